@@ -1,0 +1,3 @@
+//! The `tessel` command.
+
+fn main() {}

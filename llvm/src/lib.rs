@@ -1,0 +1,1 @@
+//! A safe view of LLVM.

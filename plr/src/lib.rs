@@ -1,0 +1,1 @@
+//! Polynomial loop recognition in traces.

@@ -1,0 +1,10 @@
+//! The polyhedral model, its dependences, schedules and plans. Nothing here knows LLVM.
+
+pub mod arith;
+pub mod isl;
+pub mod machine;
+pub mod model;
+
+mod error;
+
+pub use error::{Error, Result};

@@ -1,0 +1,46 @@
+//! What the planner knows of the target, and what the user may ask of it.
+
+/// The target, as the cost model sees it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Machine {
+    pub vector_bytes: usize,
+    pub vector_registers: usize,
+    /// Whether a multiply-add is one instruction.
+    pub fused_multiply_add: bool,
+    pub l1_bytes: usize,
+    pub l2_bytes: usize,
+    pub l3_bytes: usize,
+}
+
+impl Default for Machine {
+    /// A desktop core with AVX2.
+    fn default() -> Self {
+        Self {
+            vector_bytes: 32,
+            vector_registers: 16,
+            fused_multiply_add: true,
+            l1_bytes: 32 << 10,
+            l2_bytes: 512 << 10,
+            l3_bytes: 16 << 20,
+        }
+    }
+}
+
+/// When to split a domain around its maximal parametric inner box.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum BoxMode {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Options {
+    /// Transform whatever is legal, with no profitability test or size threshold.
+    pub force: bool,
+    pub parallel: bool,
+    pub inner_boxes: BoxMode,
+    /// The iterations in every cache tile, in place of the sizes that follow from the caches.
+    pub tile_size: Option<i64>,
+}

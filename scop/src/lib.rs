@@ -1,0 +1,1 @@
+//! Finds static control parts and lifts them to the model.
