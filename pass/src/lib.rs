@@ -1,1 +1,89 @@
 //! The LLVM pass plugin.
+
+mod boundary;
+mod driver;
+mod log;
+mod remarks;
+mod settings;
+
+use std::ffi::CStr;
+use std::sync::Once;
+
+use inkwell::module::Module;
+use inkwell::values::FunctionValue;
+use tessel_llvm::plugin::{self, Level, Plugin};
+use tessel_llvm::{AnalysisManager, remark};
+
+use crate::remarks::Remark;
+
+/// What one run of the pass is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Optimize,
+    PrintScops,
+    PrintDependences,
+    PrintSchedule,
+    PrintAst,
+}
+
+/// The entry point that every host looks up. Hosts call it before they parse `-mllvm`, if they can.
+#[unsafe(no_mangle)]
+pub extern "C" fn llvmGetPassPluginInfo() -> plugin::Info {
+    static LOAD: Once = Once::new();
+    LOAD.call_once(|| {
+        boundary::silence_panics();
+        log::start();
+        settings::register();
+    });
+    plugin::info::<Tessel>()
+}
+
+struct Tessel;
+
+impl Plugin for Tessel {
+    const VERSION: &CStr = match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes()) {
+        Ok(version) => version,
+        Err(_) => unreachable!(),
+    };
+    const PASSES: &[&str] =
+        &["tessel", "print<tessel-scops>", "print<tessel-deps>", "print<tessel-schedule>", "print<tessel-ast>"];
+
+    fn run_pass<'ctx>(pass: usize, function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>) -> bool {
+        let modes = [Mode::Optimize, Mode::PrintScops, Mode::PrintDependences, Mode::PrintSchedule, Mode::PrintAst];
+        let changed = run(function, analyses, modes[pass]);
+        // A textual pipeline has no end at which to gather the clones of a nest.
+        let _ = boundary::catch(|| remarks::flush(|_| Some(function)));
+        changed
+    }
+
+    fn run_in_pipeline<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, level: Level) -> bool {
+        if level.speed < 2 || level.size > 0 {
+            return false;
+        }
+        run(function, analyses, Mode::Optimize)
+    }
+
+    fn finish_module(module: &Module) {
+        let has_body = |function: &FunctionValue| function.count_basic_blocks() > 0;
+        let find =
+            |name: &str| module.get_function(name).filter(has_body).or_else(|| module.get_functions().find(has_body));
+        let _ = boundary::catch(|| remarks::flush(find));
+    }
+}
+
+fn run<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, mode: Mode) -> bool {
+    if let Some(mistake) = settings::take_mistake() {
+        remark::error(function, &mistake);
+    }
+    let settings = settings::current();
+    let name = function.get_name().to_string_lossy();
+    if !settings.selects(&name) {
+        return false;
+    }
+    let _span = tracing::info_span!("function", name = %name).entered();
+    boundary::catch(|| driver::run(function, analyses, &settings, mode)).unwrap_or_else(|panic| {
+        remarks::report(function, Remark::internal_error(None, &panic));
+        // Nests before the one that panicked may have been rewritten.
+        mode == Mode::Optimize
+    })
+}

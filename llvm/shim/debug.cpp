@@ -1,0 +1,47 @@
+// Debug information for the functions that Tessel makes, and the module's list of destructors.
+
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Function.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace llvm;
+
+// The same place and the same inlined frames, with `Root` as the outermost function.
+static DILocation *reroot(DILocation *Place, DISubprogram *Root) {
+  LLVMContext &Context = Root->getContext();
+  if (DILocation *Caller = Place->getInlinedAt())
+    return DILocation::get(Context, Place->getLine(), Place->getColumn(), Place->getScope(), reroot(Caller, Root));
+  DILocalScope *Scope = Root;
+  if (Place->getFile() && Place->getFile() != Root->getFile())
+    Scope = DILexicalBlockFile::get(Context, Root, Place->getFile(), 0);
+  return DILocation::get(Context, Place->getLine(), Place->getColumn(), Scope);
+}
+
+extern "C" {
+
+void tessel_add_subprogram(LLVMValueRef Function, LLVMValueRef Host) {
+  auto &F = *unwrap<llvm::Function>(Function);
+  DISubprogram *Source = unwrap<llvm::Function>(Host)->getSubprogram();
+  if (!Source || F.getSubprogram())
+    return;
+  LLVMContext &Context = F.getContext();
+  auto *Type = DISubroutineType::get(Context, DINode::FlagZero, 0, MDTuple::get(Context, {}));
+  auto Flags = DISubprogram::SPFlagDefinition | DISubprogram::SPFlagOptimized | DISubprogram::SPFlagLocalToUnit;
+  F.setSubprogram(DISubprogram::getDistinct(Context, Source->getFile(), F.getName(), F.getName(), Source->getFile(),
+                                            Source->getLine(), Type, Source->getScopeLine(), nullptr, 0, 0,
+                                            DINode::FlagArtificial, Flags, Source->getUnit()));
+}
+
+LLVMMetadataRef tessel_location_in(LLVMValueRef Function, LLVMMetadataRef Place) {
+  DISubprogram *Root = unwrap<llvm::Function>(Function)->getSubprogram();
+  if (!Root)
+    return nullptr;
+  return wrap(Place ? reroot(unwrap<DILocation>(Place), Root) : DILocation::get(Root->getContext(), 0, 0, Root));
+}
+
+void tessel_run_at_exit(LLVMValueRef Function) {
+  auto *F = unwrap<llvm::Function>(Function);
+  appendToGlobalDtors(*F->getParent(), F, 65535);
+}
+}

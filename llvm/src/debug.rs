@@ -1,0 +1,91 @@
+//! Places in the source, and debug information for new functions.
+
+use std::ffi::{c_char, c_uint};
+use std::path::PathBuf;
+use std::ptr::{NonNull, null_mut};
+
+use inkwell::builder::Builder;
+use inkwell::values::{AsValueRef, FunctionValue, InstructionValue};
+use llvm_sys::LLVMOpaqueMetadata;
+use llvm_sys::core::LLVMSetCurrentDebugLocation2;
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::{LLVMMetadataRef, LLVMValueRef};
+
+/// A `DILocation`. It lives as long as its LLVM context, whatever becomes of the instruction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Place(NonNull<LLVMOpaqueMetadata>);
+
+impl Place {
+    pub fn of(instruction: InstructionValue) -> Option<Self> {
+        // SAFETY: the instruction is live, and its location is null or a DILocation.
+        unsafe { Self::from_raw(LLVMInstructionGetDebugLoc(instruction.as_value_ref())) }
+    }
+
+    /// # Safety
+    /// `location` is null or a `DILocation`.
+    pub unsafe fn from_raw(location: LLVMMetadataRef) -> Option<Self> {
+        NonNull::new(location).map(Self)
+    }
+
+    pub fn as_raw(self) -> LLVMMetadataRef {
+        self.0.as_ptr()
+    }
+
+    pub fn line(self) -> u32 {
+        // SAFETY: this is a DILocation.
+        unsafe { LLVMDILocationGetLine(self.as_raw()) }
+    }
+
+    pub fn column(self) -> u32 {
+        // SAFETY: this is a DILocation.
+        unsafe { LLVMDILocationGetColumn(self.as_raw()) }
+    }
+
+    /// The file's name, under the directory of the compilation if it is relative.
+    pub fn file(self) -> PathBuf {
+        // SAFETY: this is a DILocation, which always has a scope.
+        let file = unsafe { LLVMDIScopeGetFile(LLVMDILocationGetScope(self.as_raw())) };
+        let text = |get: unsafe extern "C" fn(LLVMMetadataRef, *mut c_uint) -> *const c_char| {
+            let mut length = 0;
+            // SAFETY: `file` is a DIFile, and LLVM gives each of its strings with a length.
+            unsafe {
+                let start = if file.is_null() { std::ptr::null() } else { get(file, &mut length) };
+                let bytes = if length == 0 { &[] } else { std::slice::from_raw_parts(start.cast(), length as usize) };
+                String::from_utf8_lossy(bytes).into_owned()
+            }
+        };
+        PathBuf::from(text(LLVMDIFileGetDirectory)).join(text(LLVMDIFileGetFilename))
+    }
+
+    /// This place, then the calls through which it was inlined, innermost first.
+    pub fn frames(self) -> impl Iterator<Item = Place> {
+        // SAFETY: a DILocation is inlined at null or at another DILocation.
+        std::iter::successors(Some(self), |place| unsafe { Self::from_raw(LLVMDILocationGetInlinedAt(place.as_raw())) })
+    }
+}
+
+/// Gives a new function an artificial `DISubprogram`, if its host has one.
+pub fn add_subprogram(function: FunctionValue, host: FunctionValue) {
+    // SAFETY: both functions are live.
+    unsafe { tessel_add_subprogram(function.as_value_ref(), host.as_value_ref()) }
+}
+
+/// Makes what `builder` builds next, in a function that went through [`add_subprogram`], stand at the place of
+/// `source`, an instruction of the host. With no source it stands at line 0, which is enough for a call.
+pub fn locate(builder: &Builder, function: FunctionValue, source: Option<InstructionValue>) {
+    let place = source.and_then(Place::of).map_or(null_mut(), Place::as_raw);
+    // SAFETY: the place is null or a DILocation, and so is the shim's result.
+    unsafe { LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), tessel_location_in(function.as_value_ref(), place)) }
+}
+
+/// Makes a `void ()` function run when the program exits or its library is unloaded.
+pub fn run_at_exit(function: FunctionValue) {
+    // SAFETY: the function is live and in a module.
+    unsafe { tessel_run_at_exit(function.as_value_ref()) }
+}
+
+unsafe extern "C" {
+    fn tessel_add_subprogram(function: LLVMValueRef, host: LLVMValueRef);
+    fn tessel_location_in(function: LLVMValueRef, place: LLVMMetadataRef) -> LLVMMetadataRef;
+    fn tessel_run_at_exit(function: LLVMValueRef);
+}
