@@ -1,9 +1,11 @@
 //! The polyhedral model, its dependences, schedules and plans. Nothing here knows LLVM.
 
 pub mod arith;
+pub mod interpret;
 pub mod isl;
 pub mod machine;
 pub mod model;
+pub mod text;
 
 mod error;
 
