@@ -1,11 +1,15 @@
 //! The `tessel` command. Each subcommand is a module with an `Args` and a `run`.
 
 mod flags;
+mod host;
 mod layout;
+mod manual;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::host::Language;
 
 /// A polyhedral loop optimizer for LLVM 22
 #[derive(Parser)]
@@ -17,14 +21,34 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run clang with the plugin loaded, at link time too
+    Cc(host::Args),
+    /// Run clang++ with the plugin loaded
+    #[command(name = "c++")]
+    Cxx(host::Args),
+    /// Run flang with the plugin loaded
+    Fc(host::Args),
+    /// Run rustc with the plugin loaded; for Cargo, set RUSTC_WRAPPER=tessel
+    Rustc(host::Args),
     /// Print the flags that load the plugin, for other build systems
     Flags(flags::Args),
+    /// Print a shell's completion script
+    Completions(manual::CompletionArgs),
+    /// Write the manual pages
+    Manual(manual::ManualArgs),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let line: Vec<_> = std::env::args_os().collect();
+    let outcome = host::intercept(&line).unwrap_or_else(|| match Cli::parse().command {
+        Command::Cc(args) => host::run(Language::C, args),
+        Command::Cxx(args) => host::run(Language::Cxx, args),
+        Command::Fc(args) => host::run(Language::Fortran, args),
+        Command::Rustc(args) => host::run(Language::Rust, args),
+        Command::Completions(args) => manual::completions(args, Cli::command()),
+        Command::Manual(args) => manual::pages(args, Cli::command()),
         Command::Flags(args) => flags::run(args),
-    };
+    });
     outcome.unwrap_or_else(|error| {
         eprintln!("tessel: error: {error:#}");
         ExitCode::FAILURE

@@ -1,1 +1,3 @@
 //! Turns a plan into SSA.
+
+pub mod counters;

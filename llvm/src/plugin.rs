@@ -6,7 +6,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 
 use inkwell::module::Module;
 use inkwell::values::{AsValueRef, FunctionValue};
-use llvm_sys::core::LLVMDisposeMessage;
+use llvm_sys::core::{LLVMDisposeMessage, LLVMGetGlobalParent};
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
 /// What the host calls. No method may unwind.
@@ -39,6 +39,12 @@ impl AnalysisManager<'_> {
     pub fn as_raw(self) -> *mut c_void {
         self.0
     }
+}
+
+/// The host's module, borrowed.
+pub fn module_of(function: FunctionValue<'_>) -> ManuallyDrop<Module<'_>> {
+    // SAFETY: a function lies in a live module, which stays the host's because the wrapper is never dropped.
+    ManuallyDrop::new(unsafe { Module::new(LLVMGetGlobalParent(function.as_value_ref())) })
 }
 
 /// Runs a textual pipeline of function passes on a new function, with the host's target and alias analyses.

@@ -1,0 +1,63 @@
+//! The command line for rustc, whose flag for plugins is unstable.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::options::Options;
+use super::toolchain::{LLVM_MAJOR, word_after};
+use super::{Compiler, concat};
+use crate::layout;
+
+pub fn command(rustc: &Compiler, args: Vec<OsString>) -> Result<Command> {
+    let (options, args) = Options::extract(args)?;
+    let mut command = rustc.command();
+    // Cargo also sends queries, build scripts and their probes this way. They get the compiler as it is.
+    if wants_plugin(&args) {
+        load_plugin(rustc, &mut command)?;
+        options.export(&mut command)?;
+    }
+    command.args(&args);
+    for flag in options.libraries(None)? {
+        command.arg(concat("-Clink-arg=", flag.as_ref()));
+    }
+    Ok(command)
+}
+
+fn load_plugin(rustc: &Compiler, command: &mut Command) -> Result<()> {
+    let banner = rustc.ask("-vV")?;
+    let llvm = word_after(&banner, "LLVM version: ").with_context(|| format!("{} names no LLVM", rustc.name()))?;
+    rustc.ensure_matches(llvm, &format!("use a Rust release on LLVM {LLVM_MAJOR}, such as 1.95"))?;
+    let plugin = layout::plugin()?;
+    let has_space = plugin.to_string_lossy().contains(char::is_whitespace);
+    ensure!(!has_space, "rustc splits its list of plugins at spaces: move {} to a path with none", plugin.display());
+
+    let is_nightly =
+        word_after(&banner, "release: ").is_some_and(|name| name.contains("nightly") || name.contains("dev"));
+    if !is_nightly && std::env::var_os("RUSTC_BOOTSTRAP").is_none() {
+        // The variable unlocks -Z flags, and the empty list locks `#![feature]` again.
+        command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
+    }
+    command.arg(concat("-Zllvm-plugins=", &plugin));
+    Ok(())
+}
+
+/// Whether the command optimizes for speed, or asks for Tessel's remarks.
+fn wants_plugin(args: &[OsString]) -> bool {
+    let (mut optimizes, mut asks) = (false, false);
+    for word in args.iter().filter_map(|arg| arg.to_str()) {
+        let setting = word.strip_prefix("-C").or(word.strip_prefix("--codegen=")).unwrap_or(word);
+        match setting.split_once('=') {
+            Some(("opt-level" | "opt_level", level)) => optimizes = ["2", "3"].contains(&level),
+            Some(("remark", passes)) => asks |= passes.contains("tessel"),
+            _ => optimizes |= word == "-O",
+        }
+        // Cargo moves a long command line into a file.
+        if let Some(text) = word.strip_prefix('@').and_then(|path| std::fs::read_to_string(path).ok()) {
+            let lines: Vec<_> = text.lines().filter(|line| !line.starts_with('@')).map(Into::into).collect();
+            optimizes |= wants_plugin(&lines);
+        }
+    }
+    optimizes || asks
+}
