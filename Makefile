@@ -1,0 +1,44 @@
+PREFIX ?= /usr/local
+CARGO ?= cargo
+LLVM_BIN := $(or $(LLVM_SYS_221_PREFIX),/usr/lib/llvm-22)/bin
+# Everything uses the release profile: another one would build isl again.
+BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
+
+.PHONY: all demo test test-tools test-unit test-lit lint install uninstall package clean
+.NOTPARALLEL:
+
+all:
+	@scripts/packages.sh build
+	$(CARGO) build --release --workspace
+
+demo: all
+	@scripts/demo.sh "$(BUILD)"
+
+test: test-unit test-lit
+
+test-tools: all
+	@scripts/packages.sh test
+
+test-unit: test-tools
+	$(CARGO) test --release --workspace
+
+# For some of the tests: make test-lit LIT=tests/lit/hosts
+test-lit: test-tools
+	"$(LLVM_BIN)/lit" -sv -Dbuild="$(BUILD)" $(or $(LIT),tests/lit)
+
+lint:
+	@scripts/packages.sh build lint
+	@CARGO="$(CARGO)" scripts/lint.sh "$(BUILD)" "$(LLVM_BIN)"
+
+# Under sudo there is usually no cargo, and `make` has run before.
+install: $(if $(shell command -v $(CARGO)),all)
+	@scripts/install.sh "$(BUILD)" "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	@scripts/install.sh --remove "$(DESTDIR)$(PREFIX)"
+
+package: all
+	@scripts/package.sh "$(BUILD)" "$(dir $(BUILD))package"
+
+clean:
+	$(CARGO) clean
