@@ -1,6 +1,6 @@
 //! isl's loop generator, which isl-rs does not bind, and its result as plain data.
 
-use isl_rs::{ASTExpr, ASTExprOpType as Op, ASTExprType, ASTNode, ASTNodeType, DimType, PwAff, Space, UnionMap};
+use isl_rs::{ASTExpr, ASTExprOpType as Op, ASTExprType, ASTNode, DimType, PwAff, Space, UnionMap};
 
 use super::from_isl::named_var;
 use super::{context, to_map, to_set, val_to_i64};
@@ -12,9 +12,16 @@ unsafe extern "C" {
     fn isl_ast_build_free(build: usize) -> usize;
     fn isl_ast_build_node_from_schedule_map(build: usize, schedule: usize) -> usize;
     fn isl_ast_build_expr_from_pw_aff(build: usize, value: usize) -> usize;
+    fn isl_ast_node_get_type(node: usize) -> i32;
     fn isl_options_set_ast_build_atomic_upper_bound(context: usize, value: i32) -> i32;
     fn isl_options_set_ast_build_detect_min_max(context: usize, value: i32) -> i32;
 }
+
+// isl-rs numbers the types of nodes from 0, and isl from 1.
+const FOR_NODE: i32 = 1;
+const IF_NODE: i32 = 2;
+const BLOCK_NODE: i32 = 3;
+const USER_NODE: i32 = 5;
 
 /// Loops that visit the points of some domains.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -115,13 +122,14 @@ struct Reader {
 
 impl Reader {
     fn node(&self, node: &ASTNode) -> Result<Ast> {
-        match node.get_type()? {
-            ASTNodeType::Block => {
+        // SAFETY: the node is live, and isl only reads it.
+        match unsafe { isl_ast_node_get_type(node.ptr) } {
+            BLOCK_NODE => {
                 let children = node.block_get_children()?;
                 (0..children.size()?).map(|at| self.node(&children.get_at(at)?)).collect::<Result<_>>().map(Ast::Block)
             }
-            ASTNodeType::For => self.for_loop(node),
-            ASTNodeType::If => Ok(Ast::If {
+            FOR_NODE => self.for_loop(node),
+            IF_NODE => Ok(Ast::If {
                 cond: self.cond(&node.if_get_cond()?)?,
                 then: Box::new(self.node(&node.if_get_then_node()?)?),
                 otherwise: Box::new(match node.if_has_else_node()? {
@@ -129,7 +137,7 @@ impl Reader {
                     false => Ast::Block(Vec::new()),
                 }),
             }),
-            ASTNodeType::User => {
+            USER_NODE => {
                 let arguments = arguments(&node.user_get_expr()?)?;
                 let Ok(index) = arguments[0].get_id()?.get_name()?[1..].parse() else { return unexpected("call") };
                 Ok(Ast::Visit { index, counters: self.ints(&arguments[1..])? })
