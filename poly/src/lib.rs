@@ -2,6 +2,7 @@
 
 pub mod arith;
 pub mod interpret;
+pub mod inner_box;
 pub mod isl;
 pub mod machine;
 pub mod model;
