@@ -2,6 +2,7 @@
 
 mod flags;
 mod host;
+mod inner_box;
 mod layout;
 mod manual;
 
@@ -30,6 +31,8 @@ enum Command {
     Fc(host::Args),
     /// Run rustc with the plugin loaded; for Cargo, set RUSTC_WRAPPER=tessel
     Rustc(host::Args),
+    /// Split a set around its maximal parametric inner box
+    Box(inner_box::Args),
     /// Print the flags that load the plugin, for other build systems
     Flags(flags::Args),
     /// Print a shell's completion script
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Command::Rustc(args) => host::run(Language::Rust, args),
         Command::Completions(args) => manual::completions(args, Cli::command()),
         Command::Manual(args) => manual::pages(args, Cli::command()),
+        Command::Box(args) => inner_box::run(args),
         Command::Flags(args) => flags::run(args),
     });
     outcome.unwrap_or_else(|error| {
