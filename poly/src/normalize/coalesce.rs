@@ -1,0 +1,99 @@
+//! Lets a scalar temporary share its storage: with a copy of it, or with the cell that it is finally stored to.
+
+use super::{
+    Flow, common_depth, copied, is_counter_from, is_scalar, is_temporary, private_depth, redirect, scalars, users,
+    writers,
+};
+use crate::Result;
+use crate::arith::Var;
+use crate::dataflow::{Dataflow, Point, Span};
+use crate::model::{Access, Scop, StatementId};
+
+/// Joins the two sides of each copy between scalars that are never alive with different values, as a phi's are.
+pub fn copies(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
+    let mut changed = false;
+    for id in scop.statement_ids() {
+        let (target, Some(source)) = (scop[id].write.clone(), copied(&scop[id].value).cloned()) else { continue };
+        if target != source
+            && is_scalar(scop, &target)
+            && is_scalar(scop, &source)
+            && !interferes(scop, flow, &source, &target)?
+            && !interferes(scop, flow, &target, &source)?
+        {
+            // The target is the phi, which bears the user's name.
+            redirect(scop, &users(scop, source.array), source.array, &|_| target.clone());
+            changed = true;
+        }
+    }
+    Ok(changed)
+}
+
+/// Whether `cell` can get another value while `scalar` is alive.
+fn interferes(scop: &Scop, flow: &Dataflow, scalar: &Access, cell: &Access) -> Result<bool> {
+    let is_copy = |id: StatementId| copied(&scop[id].value) == Some(scalar);
+    for each in Flow::all(scop, flow, scalar.array)? {
+        if let Some(span) = each.span()
+            && flow.is_written(scop, span, cell, &is_copy)?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Moves each accumulator to the cell that its result goes to, if nothing else needs that cell meanwhile.
+pub fn accumulators(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
+    let mut changed = false;
+    for scalar in scalars(scop) {
+        let users = users(scop, scalar.array);
+        let reads = |id: StatementId| scop[id].reads().any(|cell| *cell == scalar);
+        if !users.iter().any(|&id| scop[id].write == scalar && reads(id)) {
+            continue;
+        }
+        let depth = common_depth(scop, &users);
+        let is_home = |cell: &Access| {
+            !is_scalar(scop, cell)
+                && scop[cell.array].element == scop[scalar.array].element
+                && !cell.subscripts.iter().any(|value| value.mentions(&is_counter_from(depth)))
+        };
+        let homes: Vec<_> = users.iter().map(|&id| scop[id].write.clone()).filter(is_home).collect();
+        for home in homes {
+            if can_live_in(scop, flow, &scalar, &home, depth)? {
+                redirect(scop, &users, scalar.array, &|_| home.clone());
+                changed = true;
+                break;
+            }
+        }
+    }
+    Ok(changed)
+}
+
+/// `home` is one cell throughout an iteration of the `depth` loops around the scalar.
+fn can_live_in(scop: &Scop, flow: &Dataflow, scalar: &Access, home: &Access, depth: usize) -> Result<bool> {
+    let flows = Flow::all(scop, flow, scalar.array)?;
+    let private = private_depth(scop, flow, &flows, depth)?;
+    let is_named = |at| home.subscripts.iter().any(|value| value.uses(Var::Counter(at)));
+    // Iterations that the scalar keeps apart must not come to share a cell, unless that will be expanded too.
+    let is_shared = !is_temporary(scop, home.array) && !(0..private).all(is_named);
+    if is_shared || (private..depth).any(is_named) || flows.iter().any(|each| each.writer.is_none()) {
+        return Ok(false);
+    }
+    for id in writers(scop, scalar.array) {
+        if !is_dead_after(scop, flow, id, home)? {
+            return Ok(false);
+        }
+    }
+    Ok(!interferes(scop, flow, scalar, home)?)
+}
+
+/// Whether, after each instance of `id`, `cell` is written before its value is used.
+fn is_dead_after(scop: &Scop, flow: &Dataflow, id: StatementId, cell: &Access) -> Result<bool> {
+    let from = Point::own(scop, id);
+    for piece in flow.next_writes(scop, id, cell)? {
+        let Some(to) = &piece.writer else { return Ok(false) };
+        if flow.is_read(scop, Span { cond: &piece.cond, from: &from, to, dims: scop[id].depth() }, cell)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

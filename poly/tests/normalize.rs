@@ -1,0 +1,80 @@
+//! Normalization gives back the source's form, and never changes a result.
+
+mod support;
+
+use tessel_poly::interpret::{self, Interpreter, values};
+use tessel_poly::model::Scop;
+use tessel_poly::normalize::normalize;
+
+/// Normalizes, and compares results and footprints at several sizes.
+fn normalized(scop: &Scop) -> Scop {
+    let new = normalize(scop.clone()).unwrap_or_else(|error| panic!("{error}\n{scop}"));
+    let mut compared = 0;
+    for sizes in [[1, 1, 1], [2, 3, 1], [5, 4, 3], [3, 6, 4]] {
+        let params: Vec<_> = sizes.into_iter().cycle().take(scop.params.len()).collect();
+        if !scop.context.holds(&values(&[], &params)) {
+            continue;
+        }
+        let [before, after] = [scop, &new].map(|scop| {
+            let mut interpreter = Interpreter::new(scop, &params, sizes[0] as u64);
+            interpret::instances(scop, &params).unwrap().iter().for_each(|instance| interpreter.execute(instance));
+            (interpreter.effects(), interpreter.footprint())
+        });
+        assert!(before.0 == after.0, "the results differ at {params:?}:\n{scop}\n{new}");
+        assert!(after.1.0.is_subset(&before.1.0), "new cells are touched at {params:?}:\n{scop}\n{new}");
+        assert!(after.1.1.is_subset(&before.1.1), "new cells are written at {params:?}:\n{scop}\n{new}");
+        compared += 1;
+    }
+    assert!(compared > 0, "no size fits the context of\n{scop}");
+    new
+}
+
+/// The loops and statements, without their places in the source.
+fn body(scop: &Scop) -> String {
+    let mut scop = scop.clone();
+    scop.loops.iter_mut().for_each(|each| each.location = Default::default());
+    for (index, statement) in scop.statements.iter_mut().enumerate() {
+        (statement.origin, statement.location) = (index, Default::default());
+    }
+    let declares = |line: &&str| {
+        ["scop", "params", "context", "input", "array", "rows", "temporary"].contains(&line.split(' ').next().unwrap())
+    };
+    scop.to_string().lines().skip_while(declares).map(|line| format!("{line}\n")).collect()
+}
+
+/// Each file holds a lifted model, and after `# becomes` its normal form as a comment. `TESSEL_BLESS=1` writes that.
+#[test]
+fn lifted_models_come_out_as_their_sources_were_written() {
+    for entry in std::fs::read_dir("tests/lifted").unwrap() {
+        let path = entry.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap();
+        let (lifted, expected) = text.split_once("# becomes\n").unwrap_or((&text, ""));
+        let scop = lifted.parse().unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        let found: String = body(&normalized(&scop)).lines().map(|line| format!("# {line}\n")).collect();
+        if std::env::var_os("TESSEL_BLESS").is_some() {
+            std::fs::write(&path, format!("{lifted}# becomes\n{found}")).unwrap();
+        } else {
+            assert!(found == expected, "{path:?} becomes\n{found}");
+        }
+    }
+}
+
+#[test]
+fn clean_models_stay_as_they_are() {
+    for entry in std::fs::read_dir("tests/models").unwrap() {
+        let scop: Scop = std::fs::read_to_string(entry.unwrap().path()).unwrap().parse().unwrap();
+        assert_eq!(body(&normalized(&scop)), body(&scop));
+    }
+}
+
+#[test]
+fn random_models_keep_their_results() {
+    let (mut before, mut after) = (0, 0);
+    for seed in support::seeds(100) {
+        println!("seed {seed}");
+        let scop = support::random::scop(seed, true);
+        before += scop.statements.len();
+        after += normalized(&scop).statements.len();
+    }
+    assert!(3 * after < 2 * before, "{before} statements became {after}");
+}
