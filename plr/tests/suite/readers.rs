@@ -139,12 +139,9 @@ fn fuzz() {
         let radix = random.choice([Radix::Decimal, Radix::Hexadecimal]).unwrap();
         if let Ok(trace) = entries(&bytes[..], Options { radix, header: random.bool() }) {
             assert_eq!(expand(&parse(&nest_of(&trace, Search::default()))), trace, "seed {seed}");
-            let text: String = trace.iter().map(|entry| format!("\n{entry}")).collect();
-            assert_eq!(
-                entries(text.as_bytes(), Options { header: false, ..Options::default() }),
-                Ok(trace),
-                "seed {seed}"
-            );
+            // The first line settles that this is not Lackey's output.
+            let text = trace.iter().fold("0".to_owned(), |text, entry| format!("{text}\n{entry}"));
+            assert_eq!(entries(text.as_bytes(), Options::default()).unwrap()[1..], trace, "seed {seed}");
             accepted[0] += 1;
         }
         accepted[1] += usize::from(Parser::new(&bytes[..]).all(|item| item.is_ok()));
