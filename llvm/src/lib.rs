@@ -1,6 +1,9 @@
 //! A safe view of LLVM.
 
+pub mod cfg;
 pub mod debug;
+pub mod edit;
+pub mod ir;
 pub mod options;
 pub mod plugin;
 pub mod remark;

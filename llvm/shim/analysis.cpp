@@ -1,0 +1,148 @@
+// What LLVM knows of a function and its C API does not tell: dominators, loops, effects and aliasing.
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+
+using namespace llvm;
+
+namespace {
+// Blocks are named by their positions in reverse post-order; -1 is none.
+struct BlockFacts {
+  LLVMBasicBlockRef Block;
+  LLVMMetadataRef LoopStart;
+  int Dominator, Loop, OuterLoop;
+  unsigned Enter, Leave;
+};
+
+struct Flags {
+  bool NoSignedWrap, Exact, Disjoint, NonNegative, SameSign, Contract, Reassoc, Ordered;
+};
+
+enum class Effects { None, Errno, Other };
+
+using TakeText = void (*)(void *, const char *, size_t);
+} // namespace
+
+extern "C" {
+
+// `Facts` has room for every block. The analyses are made afresh, because each rewrite outdates the host's.
+size_t tessel_control_flow(LLVMValueRef Function, BlockFacts *Facts) {
+  auto &F = *unwrap<llvm::Function>(Function);
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  if (Loops.empty())
+    return 0;
+  Dominators.updateDFSNumbers();
+  DenseMap<BasicBlock *, int> Positions;
+  auto Header = [&](Loop *L) { return L ? Positions.lookup(L->getHeader()) : -1; };
+  int Count = 0;
+  for (BasicBlock *Block : ReversePostOrderTraversal<llvm::Function *>(&F)) {
+    Positions[Block] = Count;
+    DomTreeNode *Node = Dominators.getNode(Block);
+    Loop *L = Loops.getLoopFor(Block);
+    Facts[Count++] = {wrap(Block),
+                      wrap(L && L->getHeader() == Block ? L->getStartLoc().get() : nullptr),
+                      Node->getIDom() ? Positions.lookup(Node->getIDom()->getBlock()) : -1,
+                      Header(L),
+                      Header(L ? L->getParentLoop() : nullptr),
+                      Node->getDFSNumIn(),
+                      Node->getDFSNumOut()};
+  }
+  return Count;
+}
+
+void tessel_loop_hints(LLVMValueRef Branch, TakeText Take, void *Sink) {
+  if (MDNode *Id = unwrap<Instruction>(Branch)->getMetadata(LLVMContext::MD_loop))
+    for (const MDOperand &Operand : drop_begin(Id->operands()))
+      if (auto *Hint = dyn_cast_or_null<MDTuple>(Operand.get()); Hint && Hint->getNumOperands())
+        if (auto *Name = dyn_cast_or_null<MDString>(Hint->getOperand(0).get()))
+          Take(Sink, Name->getString().data(), Name->getLength());
+}
+
+void tessel_annotations(LLVMValueRef Function, TakeText Take, void *Sink) {
+  for (User *U : unwrap(Function)->users())
+    if (StringRef Text;
+        isa<ConstantStruct>(U) && U->getNumOperands() == 5 && getConstantStringInfo(U->getOperand(1), Text))
+      Take(Sink, Text.data(), Text.size());
+}
+
+void tessel_variable_names(LLVMValueRef Value, TakeText Take, void *Sink) {
+  SmallVector<DbgVariableRecord *> Records;
+  findDbgUsers(unwrap(Value), Records);
+  for (DbgVariableRecord *Record : Records)
+    if (StringRef Name = Record->getVariable()->getName(); Record->getExpression()->getNumElements() == 0)
+      Take(Sink, Name.data(), Name.size());
+}
+
+void tessel_flags(LLVMValueRef Value, Flags *Out) {
+  *Out = {};
+  auto *I = dyn_cast<Instruction>(unwrap(Value));
+  if (!I)
+    return;
+  Out->NoSignedWrap = (isa<OverflowingBinaryOperator>(I) || isa<TruncInst>(I)) && I->hasNoSignedWrap();
+  Out->Exact = isa<PossiblyExactOperator>(I) && I->isExact();
+  Out->Disjoint = isa<PossiblyDisjointInst>(I) && cast<PossiblyDisjointInst>(I)->isDisjoint();
+  Out->NonNegative = isa<PossiblyNonNegInst>(I) && I->hasNonNeg();
+  Out->SameSign = isa<ICmpInst>(I) && cast<ICmpInst>(I)->hasSameSign();
+  Out->Contract = isa<FPMathOperator>(I) && I->hasAllowContract();
+  Out->Reassoc = isa<FPMathOperator>(I) && I->hasAllowReassoc();
+  Out->Ordered = I->isVolatile() || I->isAtomic();
+}
+
+// The indices and their scales in bytes go to arrays with room for every operand. The result is their number, or -1.
+int tessel_address_terms(LLVMValueRef Address, LLVMValueRef Function, LLVMValueRef *Indices, int64_t *Scales,
+                         int64_t *Constant) {
+  auto *Gep = dyn_cast<GEPOperator>(unwrap(Address));
+  if (!Gep || !Gep->getType()->isPointerTy())
+    return -1;
+  const DataLayout &Layout = unwrap<llvm::Function>(Function)->getDataLayout();
+  unsigned Width = Layout.getIndexTypeSizeInBits(Gep->getType());
+  SmallMapVector<Value *, APInt, 4> Terms;
+  APInt Offset(Width, 0);
+  if (Width > 64 || !Gep->collectOffset(Layout, Width, Terms, Offset))
+    return -1;
+  *Constant = Offset.getSExtValue();
+  for (auto &[Index, Scale] : Terms) {
+    *Indices++ = wrap(Index);
+    *Scales++ = Scale.getSExtValue();
+  }
+  return Terms.size();
+}
+
+Effects tessel_call_effects(LLVMValueRef Value) {
+  auto &Call = *unwrap<CallBase>(Value);
+  if (!Call.doesNotThrow() || !Call.willReturn() || Call.isConvergent() || Call.hasOperandBundles())
+    return Effects::Other;
+  MemoryEffects Memory = Call.getMemoryEffects();
+  if (Memory.doesNotAccessMemory())
+    return Effects::None;
+  bool OnlyErrno = Memory.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory() && Memory.onlyWritesMemory();
+  return OnlyErrno ? Effects::Errno : Effects::Other;
+}
+
+bool tessel_is_speculatable(LLVMValueRef Value) { return isSafeToSpeculativelyExecute(unwrap<Instruction>(Value)); }
+
+bool tessel_is_same_operation(LLVMValueRef A, LLVMValueRef B) {
+  return unwrap<Instruction>(A)->isSameOperationAs(unwrap<Instruction>(B), Instruction::CompareIgnoringAlignment);
+}
+
+bool tessel_calls_returns_twice(LLVMValueRef Function) {
+  return unwrap<llvm::Function>(Function)->callsFunctionThatReturnsTwice();
+}
+
+// Only the objects count: what alias analysis says of two accesses holds within one iteration.
+bool tessel_are_distinct_objects(LLVMValueRef First, LLVMValueRef Second) {
+  const Value *A = getUnderlyingObject(unwrap(First)), *B = getUnderlyingObject(unwrap(Second));
+  auto LocalAndArgument = [](const Value *A, const Value *B) {
+    return isIdentifiedFunctionLocal(A) && isa<Argument>(B);
+  };
+  return A != B &&
+         ((isIdentifiedObject(A) && isIdentifiedObject(B)) || LocalAndArgument(A, B) || LocalAndArgument(B, A));
+}
+}
