@@ -40,6 +40,12 @@ LLVMMetadataRef tessel_location_in(LLVMValueRef Function, LLVMMetadataRef Place)
   return wrap(Place ? reroot(unwrap<DILocation>(Place), Root) : DILocation::get(Root->getContext(), 0, 0, Root));
 }
 
+const char *tessel_function_name(LLVMMetadataRef Place, size_t *Length) {
+  StringRef Name = unwrap<DILocation>(Place)->getScope()->getSubprogram()->getName();
+  *Length = Name.size();
+  return Name.empty() ? "" : Name.data();
+}
+
 void tessel_run_at_exit(LLVMValueRef Function) {
   auto *F = unwrap<llvm::Function>(Function);
   appendToGlobalDtors(*F->getParent(), F, 65535);

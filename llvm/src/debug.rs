@@ -11,6 +11,19 @@ use llvm_sys::core::LLVMSetCurrentDebugLocation2;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::{LLVMMetadataRef, LLVMValueRef};
 
+/// Parts of the paths under which libraries keep the code that compilers inline.
+const LIBRARIES: &[&str] = &[
+    "/usr/include/",
+    "/usr/local/include/",
+    "/include/c++/",
+    "/lib/gcc/",
+    "/lib/clang/",
+    "/rustc/",
+    "/rust/deps/",
+    "/rustlib/",
+    "/registry/src/",
+];
+
 /// A `DILocation`. It lives as long as its LLVM context, whatever becomes of the instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Place(NonNull<LLVMOpaqueMetadata>);
@@ -57,6 +70,22 @@ impl Place {
         PathBuf::from(text(LLVMDIFileGetDirectory)).join(text(LLVMDIFileGetFilename))
     }
 
+    /// The source's name for the function around this place.
+    pub fn function(self) -> String {
+        let mut length = 0;
+        // SAFETY: this is a DILocation, and the shim gives a non-null string with its length.
+        let name = unsafe { std::slice::from_raw_parts(tessel_function_name(self.as_raw(), &mut length), length) };
+        String::from_utf8_lossy(name).into_owned()
+    }
+
+    /// The innermost frame that is the user's own code, if the function is not a library's altogether.
+    pub fn in_user_code(self) -> Option<Place> {
+        self.frames().find(|frame| {
+            let file = frame.file();
+            frame.line() > 0 && !LIBRARIES.iter().any(|part| file.to_string_lossy().contains(part))
+        })
+    }
+
     /// This place, then the calls through which it was inlined, innermost first.
     pub fn frames(self) -> impl Iterator<Item = Place> {
         // SAFETY: a DILocation is inlined at null or at another DILocation.
@@ -87,5 +116,6 @@ pub fn run_at_exit(function: FunctionValue) {
 unsafe extern "C" {
     fn tessel_add_subprogram(function: LLVMValueRef, host: LLVMValueRef);
     fn tessel_location_in(function: LLVMValueRef, place: LLVMMetadataRef) -> LLVMMetadataRef;
+    fn tessel_function_name(place: LLVMMetadataRef, length: *mut usize) -> *const u8;
     fn tessel_run_at_exit(function: LLVMValueRef);
 }

@@ -57,10 +57,11 @@ impl Plugin for Tessel {
     }
 
     fn run_in_pipeline<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, level: Level) -> bool {
-        if level.speed < 2 || level.size > 0 {
-            return false;
+        if level.speed >= 2 && level.size == 0 {
+            return run(function, analyses, Mode::Optimize);
         }
-        run(function, analyses, Mode::Optimize)
+        let _ = boundary::catch(|| remarks::report_level(function, level));
+        false
     }
 
     fn finish_module(module: &Module) {
@@ -81,7 +82,11 @@ fn run<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, mod
         return false;
     }
     let _span = tracing::info_span!("function", name = %name).entered();
-    boundary::catch(|| driver::run(function, analyses, &settings, mode)).unwrap_or_else(|panic| {
+    let work = || {
+        remarks::survey(function);
+        driver::run(function, analyses, &settings, mode)
+    };
+    boundary::catch(work).unwrap_or_else(|panic| {
         remarks::report(function, Remark::internal_error(None, &panic));
         // Nests before the one that panicked may have been rewritten.
         mode == Mode::Optimize

@@ -87,7 +87,7 @@ fn become_compiler(mut command: Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
-fn concat(prefix: &str, path: &Path) -> OsString {
+pub fn concat(prefix: &str, path: &Path) -> OsString {
     let mut flag = OsString::from(prefix);
     flag.push(path);
     flag

@@ -1,0 +1,154 @@
+//! One remark for each nest of the source, however many clones of it LLVM has made.
+
+mod source;
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use inkwell::values::FunctionValue;
+use tessel_llvm::cfg::Cfg;
+use tessel_llvm::debug::Place;
+use tessel_llvm::plugin::Level;
+use tessel_llvm::remark::{self, Kind};
+use tessel_report::{Details, Nest};
+
+use self::source::SourceLoops;
+use crate::settings;
+
+/// What became of one nest.
+#[derive(Debug, Clone)]
+pub struct Remark {
+    pub kind: Kind,
+    /// The remark's name in optimization records, such as `Optimized` or `NonAffineBound`.
+    pub name: &'static str,
+    /// The start of the nest's outermost loop.
+    pub place: Option<Place>,
+    pub message: String,
+    /// For `-tessel-report`.
+    pub details: Details,
+}
+
+impl Remark {
+    pub fn optimized(place: Option<Place>, message: String) -> Self {
+        Self { kind: Kind::Passed, name: "Optimized", place, message, details: Details::default() }
+    }
+
+    /// `reason` names the obstacle and its cure.
+    pub fn missed(place: Option<Place>, name: &'static str, reason: impl std::fmt::Display) -> Self {
+        Self { kind: Kind::Missed, name, ..Self::optimized(place, format!("not optimized: {reason}")) }
+    }
+
+    pub fn internal_error(place: Option<Place>, panic: &str) -> Self {
+        Self::missed(place, "InternalError", format!("Tessel failed ({panic}); please report this as a bug"))
+    }
+}
+
+/// A remark about one clone.
+struct Held {
+    symbol: String,
+    kind: Kind,
+    place: Option<Place>,
+    nest: Nest,
+}
+
+#[derive(Default)]
+struct Module {
+    loops: SourceLoops,
+    held: Vec<Held>,
+}
+
+thread_local! {
+    /// A module's pipeline runs on one thread.
+    static MODULE: RefCell<Module> = RefCell::default();
+}
+
+fn is_wanted(function: FunctionValue) -> bool {
+    remark::wanted(function) || settings::current().report.is_some()
+}
+
+/// Notes how the loops of a function nest, before it changes.
+pub fn survey(function: FunctionValue) {
+    if let Some(cfg) = is_wanted(function).then(|| Cfg::of(function)).flatten() {
+        MODULE.with_borrow_mut(|module| module.loops.add(&cfg));
+    }
+}
+
+/// Holds a remark until the end of the module.
+pub fn report(function: FunctionValue, remark: Remark) {
+    tracing::info!(line = remark.place.map(Place::line), "{}", remark.message);
+    if !is_wanted(function) {
+        return;
+    }
+    let optimized = remark.kind == Kind::Passed;
+    let in_user_code = remark.place.and_then(Place::in_user_code);
+    // The user cannot cure what is wrong with a library's own function.
+    if remark.place.is_some_and(|place| place.line() > 0) && in_user_code.is_none() && !optimized {
+        return;
+    }
+    let place = in_user_code.or(remark.place).filter(|place| place.line() > 0);
+    let symbol = function.get_name().to_string_lossy().into_owned();
+    let nest = Nest {
+        file: place.map(Place::file).unwrap_or_default(),
+        line: place.map_or(0, Place::line),
+        column: place.map_or(0, Place::column),
+        function: place.map_or_else(|| symbol.clone(), Place::function),
+        depth: remark.place.map_or(0, |place| MODULE.with_borrow(|module| module.loops.depth(place))),
+        optimized,
+        kind: remark.name.into(),
+        message: remark.message,
+        details: remark.details,
+    };
+    MODULE.with_borrow_mut(|module| module.held.push(Held { symbol, kind: remark.kind, place, nest }));
+}
+
+/// Says once for a module, at its first loop, why a pipeline that is not for speed leaves all of them alone.
+pub fn report_level(function: FunctionValue, level: Level) {
+    let is_first = is_wanted(function) && MODULE.with_borrow(|module| module.held.is_empty());
+    let Some(cfg) = is_first.then(|| Cfg::of(function)).flatten() else { return };
+    let first = cfg.blocks().find(|&block| cfg.is_header(block)).and_then(|header| cfg.loop_start(header));
+    let flag = match level.size {
+        0 => format!("-O{}", level.speed),
+        1 => "-Os".into(),
+        _ => "-Oz".into(),
+    };
+    let reason = format!("Tessel leaves every loop alone at {flag}; compile with -O2 or -O3");
+    report(function, Remark::missed(first, "OptimizationLevel", reason));
+}
+
+/// Emits what is held. `find` gives the function of a symbol, or any other if that one is gone.
+pub fn flush<'ctx>(find: impl Fn(&str) -> Option<FunctionValue<'ctx>>) {
+    let Module { loops, held } = MODULE.take();
+    let merged: Vec<_> = tessel_report::group_clones(held, |held| &held.nest).into_iter().map(merge).collect();
+    let nests: Vec<_> = merged.iter().map(|held| &held.nest).collect();
+    let kept: Vec<_> = merged.iter().zip(loops.speakers(&nests)).filter(|pair| pair.1).map(|pair| pair.0).collect();
+    for Held { symbol, kind, place, nest } in &kept {
+        if let Some(function) = find(symbol) {
+            remark::emit(function, *kind, *place, &nest.kind, &nest.message);
+        }
+    }
+    if let (Some(directory), Some(first)) = (&settings::current().report, kept.first())
+        && let Err(error) = write_report(directory, &kept.iter().map(|held| &held.nest).collect::<Vec<_>>())
+        && let Some(function) = find(&first.symbol)
+    {
+        remark::error(function, &format!("cannot write Tessel's report into {}: {error}", directory.display()));
+    }
+}
+
+/// The clone that speaks for all. If it was optimized, it owns up to a function in which none was.
+fn merge(mut clones: Vec<Held>) -> Held {
+    let is_served = |symbol: &str| clones.iter().any(|clone| clone.nest.optimized && clone.symbol == symbol);
+    let left = clones.iter().find(|clone| !is_served(&clone.symbol)).filter(|_| clones[0].nest.optimized);
+    let note = left.map(|clone| {
+        let host = clone.place.and_then(|place| place.frames().last()).map_or(clone.symbol.clone(), Place::function);
+        format!("; its copy in '{host}' was {}", clone.nest.message)
+    });
+    clones[0].nest.message.extend(note);
+    clones.swap_remove(0)
+}
+
+fn write_report(directory: &Path, nests: &[&Nest]) -> Result<(), Box<dyn std::error::Error>> {
+    static WRITTEN: AtomicUsize = AtomicUsize::new(0);
+    let name = format!("{}-{}.tessel.json", std::process::id(), WRITTEN.fetch_add(1, Ordering::Relaxed));
+    Ok(std::fs::write(directory.join(name), tessel_report::to_json(nests)?)?)
+}
