@@ -4,7 +4,7 @@ mod support;
 
 use tessel_poly::interpret::{self, Interpreter, values};
 use tessel_poly::model::Scop;
-use tessel_poly::normalize::normalize;
+use tessel_poly::normalize::{normalize, split};
 
 /// Normalizes, and compares results and footprints at several sizes.
 fn normalized(scop: &Scop) -> Scop {
@@ -77,4 +77,38 @@ fn random_models_keep_their_results() {
         after += normalized(&scop).statements.len();
     }
     assert!(3 * after < 2 * before, "{before} statements became {after}");
+}
+
+fn sweep(declarations: &str, statement: &str) -> Scop {
+    let nest = format!("for k: 1 <= k < n {{ for i: 0 <= i < n {{ for j: 1 <= j <= n {{ {statement}; }} }} }}");
+    format!("scop 1 params n; context n >= 2; {declarations}; for t: 0 <= t < 2 {{ {nest} }}").parse().unwrap()
+}
+
+#[test]
+fn sweeps_that_are_split_at_their_pivots_keep_their_results() {
+    let sweeps = [
+        sweep("array i32 D[][n]", "D[i][j] = smin(D[i][j], D[i][k] + D[k][j])"),
+        sweep(
+            "array i64 D[][n], w[]",
+            "D[j][i + 1] = 3 * D[j][i + 1] + D[k][i + 1] * (D[j][k + 1] - w[k]) + i64(i - j)",
+        ),
+        sweep("array f64 D[][n]", "D[i][j] = D[i][k] + D[k][j] if D[i][k] + D[k][j] < D[i][j]"),
+    ];
+    for scop in sweeps {
+        for (block, n) in [(1, 3), (3, 7), (4, 8), (16, 5)] {
+            let split = split::at_pivots(&scop, block).unwrap().unwrap_or_else(|| panic!("not split:\n{scop}"));
+            assert!(interpret::run(&split, &[n], 1) == interpret::run(&scop, &[n], 1), "{split}");
+        }
+    }
+}
+
+#[test]
+fn a_sweep_that_reads_other_cells_or_skips_its_pivots_is_not_split() {
+    for statement in [
+        "D[i][j] = D[i][k] + D[k][j] + D[k][k]",
+        "D[i][j] = D[i][k] + D[k][j] where i >= 2",
+        "D[i][j] = D[i][k] + D[k][j] where i < j",
+    ] {
+        assert_eq!(split::at_pivots(&sweep("array i32 D[][n]", statement), 4), Ok(None), "{statement}");
+    }
 }
