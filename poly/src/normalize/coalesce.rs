@@ -1,8 +1,12 @@
 //! Lets a scalar temporary share its storage: with a copy of it, or with the cell that it is finally stored to.
 
+use std::collections::BTreeMap;
+
+use petgraph::unionfind::UnionFind;
+
 use super::{
-    Flow, common_depth, copied, is_counter_from, is_scalar, is_temporary, private_depth, redirect, scalars, users,
-    writers,
+    Flow, add_temporary, common_depth, copied, is_counter_from, is_scalar, is_temporary, private_depth, read, redirect,
+    replace_reads, scalars, users, writers,
 };
 use crate::Result;
 use crate::arith::Var;
@@ -26,6 +30,38 @@ pub fn copies(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
         }
     }
     Ok(changed)
+}
+
+/// Gives each group of a scalar's users that passes no value to the others a scalar of its own.
+pub fn separate(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
+    let count = scop.arrays.len();
+    for scalar in scalars(scop) {
+        // A statement's write is the element `2 * id`, and its read the next.
+        let mut webs = UnionFind::new(2 * scop.statements.len());
+        for each in Flow::all(scop, flow, scalar.array)? {
+            let reader = each.reader.statement;
+            if let Some(writer) = each.writer {
+                webs.union(2 * writer.statement.0, 2 * reader.0 + 1);
+            }
+            if scop[reader].predicate.is_some() && scop[reader].write == scalar {
+                webs.union(2 * reader.0, 2 * reader.0 + 1);
+            }
+        }
+        let mut cells = BTreeMap::new();
+        for id in writers(scop, scalar.array) {
+            let is_first = cells.is_empty();
+            let cell = cells.entry(webs.find(2 * id.0)).or_insert_with(|| match is_first {
+                true => scalar.clone(),
+                false => Access { array: add_temporary(scop, scalar.array), subscripts: Vec::new() },
+            });
+            scop[id].write = cell.clone();
+        }
+        for id in users(scop, scalar.array).into_iter().filter(|_| cells.len() > 1) {
+            let value = cells.get(&webs.find(2 * id.0 + 1)).map(|cell| read(scop, cell));
+            replace_reads(&mut scop[id], &|cell, _| value.clone().filter(|_| *cell == scalar));
+        }
+    }
+    Ok(scop.arrays.len() > count)
 }
 
 /// Whether `cell` can get another value while `scalar` is alive.

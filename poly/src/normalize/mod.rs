@@ -10,6 +10,7 @@ mod dead;
 mod domains;
 mod expand;
 mod merge;
+mod predicates;
 mod rebase;
 mod replace;
 mod scratch;
@@ -17,7 +18,7 @@ mod scratch;
 use crate::Result;
 use crate::arith::{Cond, Var};
 use crate::dataflow::{Dataflow, Piece, Point, Span, same_cell, uses};
-use crate::model::{Access, ArrayId, Expr, Node, Op, Scop, Statement, StatementId, Storage};
+use crate::model::{Access, Array, ArrayId, Expr, Node, Op, Scop, Statement, StatementId, Storage};
 
 /// Each round shortens every chain of copies, so only a long chain of phis is cut short.
 const MAX_ROUNDS: usize = 24;
@@ -26,10 +27,13 @@ const MAX_ROUNDS: usize = 24;
 type Step = fn(&mut Scop, &Dataflow) -> Result<bool>;
 
 /// A step runs only when the earlier ones have nothing left to do.
-const STEPS: [(&str, Step); 7] = [
+const STEPS: [(&str, Step); 10] = [
+    ("start afresh", predicates::start_afresh),
     ("replace", replace::without_new_work),
+    ("select", predicates::to_selections),
     ("coalesce", coalesce::copies),
     ("merge", merge::twins),
+    ("separate", coalesce::separate),
     ("accumulate in place", coalesce::accumulators),
     ("reunite", merge::cloned_loops),
     ("recompute", replace::with_little_new_work),
@@ -111,6 +115,12 @@ impl Flow {
 /// The number of outer loops, at most `limit`, that carry none of `flows`.
 fn private_depth(scop: &Scop, flow: &Dataflow, flows: &[Flow], limit: usize) -> Result<usize> {
     flows.iter().try_fold(limit, |limit, each| each.private_depth(scop, flow, limit))
+}
+
+/// A new temporary with the name and the type of `like`.
+fn add_temporary(scop: &mut Scop, like: ArrayId) -> ArrayId {
+    scop.arrays.push(Array { storage: Storage::Temporary, ..scop[like].clone() });
+    ArrayId(scop.arrays.len() - 1)
 }
 
 fn is_temporary(scop: &Scop, array: ArrayId) -> bool {

@@ -2,7 +2,9 @@
 //!
 //! This undoes load forwarding, promotion to a register and hoisting. A chain of phis unwinds one link at a time.
 
-use super::{Flow, copied, has_calls, is_temporary, read, replace_reads, same_value, scalars, users, writers};
+use super::{
+    Flow, copied, has_calls, is_temporary, predicates, read, replace_reads, same_value, scalars, users, writers,
+};
 use crate::Result;
 use crate::arith::Int;
 use crate::dataflow::{Dataflow, Point, Span, same_cell};
@@ -99,7 +101,7 @@ fn takes_over_calls(
     let keeps_turn = || !from.ordered || scop.statements[writer.0 + 1..=reader.0].iter().all(|later| !later.ordered);
     let always_read = to.expressions().next().is_some_and(|first| first.reads().any(|cell| cell == scalar));
     let read_once = to.expressions().filter(|expr| expr.reads().any(|cell| cell == scalar)).count() == 1;
-    let alike = from.loops == to.loops && writer < reader && from.ordered >= to.ordered;
+    let alike = from.predicate.is_none() && from.loops == to.loops && writer < reader && from.ordered >= to.ordered;
     let is_alone = !from.ordered || !has_calls(to);
     Ok(alike
         && keeps_turn()
@@ -123,9 +125,14 @@ impl<'a> Use<'a> {
         Ok(Self { scop, flow, scalar, sources: Flow::into(scop, flow, scalar.array, &[reader])? })
     }
 
-    /// The life of each value that is read, unless one is undefined or depends on a predicate.
+    /// The life of each value that is read, unless one is undefined or its writer may not have run.
     fn spans(&self) -> Option<Vec<Span<'_>>> {
-        let certain = |span: &Span| self.scop[span.from.statement].predicate.is_none();
+        let certain = |span: &Span| {
+            let (writer, reader) = (span.from.statement, span.to.statement);
+            self.scop[writer].predicate.is_none()
+                || span.from.shared_depth(span.to, self.scop) == span.from.counters.len()
+                    && predicates::cover(self.scop, &[writer], reader, self.scalar)
+        };
         self.sources.iter().map(|source| source.span().filter(certain)).collect()
     }
 

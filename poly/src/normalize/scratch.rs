@@ -1,9 +1,9 @@
 //! Turns an array that each outer iteration overwrites before reading into a temporary, and writes its last values back.
 
-use super::{Flow, common_depth, domains, is_temporary, private_depth, read, redirect, users};
+use super::{Flow, add_temporary, common_depth, domains, is_temporary, private_depth, read, redirect, users};
 use crate::arith::{Cond, Int, Var};
 use crate::dataflow::{Dataflow, Point, conjuncts, counters, same_cell};
-use crate::model::{Access, Array, ArrayId, Loop, LoopId, Scop, Statement, StatementId, Storage};
+use crate::model::{Access, ArrayId, Loop, LoopId, Scop, Statement, StatementId};
 use crate::{Result, isl};
 
 pub fn privatize(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
@@ -120,8 +120,7 @@ fn last_writes(
 }
 
 fn rewrite(scop: &mut Scop, array: ArrayId, nest: &[StatementId], depth: usize, last: Cond) {
-    let temporary = ArrayId(scop.arrays.len());
-    scop.arrays.push(Array { storage: Storage::Temporary, ..scop[array].clone() });
+    let temporary = add_temporary(scop, array);
     let writer = nest.iter().map(|&id| &scop[id]).rfind(|statement| statement.write.array == array).cloned();
     let Some(writer) = writer else { return };
     redirect(scop, nest, array, &|access| Access { array: temporary, ..access.clone() });

@@ -8,17 +8,16 @@ const COUNTERS: [&str; 3] = ["i", "j", "k"];
 
 /// A model in the parameters `n` and `m`, both at least 1. With `scalars`, it is rich in what LLVM leaves of them.
 pub fn scop(seed: u64, scalars: bool) -> Scop {
-    let mut writer = Writer { rng: Rng::with_seed(seed), depth: 0, scalars, cells: Vec::new(), budget: 0 };
+    let mut writer = Writer { rng: Rng::with_seed(seed), depth: 0, scalars, cells: Vec::new(), budget: 0, branches: 0 };
     writer.budget = if scalars { 12 } else { writer.rng.usize(1..5) };
-    let mut text = "scop 1 params n, m; context n >= 1 and m >= 1; input f64 alpha;
-        array f64 A[][64], B[][64], C[][64], x[], y[], out; temporary f64 s, t, u, v; temporary i1 p;\n"
-        .to_owned();
-    if scalars {
-        text += "s = 0.0; t = 1.0; u = alpha; v = 2.0; p = true;\n";
-    }
-    for _ in 0..writer.rng.usize(1..3) {
-        text += &writer.for_loop(Writer::body);
-    }
+    let nests: String = (0..writer.rng.usize(1..3)).map(|_| writer.for_loop(Writer::body)).collect();
+    let locals: String = (1..=writer.branches).map(|number| format!(", local{number}")).collect();
+    let starts = if scalars { "s = 0.0; t = 1.0; u = alpha; v = 2.0; p = true;" } else { "" };
+    let text = format!(
+        "scop 1 params n, m; context n >= 1 and m >= 1; input f64 alpha;
+        array f64 A[][64], B[][64], C[][64], x[], y[], out; temporary f64 s, t, u, v{locals}; temporary i1 p;
+        {starts} {nests}"
+    );
     text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
@@ -30,6 +29,7 @@ struct Writer {
     cells: Vec<(String, usize)>,
     /// The statements left to write.
     budget: usize,
+    branches: usize,
 }
 
 impl Writer {
@@ -62,6 +62,7 @@ impl Writer {
             text += &match self.rng.usize(..10) {
                 0..3 if self.depth < 3 => self.for_loop(Self::body),
                 3..6 if self.depth < 3 && self.scalars => self.carried_value(),
+                6 if self.scalars => self.branch(),
                 3..7 if self.depth < 3 && !self.scalars => self.for_loop(Self::body),
                 _ => self.statement(),
             };
@@ -89,6 +90,19 @@ impl Writer {
         });
         self.budget = self.budget.saturating_sub(4);
         format!("{start}{update}{cell} = {phi}{};\n", self.pick(&["", "", " * alpha"]))
+    }
+
+    /// A data-dependent branch, with a scalar of its own that is read only where it was written.
+    fn branch(&mut self) -> String {
+        self.branches += 1;
+        self.budget = self.budget.saturating_sub(3);
+        let local = format!("local{}", self.branches);
+        let test = format!("p = {} > 0.0;\n{local} = {} if p;\n", self.value(0), self.value(1));
+        let (otherwise, predicate) = match self.one_in(2) {
+            true => (format!("{local} = {} if p ^ true;\n", self.value(0)), ""),
+            false => (String::new(), " if p"),
+        };
+        format!("{test}{otherwise}{} = {} + {local}{predicate};\n", self.place(), self.value(0))
     }
 
     fn statement(&mut self) -> String {
