@@ -1,0 +1,136 @@
+//! What one call touches, found by walking its loops.
+
+use crate::affine::{Affine, Point, SIZES};
+use crate::program::{Access, Condition, Expr, Loop, Program, Statement};
+
+/// For each array and dimension, one more than the largest subscript.
+/// `None` if the call does more than `budget` iterations, or a subscript or counter leaves its range.
+pub fn footprint(program: &Program, sizes: &[i64; SIZES], budget: i64) -> Option<Vec<Vec<i64>>> {
+    let extents = program.arrays.iter().map(|array| vec![0; array.rank]).collect();
+    let mut walk = Walk { program, point: origin(sizes), budget, extents };
+    walk.block(&program.body)?;
+    let mut extents = walk.extents;
+    for (a, b) in program.swaps() {
+        let both = extents[a.0].iter().zip(&extents[b.0]).map(|(x, y)| *x.max(y));
+        extents[a.0] = both.collect();
+        extents[b.0] = extents[a.0].clone();
+    }
+    Some(extents)
+}
+
+/// The sizes, with all counters at zero.
+pub fn origin(sizes: &[i64; SIZES]) -> Point {
+    std::array::from_fn(|at| sizes.get(at).copied().unwrap_or(0))
+}
+
+/// Roughly how many assignments a block runs, taking the middle iteration of each loop for all of them.
+pub fn estimated_work(block: &[Statement], mut point: Point) -> i64 {
+    let work = |statement: &Statement| match statement {
+        Statement::Loop(nest) => {
+            let (lower, upper) = bounds(nest, &point);
+            point[nest.counter.variable()] = (lower + upper) / 2;
+            (upper - lower).max(1) * estimated_work(&nest.body, point)
+        }
+        _ => 1,
+    };
+    block.iter().map(work).sum()
+}
+
+fn bounds(nest: &Loop, point: &Point) -> (i64, i64) {
+    let lower = nest.lower.iter().fold(i64::MIN, |lower, bound| lower.max(bound.at(point)));
+    (lower, nest.upper.iter().fold(i64::MAX, |upper, bound| upper.min(bound.at(point))))
+}
+
+struct Walk<'a> {
+    program: &'a Program,
+    point: Point,
+    budget: i64,
+    extents: Vec<Vec<i64>>,
+}
+
+impl Walk<'_> {
+    fn block(&mut self, block: &[Statement]) -> Option<()> {
+        block.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Option<()> {
+        match statement {
+            Statement::Loop(nest) => self.iterate(nest),
+            Statement::If(condition, then, otherwise) => match self.holds(condition) {
+                Some(holds) => self.block(if holds { then } else { otherwise }),
+                None => {
+                    statement.accesses().into_iter().try_for_each(|access| self.touch(access))?;
+                    self.block(then).and(self.block(otherwise))
+                }
+            },
+            Statement::Assign(target, value) => self.touch(target).and(self.evaluate(value)),
+            Statement::Swap(..) => Some(()),
+        }
+    }
+
+    /// `None` where it depends on data.
+    fn holds(&self, condition: &Condition) -> Option<bool> {
+        match condition {
+            Condition::NonNegative(value) => Some(value.at(&self.point) >= 0),
+            Condition::Zero(value) => Some(value.at(&self.point) == 0),
+            Condition::Remainder(value, modulus, remainder) => Some(value.at(&self.point) % modulus == *remainder),
+            Condition::Less(..) => None,
+        }
+    }
+
+    fn iterate(&mut self, nest: &Loop) -> Option<()> {
+        let (lower, upper) = bounds(nest, &self.point);
+        let style = self.program.style;
+        let start = if nest.step > 0 { lower } else { lower.min(upper) };
+        let too_wide = style.counter_type.bytes() == 1 && lower.max(upper) + nest.step.abs() > u8::MAX.into();
+        if too_wide || (start < 0 && !style.is_signed()) {
+            return None;
+        }
+        let step = nest.step.abs();
+        let trips = (upper - lower + step - 1).max(0) / step;
+        self.budget -= trips;
+        if self.budget < 0 {
+            return None;
+        }
+        let skip = if has_extremes_at_ends(&nest.body, nest.counter.variable()) { (trips - 1).max(1) } else { 1 };
+        for trip in (0..trips).step_by(skip as usize) {
+            self.point[nest.counter.variable()] = lower + trip * step;
+            self.block(&nest.body)?;
+        }
+        Some(())
+    }
+
+    fn evaluate(&mut self, value: &Expr) -> Option<()> {
+        match value {
+            Expr::Read(access) => self.touch(access),
+            _ => value.operands().into_iter().try_for_each(|operand| self.evaluate(operand)),
+        }
+    }
+
+    fn touch(&mut self, access: &Access) -> Option<()> {
+        let extents = &mut self.extents[access.array.0];
+        for (extent, subscript) in extents.iter_mut().zip(self.program.stored_order(access)) {
+            let value = subscript.value.at(&self.point);
+            if value < 0 {
+                return None;
+            }
+            *extent = (*extent).max(value / subscript.divisor + 1);
+        }
+        Some(())
+    }
+}
+
+/// Subscripts are monotonic, so this holds wherever the counter decides nothing about what runs.
+fn has_extremes_at_ends(body: &[Statement], counter: usize) -> bool {
+    let is_free = |value: &Affine| value.coefficients[counter] == 0;
+    body.iter().all(|statement| match statement {
+        Statement::Loop(nest) => {
+            nest.lower.iter().chain(&nest.upper).all(is_free) && has_extremes_at_ends(&nest.body, counter)
+        }
+        Statement::If(Condition::Less(..), then, otherwise) => {
+            has_extremes_at_ends(then, counter) && has_extremes_at_ends(otherwise, counter)
+        }
+        Statement::If(..) => false,
+        Statement::Assign(..) | Statement::Swap(..) => true,
+    })
+}

@@ -1,0 +1,84 @@
+//! Lets the kinds of kernels be written much as their C would be.
+
+use crate::affine::Affine;
+use crate::program::{Access, ArrayId, Expr, Loop, Operator, Statement, Subscript};
+use std::ops::{Add, Div, Mul, Sub};
+
+pub fn sizes<const N: usize>() -> [Affine; N] {
+    std::array::from_fn(Affine::size)
+}
+
+pub fn counters<const N: usize>() -> [Affine; N] {
+    std::array::from_fn(Affine::counter)
+}
+
+/// `for (counter = lower; counter < upper; counter++)`.
+pub fn up(
+    counter: Affine,
+    lower: impl Into<Affine>,
+    upper: impl Into<Affine>,
+    body: impl Into<Vec<Statement>>,
+) -> Statement {
+    Statement::Loop(Loop { counter, lower: vec![lower.into()], upper: vec![upper.into()], step: 1, body: body.into() })
+}
+
+/// The same range, from its end.
+pub fn down(counter: Affine, lower: impl Into<Affine>, upper: Affine, body: impl Into<Vec<Statement>>) -> Statement {
+    Statement::Loop(Loop { counter, lower: vec![lower.into()], upper: vec![upper], step: -1, body: body.into() })
+}
+
+/// `(counter, lower, upper)`.
+pub type Range = (Affine, Affine, Affine);
+
+/// A perfect nest, the outermost loop first.
+pub fn nest(ranges: &[Range], body: Vec<Statement>) -> Vec<Statement> {
+    ranges.iter().rev().fold(body, |body, &(counter, lower, upper)| vec![up(counter, lower, upper, body)])
+}
+
+impl ArrayId {
+    pub fn at(self, subscripts: impl IntoIterator<Item = Affine>) -> Expr {
+        let subscripts = subscripts.into_iter().map(|value| Subscript { value, divisor: 1 }).collect();
+        Expr::Read(Access { array: self, subscripts })
+    }
+
+    /// The value of a scalar.
+    pub fn get(self) -> Expr {
+        self.at([])
+    }
+}
+
+impl Expr {
+    /// Assigns to the cell that this reads.
+    pub fn set(&self, value: Expr) -> Statement {
+        let Self::Read(target) = self else { panic!("only a cell can be assigned to") };
+        Statement::Assign(target.clone(), value)
+    }
+
+    pub fn update(&self, operator: Operator, value: Expr) -> Statement {
+        self.set(self.clone().combine(operator, value))
+    }
+
+    pub fn combine(self, operator: Operator, other: Expr) -> Expr {
+        Self::Binary(operator, Box::new(self), Box::new(other))
+    }
+
+    pub fn abs(self) -> Expr {
+        Self::Abs(Box::new(self))
+    }
+
+    pub fn sqrt(self) -> Expr {
+        Self::Sqrt(Box::new(self))
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident),*) => {$(
+        impl $name for Expr {
+            type Output = Expr;
+            fn $method(self, other: Expr) -> Expr {
+                self.combine(Operator::$name, other)
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);
