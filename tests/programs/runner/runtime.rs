@@ -1,0 +1,114 @@
+//! The same four kernels on each target, on several threads, without memory, and under instrumentation.
+
+use crate::{Built, program};
+use anyhow::{Result, ensure};
+use tessel_harness::{Compiler, Counts, Target};
+
+const KERNELS: [&str; 4] = ["product", "solve", "row_sums", "relax"];
+
+/// Builds `runtime/MAIN.c` with the kernels, plain and forced.
+fn build(main: &str, target: Target, flags: &[&str], options: &[&str]) -> Result<(Built, Built)> {
+    let main = program(&format!("runtime/{main}.c"));
+    let compiler = |level| Compiler::new(level, target).flags([main.display()]).flags(flags);
+    let kernels = program("runtime/kernels.c");
+    let forced = compiler(2).tessel(["-tessel-force"]);
+    Ok((Built::new(&compiler(1), &kernels)?, Built::with_tessel(&forced, options, &kernels)?))
+}
+
+fn all_kernels_run_fast(main: &str, target: Target, flags: &[&str], options: &[&str]) -> Result<()> {
+    let (plain, forced) = build(main, target, flags, options)?;
+    let stderr = forced.prints_as(&plain, &[])?;
+    KERNELS.iter().try_for_each(|kernel| forced.ran_fast(kernel, &stderr).map(drop))
+}
+
+/// The kernels as an object file, whose IR has passed LLVM's verifier.
+fn object(compiler: &Compiler) -> Result<Built> {
+    let compiler = compiler.flags(["-c", "-Rpass=tessel"]).tessel(["-tessel-force"]);
+    let built = Built::new(&compiler, &program("runtime/kernels.c"))?;
+    ensure!(built.remarks.len() >= KERNELS.len(), "only these were transformed: {:#?}", built.remarks);
+    Ok(built)
+}
+
+#[test]
+fn sse2() -> Result<()> {
+    all_kernels_run_fast("once", Target::Sse2, &[], &[])
+}
+
+#[test]
+fn avx2() -> Result<()> {
+    all_kernels_run_fast("once", Target::Avx2, &[], &[])
+}
+
+#[test]
+fn aarch64() -> Result<()> {
+    all_kernels_run_fast("once", Target::AArch64, &[], &[])
+}
+
+#[test]
+fn avx512_and_32_bit_code_is_valid() -> Result<()> {
+    for (target, vector) in [(Target::Avx512, "<8 x double>"), (Target::I686, "<2 x double>")] {
+        let compiler = Compiler::new(2, target).flags(["-fno-vectorize", "-fno-slp-vectorize"]);
+        let ir = String::from_utf8(object(&compiler.flags(["-S", "-emit-llvm"]))?.bytes()?)?;
+        assert!(ir.contains(vector), "no {vector} for {target:?}");
+        object(&compiler)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn generated_code_is_reentrant() -> Result<()> {
+    all_kernels_run_fast("threads", Target::Native, &["-pthread"], &[])
+}
+
+#[test]
+fn any_number_of_threads_gives_the_same_bits() -> Result<()> {
+    let (plain, forced) = build("once", Target::Native, &["-fopenmp"], &["-tessel-parallel"])?;
+    assert!(String::from_utf8_lossy(&forced.bytes()?).contains("__kmpc_fork_call"), "nothing runs on threads");
+    let want = plain.run(&[], 1)?.stdout;
+    for threads in [1, 2, 5, 16] {
+        let got = forced.run(&[], threads)?;
+        assert_eq!(got.stdout, want, "on {threads} threads");
+        forced.ran_fast("product", &got.stderr)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn threads_work_inside_a_parallel_region() -> Result<()> {
+    all_kernels_run_fast("parallel_region", Target::Native, &["-fopenmp"], &["-tessel-parallel"])
+}
+
+#[test]
+fn a_failed_allocation_takes_the_fallback_and_keeps_errno() -> Result<()> {
+    let wrap = "-Wl,--wrap=malloc,--wrap=aligned_alloc,--wrap=posix_memalign";
+    let (plain, forced) = build("no_memory", Target::Native, &[wrap], &[])?;
+    let counts = Counts::of("product", &forced.prints_as(&plain, &[])?);
+    assert_eq!(counts, Counts { memory: 1, ..Counts::default() });
+    Ok(())
+}
+
+#[test]
+fn sanitized_and_profiled_builds_work() -> Result<()> {
+    let (kernels, main) = (program("runtime/kernels.c"), program("runtime/once.c"));
+    let compiler = Compiler::new(2, Target::Native).flags([main.display()]).flags(["-fno-vectorize"]);
+    let plain = Built::new(&compiler, &kernels)?;
+    for flag in ["-fsanitize=address,undefined", "--coverage", "-fprofile-generate"] {
+        Built::with_tessel(&compiler.flags([flag]), &["-tessel-force"], &kernels)?.prints_as(&plain, &[])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn code_is_the_same_each_time_and_with_debug_information() -> Result<()> {
+    let compiler = Compiler::new(3, Target::Native).flags(["-S", "-fno-verbose-asm"]);
+    let instructions = |compiler: &Compiler| -> Result<Vec<String>> {
+        let assembly = String::from_utf8(object(compiler)?.bytes()?)?;
+        let is_instruction =
+            |line: &&str| line.starts_with('\t') && !line.starts_with("\t.") && !line.starts_with("\t#");
+        Ok(assembly.lines().filter(is_instruction).map(String::from).collect())
+    };
+    let first = instructions(&compiler)?;
+    assert!(first == instructions(&compiler)?, "two compiles differ");
+    assert!(first == instructions(&compiler.flags(["-g"]))?, "-g changes the code");
+    Ok(())
+}

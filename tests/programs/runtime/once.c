@@ -1,0 +1,3 @@
+#include "exercise.h"
+
+int main(void) { printf("%016llx %016llx\n", exercise(37), exercise(150)); }
