@@ -4,7 +4,7 @@ LLVM_BIN := $(or $(LLVM_SYS_221_PREFIX),/usr/lib/llvm-22)/bin
 # Everything uses the release profile: another one would build isl again.
 BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
 
-.PHONY: all demo test test-tools test-unit test-lit lint install uninstall package clean
+.PHONY: all bench fuzz demo test test-tools test-unit test-lit lint install uninstall package clean
 .NOTPARALLEL:
 
 all:
@@ -25,6 +25,16 @@ test-unit: test-tools
 # For some of the tests: make test-lit LIT=tests/lit/hosts
 test-lit: test-tools
 	"$(LLVM_BIN)/lit" -sv -Dbuild="$(BUILD)" $(or $(LIT),tests/lit)
+
+# For some of the benchmarks: make bench BENCH='solver --skip polly'. For all options: BENCH=--help
+bench: all
+	@scripts/packages.sh bench
+	"$(BUILD)/tessel-bench" --chart "$(BUILD)/bench.svg" $(BENCH)
+
+# To go on from a seed: make fuzz FUZZ='--from 4000'. For all options: FUZZ=--help
+fuzz: all
+	@scripts/packages.sh fuzz
+	"$(BUILD)/tessel-fuzz" $(FUZZ)
 
 lint:
 	@scripts/packages.sh build lint

@@ -3,11 +3,12 @@
 # With TESSEL_NO_INSTALL=1 it only names them.
 set -euo pipefail
 
+aarch64="qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross"
 declare -A groups=(
   [build]="llvm-22-dev clang-22 lld-22 g++ autoconf automake libtool"
-  [test]="llvm-22-tools flang-22 libomp-22-dev libclang-rt-22-dev python3 cmake ninja-build meson pkgconf ccache chromium"
+  [test]="$aarch64 libopenblas-dev llvm-22-tools flang-22 libomp-22-dev libclang-rt-22-dev python3 cmake ninja-build meson pkgconf ccache chromium"
   [bench]="flang-22 libomp-22-dev libopenblas-dev"
-  [fuzz]="csmith libcsmith-dev qemu-user"
+  [fuzz]="csmith libcsmith-dev libomp-22-dev $aarch64"
   [lint]="clang-format-22 shellcheck python3-venv"
 )
 

@@ -1,0 +1,25 @@
+// A benchmark defines `benchmark`, which gets its arrays from here and calls its kernel under MEASURE.
+// With -DBLAS it calls OpenBLAS instead, where that has the same operation.
+#include <stddef.h>
+#ifdef BLAS
+#include <cblas.h>
+#endif
+
+void benchmark(int n);
+
+// Arrays of arbitrary but fixed values. All of them are hashed after the first call, and restored between rounds.
+void *doubles(size_t count);         // in -1..1
+void *floats(size_t count);          // in -1..1
+void *ints(size_t count, int limit); // in 1..limit
+void *positive_definite(int n);      // symmetric doubles with a dominant diagonal
+
+// How many calls to time next; 0 when the measurement is over.
+long next_round(void);
+
+#define MEASURE(call)                                                                                                  \
+  for (long calls_; (calls_ = next_round());)                                                                          \
+    while (calls_--)                                                                                                   \
+  call
+
+// Hidden from its caller, so that sizes and pointers are known only at run time.
+#define KERNEL __attribute__((noinline, weak))

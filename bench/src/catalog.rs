@@ -1,0 +1,139 @@
+//! Which benchmarks there are, and at which sizes they run.
+
+use anyhow::Result;
+use std::path::PathBuf;
+use tessel_harness::{repository, sources_in, stem};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Scale {
+    /// Sizes that fit the caches.
+    Small,
+    /// Sizes at which a plain build takes up to a few seconds.
+    Large,
+    /// Small and large, every product in every order and transposition, and products up to 4000.
+    Full,
+}
+
+#[derive(Debug, Clone)]
+pub struct Benchmark {
+    /// `GROUP/NAME`.
+    pub name: String,
+    pub source: PathBuf,
+    pub defines: Vec<String>,
+    /// Options of the plugin.
+    pub options: Vec<String>,
+    /// A whole program with a size of its own gets no entry here.
+    pub sizes: Vec<u32>,
+    /// It has its own `main`, where the others use `kernels/bench.c`.
+    pub is_program: bool,
+}
+
+/// The group, the file in `kernels/`, the small size and the large size.
+const KERNELS: &[(&str, &str, u32, u32)] = &[
+    ("contraction", "min_plus", 100, 1000),
+    ("contraction", "tensor", 10, 32),
+    ("contraction", "distances", 160, 1600),
+    ("contraction", "convolution", 20, 96),
+    ("contraction", "rank_k", 100, 1200),
+    ("contraction", "rank_2k", 100, 1200),
+    ("contraction", "row_transform", 32, 300),
+    ("solver", "triangular_product", 100, 1200),
+    ("solver", "triangular_solve", 100, 1200),
+    ("solver", "lu", 120, 1500),
+    ("solver", "cholesky", 120, 1500),
+    ("solver", "qr", 100, 900),
+    ("matvec", "matvec", 150, 2000),
+    ("matvec", "matvec_pair", 150, 2000),
+    ("matvec", "gradient", 150, 2000),
+    ("matvec", "substitution", 150, 2000),
+    ("recurrence", "recursive_filter", 150, 3000),
+    ("recurrence", "tridiagonal", 150, 2000),
+    ("stencil", "jacobi", 100, 2000),
+    ("stencil", "diffusion", 24, 160),
+    ("stencil", "acoustics", 100, 1600),
+    ("stencil", "gauss_seidel", 100, 1500),
+    ("dynamic", "shortest_paths", 120, 1500),
+    ("dynamic", "intervals", 150, 1800),
+    ("dynamic", "alignment", 200, 5000),
+    ("guard", "tiny_product", 3, 3),
+];
+
+/// Kernels over slanted domains, each of which runs with every value of `-tessel-mpib`: the file and two sizes.
+const SLANTED: &[(&str, u32, u32)] = &[];
+
+pub fn catalog(scale: Scale) -> Result<Vec<Benchmark>> {
+    let mut all = products(scale);
+    all.extend(KERNELS.iter().map(|&(group, file, small, large)| kernel(group, file, scale.sizes(small, large))));
+    let lu = kernel("solver", "lu", scale.sizes(120, 1500));
+    all.push(Benchmark { name: "solver/lu_doolittle".into(), defines: vec!["-DDOOLITTLE".into()], ..lu });
+    for &(file, small, large) in SLANTED {
+        all.extend(["never", "always", "auto"].map(|mode| Benchmark {
+            name: format!("box/{file}-{mode}"),
+            options: vec![format!("-tessel-mpib={mode}")],
+            ..kernel("box", file, scale.sizes(small, large))
+        }));
+    }
+    all.extend(sources_in(&repository("tests/programs/everyday"))?.into_iter().map(|source| Benchmark {
+        is_program: true,
+        source: source.clone(),
+        ..kernel("everyday", stem(&source), if scale == Scale::Small { vec![96] } else { Vec::new() })
+    }));
+    let groups: Vec<_> = all.iter().map(|benchmark| group(&benchmark.name).to_owned()).collect();
+    all.sort_by_key(|benchmark| groups.iter().position(|name| name == group(&benchmark.name)));
+    Ok(all)
+}
+
+pub fn group(name: &str) -> &str {
+    name.split('/').next().unwrap_or(name)
+}
+
+impl Scale {
+    fn sizes(self, small: u32, large: u32) -> Vec<u32> {
+        match self {
+            Self::Small => vec![small],
+            Self::Full if small != large => vec![small, large],
+            _ => vec![large],
+        }
+    }
+}
+
+fn kernel(group: &str, file: &str, sizes: Vec<u32>) -> Benchmark {
+    let source = repository(&format!("bench/kernels/{file}.c"));
+    let (defines, options) = Default::default();
+    Benchmark { name: format!("{group}/{file}"), source, defines, options, sizes, is_program: false }
+}
+
+fn products(scale: Scale) -> Vec<Benchmark> {
+    let mut all = Vec::new();
+    for element in ["double", "float"] {
+        for order in ["ijk", "ikj", "jik", "jki", "kij", "kji"] {
+            let transpositions = if scale == Scale::Full || order == "ijk" { 4 } else { 1 };
+            for transposed in &["nn", "nt", "tn", "tt"][..transpositions] {
+                all.push(product(element, order, transposed, product_sizes(scale, order, transposed)));
+            }
+        }
+    }
+    all
+}
+
+/// LLVM does best on `ikj`, so that order has the sweep which shows whether the plugin ever loses.
+fn product_sizes(scale: Scale, order: &str, transposed: &str) -> Vec<u32> {
+    match (scale, (order, transposed) == ("ikj", "nn")) {
+        (Scale::Small, false) => vec![100],
+        (Scale::Small, true) => vec![8, 16, 32, 64, 100],
+        (Scale::Large, false) => vec![500],
+        (Scale::Large, true) => vec![8, 16, 32, 64, 128, 256, 500, 1024, 2000],
+        (Scale::Full, false) => vec![8, 32, 128, 500, 1024, 2000],
+        (Scale::Full, true) => vec![8, 12, 16, 24, 32, 48, 64, 128, 256, 500, 1024, 2000, 4000],
+    }
+}
+
+fn product(element: &str, order: &str, transposed: &str, sizes: Vec<u32>) -> Benchmark {
+    let loops = "XYZ".chars().zip(order.chars()).map(|(name, counter)| format!("-D{name}={counter}"));
+    let operands = "AB".chars().zip(transposed.chars()).map(|(name, t)| format!("-DT{name}={}", u8::from(t == 't')));
+    Benchmark {
+        name: format!("product/{element}-{order}-{transposed}"),
+        defines: loops.chain(operands).chain([format!("-DT={element}")]).collect(),
+        ..kernel("product", "product", sizes)
+    }
+}
