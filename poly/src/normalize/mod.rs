@@ -13,6 +13,7 @@ mod merge;
 mod predicates;
 mod rebase;
 mod replace;
+mod reroll;
 mod scratch;
 
 use crate::Result;
@@ -27,7 +28,7 @@ const MAX_ROUNDS: usize = 24;
 type Step = fn(&mut Scop, &Dataflow) -> Result<bool>;
 
 /// A step runs only when the earlier ones have nothing left to do.
-const STEPS: [(&str, Step); 10] = [
+const STEPS: [(&str, Step); 11] = [
     ("start afresh", predicates::start_afresh),
     ("replace", replace::without_new_work),
     ("select", predicates::to_selections),
@@ -37,6 +38,7 @@ const STEPS: [(&str, Step); 10] = [
     ("accumulate in place", coalesce::accumulators),
     ("reunite", merge::cloned_loops),
     ("recompute", replace::with_little_new_work),
+    ("reroll", reroll::copies),
     ("privatize", scratch::privatize),
 ];
 
