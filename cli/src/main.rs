@@ -1,10 +1,12 @@
 //! The `tessel` command. Each subcommand is a module with an `Args` and a `run`.
 
+mod check;
 mod flags;
 mod host;
 mod inner_box;
 mod layout;
 mod manual;
+mod plr;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,10 @@ enum Command {
     Fc(host::Args),
     /// Run rustc with the plugin loaded; for Cargo, set RUSTC_WRAPPER=tessel
     Rustc(host::Args),
+    /// Run a program both ways, and check each model and its generated code against the trace
+    Check(check::Args),
+    /// Recognize polynomial loop nests in a trace
+    Plr(plr::Args),
     /// Split a set around its maximal parametric inner box
     Box(inner_box::Args),
     /// Print the flags that load the plugin, for other build systems
@@ -51,6 +57,8 @@ fn main() -> ExitCode {
         Command::Completions(args) => manual::completions(args, Cli::command()),
         Command::Manual(args) => manual::pages(args, Cli::command()),
         Command::Box(args) => inner_box::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Plr(args) => plr::run(args),
         Command::Flags(args) => flags::run(args),
     });
     outcome.unwrap_or_else(|error| {
