@@ -28,8 +28,7 @@ pub(super) fn parse(line: &[u8], radix: Radix, entry: &mut Entry) -> Result<(), 
 /// Appends the field at the start of `text`, and gives what follows it.
 fn field<'a>(text: &'a [u8], radix: Radix, entry: &mut Entry) -> Result<&'a [u8], Cause> {
     if let Some((value, radix, rest)) = integer(text, radix) {
-        // Pin's tools put a colon after the instruction's address.
-        let rest = rest.strip_prefix(b":").filter(|rest| ends_number(rest)).unwrap_or(rest);
+        let rest = if ends_number(rest) { rest } else { without_suffix(rest) };
         if ends_number(rest) {
             entry.number(value, radix);
             return Ok(rest);
@@ -47,6 +46,12 @@ fn field<'a>(text: &'a [u8], radix: Radix, entry: &mut Entry) -> Result<&'a [u8]
     push_tag(word, radix, entry).map(|()| rest)
 }
 
+/// Pin's tools put a colon after the instruction's address, and data frames write whole numbers as `7.0`.
+/// `7.000` stays an error, since it may mean seven thousand.
+fn without_suffix(rest: &[u8]) -> &[u8] {
+    rest.strip_prefix(b":").or(rest.strip_prefix(b".0")).unwrap_or(rest)
+}
+
 fn ends_word(rest: &[u8]) -> bool {
     matches!(rest, [] | [b' ' | b'\t' | b',' | b';', ..]) || rest.starts_with(NO_BREAK_SPACE)
 }
@@ -57,8 +62,12 @@ fn ends_number(rest: &[u8]) -> bool {
 
 fn push_tag(word: &[u8], radix: Radix, entry: &mut Entry) -> Result<(), Cause> {
     let tag = check_tag(word)?;
+    if word[0].is_ascii_alphabetic() {
+        entry.tag(tag);
+        return Ok(());
+    }
     let unsigned = tag.strip_prefix(['+', '-', '−', '–']).unwrap_or(tag);
-    if !unsigned.trim_start_matches(['.', '(', '\'']).starts_with(|c: char| c.is_ascii_digit()) {
+    if !unsigned.trim_start_matches(['.', '(', '\'']).starts_with(char::is_numeric) {
         entry.tag(tag);
         return Ok(());
     }
@@ -80,6 +89,7 @@ pub(crate) fn check_tag(word: &[u8]) -> Result<&str, Cause> {
     match str::from_utf8(word) {
         Ok("") => Err(Cause::EmptyField),
         Ok(tag) if !word.iter().any(u8::is_ascii_control) => Ok(tag),
+        Ok(_) if !word.contains(&0) => Err(Cause::Control(excerpt(word))),
         _ => Err(Cause::NotText),
     }
 }
@@ -100,6 +110,7 @@ pub(crate) fn unquote(text: &[u8]) -> Result<(Vec<u8>, usize), Cause> {
 }
 
 /// The integer from -2^63 to 2^64 - 1 at the start of `text`, and what follows it.
+#[inline(always)]
 fn integer(text: &[u8], radix: Radix) -> Option<(i128, Radix, &[u8])> {
     let (negative, text) = match text {
         [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),

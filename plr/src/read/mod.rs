@@ -35,6 +35,8 @@ pub enum Cause {
     UnknownCounter(i128),
     #[error("this is not text in UTF-8 or UTF-16; a compressed trace must be unpacked first")]
     NotText,
+    #[error("`{0}` holds a control character")]
+    Control(String),
     #[error("a field is empty")]
     EmptyField,
     #[error("a quote is not closed")]
@@ -121,7 +123,8 @@ impl<R: Read> Reader<R> {
         entry.clear();
         while entry.form.text.is_empty() {
             let Some(line) = self.lines.next()? else { return Ok(false) };
-            if matches!(line.trim_ascii_start(), [] | [b'#', ..]) {
+            // Excel names its separator in a line of its own.
+            if matches!(line.trim_ascii_start(), [] | [b'#', ..] | b"sep=," | b"sep=;" | b"sep=\t") {
                 continue;
             }
             let parsed = if *self.is_lackey.get_or_insert_with(|| lackey::recognizes(line)) {

@@ -47,6 +47,7 @@ fn separators_line_ends_and_comments() {
         "A; +1; 0x2;;\n;;;\n  B ; -03 ; 0x0f\n",
         "# comment\n\nA 1 0x2 # first\n \t\nB -3 0xf#second\n",
         "tag,\"first value\",second value\n\"A\",\"1\",\"0x2\"\nB,-3,0xf\n",
+        "sep=;\nA;1.0;0x2\nB;-3.0;0xf\n",
         "A 1: 0x2\nB\u{a0}-3\u{a0}0xf\n",
     ] {
         assert_eq!(read(text), "A 1 0x2|B -3 0xf", "{text:?}");
@@ -93,6 +94,9 @@ fn lackey() {
 fn a_bad_line_gets_its_number_and_cause() {
     for (line, cause) in [
         ("1.5", "`1.5` is not an integer"),
+        ("4.000", "`4.000` is not an integer"),
+        ("４", "`４` is not an integer"),
+        ("\x1b[1mA", "`?[1mA` holds a control character"),
         ("0x", "`0x` is not an integer"),
         ("−4", "`−4` is not an integer"),
         ("7ffe10", "`7ffe10` is not a decimal integer; for hexadecimal without `0x`, pass --hex"),
