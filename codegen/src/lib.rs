@@ -1,3 +1,4 @@
 //! Turns a plan into SSA.
 
 pub mod counters;
+pub mod guard;

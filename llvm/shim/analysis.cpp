@@ -4,6 +4,7 @@
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Module.h"
@@ -78,6 +79,11 @@ void tessel_variable_names(LLVMValueRef Value, TakeText Take, void *Sink) {
   for (DbgVariableRecord *Record : Records)
     if (StringRef Name = Record->getVariable()->getName(); Record->getExpression()->getNumElements() == 0)
       Take(Sink, Name.data(), Name.size());
+}
+
+void tessel_demangle(const char *Symbol, size_t Length, TakeText Take, void *Sink) {
+  std::string Name = demangle({Symbol, Length});
+  Take(Sink, Name.data(), Name.size());
 }
 
 void tessel_flags(LLVMValueRef Value, Flags *Out) {

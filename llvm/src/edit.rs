@@ -2,7 +2,7 @@
 
 use inkwell::builder::Builder;
 use inkwell::values::{AsValueRef, FunctionValue};
-use llvm_sys::core::{LLVMInsertIntoBuilder, LLVMSetCurrentDebugLocation2, LLVMSetOperand};
+use llvm_sys::core::{LLVMBuildFreeze, LLVMInsertIntoBuilder, LLVMSetCurrentDebugLocation2, LLVMSetOperand, LLVMSetSuccessor};
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
 use crate::debug::Place;
@@ -26,6 +26,18 @@ pub fn build_copy(builder: &Builder, original: Value, operands: &[Value]) -> Val
         LLVMInsertIntoBuilder(builder.as_mut_ptr(), copy);
         Value(copy)
     }
+}
+
+pub fn build_freeze(builder: &Builder, value: Value) -> Value {
+    // SAFETY: the builder and the value are live.
+    Value(unsafe { LLVMBuildFreeze(builder.as_mut_ptr(), value.0, c"".as_ptr()) })
+}
+
+/// Changes the target of a block's unconditional jump. Neither target may have phis.
+pub fn redirect(block: Block, target: Block) {
+    assert_eq!(block.successors().len(), 1, "a block with one successor");
+    // SAFETY: the terminator has a successor 0.
+    unsafe { LLVMSetSuccessor(block.terminator().0, 0, target.0) }
 }
 
 /// Makes what `builder` builds next stand at a place of the function that it builds in.

@@ -181,6 +181,10 @@ impl Value {
         ask!(LLVMIsConstant(self.0)) != 0
     }
 
+    pub fn is_null(self) -> bool {
+        ask!(LLVMIsNull(self.0)) != 0
+    }
+
     /// `undef` or `poison`.
     pub fn is_undefined(self) -> bool {
         ask!(LLVMIsUndef(self.0)) != 0
@@ -311,12 +315,12 @@ impl Value {
 
     /// The source variables that hold this value, by the debug information.
     pub fn variable_names(self) -> Vec<String> {
-        if self.is_constant() { Vec::new() } else { texts(tessel_variable_names, self.0) }
+        if self.is_constant() { Vec::new() } else { texts(|take, sink| ask!(tessel_variable_names(self.0, take, sink))) }
     }
 
     /// The names of the loop hints on a latch's branch.
     pub fn loop_hints(self) -> Vec<String> {
-        texts(tessel_loop_hints, self.instruction().as_value_ref())
+        texts(|take, sink| ask!(tessel_loop_hints(self.instruction().as_value_ref(), take, sink)))
     }
 }
 
@@ -367,7 +371,12 @@ pub fn has_attribute(function: FunctionValue, name: &str) -> bool {
 
 /// The strings that `__attribute__((annotate(..)))` put on a function.
 pub fn annotations(function: FunctionValue) -> Vec<String> {
-    texts(tessel_annotations, function.as_value_ref())
+    texts(|take, sink| ask!(tessel_annotations(function.as_value_ref(), take, sink)))
+}
+
+/// A symbol as its language spells it.
+pub fn demangle(symbol: &str) -> String {
+    texts(|take, sink| ask!(tessel_demangle(symbol.as_ptr(), symbol.len(), take, sink))).concat()
 }
 
 pub fn calls_returns_twice(function: FunctionValue) -> bool {
@@ -394,13 +403,13 @@ fn text(start: *const u8, length: usize) -> String {
     String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start, length) }).into_owned()
 }
 
-fn texts(source: unsafe extern "C" fn(LLVMValueRef, TakeText, *mut c_void), value: LLVMValueRef) -> Vec<String> {
+fn texts(source: impl FnOnce(TakeText, *mut c_void)) -> Vec<String> {
     unsafe extern "C" fn take(sink: *mut c_void, start: *const u8, length: usize) {
         // SAFETY: the sink is the vector below, which nothing else uses meanwhile.
         unsafe { &mut *sink.cast::<Vec<String>>() }.push(text(start, length));
     }
-    let mut all = Vec::new();
-    ask!(source(value, take, (&raw mut all).cast()));
+    let mut all: Vec<String> = Vec::new();
+    source(take, (&raw mut all).cast());
     all
 }
 
@@ -408,6 +417,7 @@ unsafe extern "C" {
     fn tessel_loop_hints(branch: LLVMValueRef, take: TakeText, sink: *mut c_void);
     fn tessel_annotations(function: LLVMValueRef, take: TakeText, sink: *mut c_void);
     fn tessel_variable_names(value: LLVMValueRef, take: TakeText, sink: *mut c_void);
+    fn tessel_demangle(symbol: *const u8, length: usize, take: TakeText, sink: *mut c_void);
     fn tessel_flags(value: LLVMValueRef, flags: *mut Flags);
     fn tessel_address_terms(
         address: LLVMValueRef,

@@ -1,10 +1,20 @@
-//! The order of the phases.
+//! The order of the phases, and what to try next when one fails.
 
 use inkwell::values::FunctionValue;
 use tessel_llvm::AnalysisManager;
+use tessel_llvm::ir::Block;
+use tessel_poly::model::Scop;
+use tessel_poly::{Error, dataflow, isl, normalize};
+use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
 
-use crate::Mode;
+use crate::remarks::{self, Remark};
 use crate::settings::Settings;
+use crate::{Mode, boundary};
+
+/// isl operations for lifting and for normalizing one SCoP, and for everything in one function.
+const LIFTING_BUDGET: u64 = 1_000_000;
+const NORMALIZING_BUDGET: u64 = 2_000_000;
+const FUNCTION_BUDGET: u64 = 12_000_000;
 
 /// Optimizes or prints the nests of one function, and says whether it changed.
 pub fn run<'ctx>(
@@ -13,7 +23,111 @@ pub fn run<'ctx>(
     settings: &Settings,
     mode: Mode,
 ) -> bool {
-    let machine = settings.machine(function, analyses);
-    tracing::debug!(?machine, ?mode);
-    false
+    let is_generated = function.get_name().to_string_lossy().contains(".tessel");
+    let Some(survey) = Survey::of(function).filter(|_| !is_generated) else { return false };
+    let mut driver = Driver { work: survey.chains(None), survey, analyses, settings, mode, changed: false };
+    driver.work.reverse();
+    if let Some(obstacle) = tessel_scop::objection(function) {
+        let nests: Vec<_> = driver.work.iter().rev().flat_map(|chain| chain.0.clone()).collect();
+        nests.into_iter().for_each(|nest| driver.report_miss(nest, &obstacle.clone().into()));
+        return false;
+    }
+    if driver.work.iter().any(|chain| driver.is_worth_lifting(chain)) {
+        isl::with_budget(FUNCTION_BUDGET, || driver.drain());
+    } else {
+        driver.drain();
+    }
+    driver.changed
+}
+
+struct Driver<'a, 'ctx> {
+    survey: Survey<'ctx>,
+    analyses: AnalysisManager<'ctx>,
+    settings: &'a Settings,
+    mode: Mode,
+    /// The chains to try, the next one last.
+    work: Vec<Chain>,
+    changed: bool,
+}
+
+impl Driver<'_, '_> {
+    fn drain(&mut self) {
+        while let Some(chain) = self.work.pop() {
+            if !self.is_worth_lifting(&chain) {
+                chain.0.iter().for_each(|&nest| self.report_miss(nest, &Obstacle::SingleLoop.into()));
+                continue;
+            }
+            match boundary::catch(|| self.optimize(&chain)) {
+                Ok(Ok(())) => {}
+                Ok(Err(refusal)) => self.retry(&chain, &refusal),
+                Err(panic) => {
+                    let place = self.survey.place(chain.0[0]);
+                    remarks::report(self.survey.function, Remark::internal_error(place, &panic));
+                }
+            }
+        }
+    }
+
+    /// The print passes show every model.
+    fn takes_everything(&self) -> bool {
+        self.settings.options.force || matches!(self.mode, Mode::PrintScops | Mode::PrintDependences)
+    }
+
+    fn is_worth_lifting(&self, chain: &Chain) -> bool {
+        self.takes_everything() || chain.0.iter().any(|&nest| self.survey.depth(nest) > 1)
+    }
+
+    fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
+        let lifted = tracing::info_span!("lift")
+            .in_scope(|| isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, self.takes_everything())))?;
+        if self.mode == Mode::PrintScops {
+            self.print(chain, &described(&lifted));
+            return Ok(());
+        }
+        let scop = normalized(&lifted.scop)?;
+        let _ = self.analyses;
+        self.print(chain, &format!("{scop}\n{}", dataflow::Dependences::of(&scop)?));
+        Ok(())
+    }
+
+    /// Tries shorter chains, and then the nests within a nest. The planner has weighed those already.
+    fn retry(&mut self, chain: &Chain, refusal: &Refusal) {
+        tracing::debug!(nests = chain.0.len(), "refused: {refusal}");
+        let is_final = matches!(refusal.obstacle, Obstacle::Analysis(Error::NoGain(_)) | Obstacle::TooSmall);
+        if chain.0.len() > 1 && !is_final {
+            return self.work.extend(self.survey.cut(chain, refusal.block).into_iter().rev());
+        }
+        chain.0.iter().for_each(|&nest| self.report_miss(nest, refusal));
+        let has_pragma = matches!(refusal.obstacle, Obstacle::Pragma(_)) && refusal.block == Some(chain.0[0]);
+        if !is_final && !has_pragma {
+            let inner = self.survey.chains(Some(chain.0[0]));
+            self.work.extend(inner.into_iter().rev().filter(|chain| self.is_worth_lifting(chain)).collect::<Vec<_>>());
+        }
+    }
+
+    fn report_miss(&self, nest: Block, refusal: &Refusal) {
+        if self.mode != Mode::Optimize {
+            println!("# {}: not modelled: {refusal}", self.label(nest));
+        }
+        remarks::report(self.survey.function, Remark::missed(self.survey.place(nest), refusal.obstacle.name(), refusal));
+    }
+
+    fn label(&self, nest: Block) -> String {
+        let name = self.survey.function.get_name().to_string_lossy();
+        self.survey.place(nest).map_or_else(|| name.to_string(), |place| format!("{name}:{}", place.line()))
+    }
+
+    fn print(&self, chain: &Chain, text: &str) {
+        println!("# {}\n{}\n", self.label(chain.0[0]), text.trim_end());
+    }
+}
+
+fn normalized(scop: &Scop) -> Result<Scop, Error> {
+    tracing::info_span!("normalize").in_scope(|| isl::with_budget(NORMALIZING_BUDGET, || normalize::normalize(scop.clone())))
+}
+
+/// The model, and its guard as comments, so that the text parses back.
+fn described(lifted: &Lifted) -> String {
+    let conditions = lifted.guard.describe(&lifted.bindings);
+    conditions.iter().fold(lifted.scop.to_string(), |text, line| format!("{}\n# guard: {line}", text.trim_end()))
 }

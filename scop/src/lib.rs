@@ -1,1 +1,24 @@
-//! Finds static control parts and lifts them to the model.
+//! Finds static control parts and lifts them to the model. Nothing here changes the IR.
+//!
+//! A [`Survey`] of a function proposes [`Chain`]s of nests. [`lift`] turns a chain into the model, the
+//! [`Bindings`] of its names to the host's values, and the [`Guard`] under which the model is true.
+
+pub mod bindings;
+pub mod guard;
+pub mod limits;
+
+mod detect;
+mod lift;
+mod path;
+mod polynomial;
+mod refusal;
+mod region;
+
+pub use bindings::Bindings;
+pub use detect::{Chain, Survey, is_openmp_share, objection};
+pub use guard::Guard;
+pub use lift::{Lifted, lift};
+pub use refusal::{Cause, Obstacle, Refusal};
+
+/// The hint on loops that Tessel has dealt with. Full LTO runs the pass a second time.
+pub const DONE_HINT: &str = "tessel.done";

@@ -1,0 +1,154 @@
+//! Puts a guard and the call of the new body ahead of the original nests. The one edge that makes them reachable
+//! comes last.
+
+use std::collections::HashMap;
+
+use inkwell::basic_block::BasicBlock;
+use inkwell::types::BasicTypeEnum;
+use inkwell::values::{BasicMetadataValueEnum, CallSiteValue, FunctionValue, PhiValue, PointerValue};
+use tessel_llvm::ir::{Block, Value};
+use tessel_llvm::{debug, edit};
+use tessel_poly::arith::Cond;
+use tessel_poly::model::{Array, Type};
+use tessel_scop::bindings::{Location, Source, Target};
+use tessel_scop::{DONE_HINT, Lifted};
+
+use super::{Built, Emitter};
+use crate::counters::{Counters, Outcome};
+
+/// What [`connect`] has added to the host.
+pub struct Connection<'ctx> {
+    pub call: CallSiteValue<'ctx>,
+    /// The block that enters the original nests.
+    pub fallback: BasicBlock<'ctx>,
+    /// Each block in which a test has failed, with that test in words.
+    pub failures: Vec<(BasicBlock<'ctx>, String)>,
+    /// What the body gets for each array of the model, unless it is a temporary.
+    pub arrays: Vec<Option<PointerValue<'ctx>>>,
+}
+
+/// Makes `host` run `body` in place of the lifted nests where `size` and the guard hold.
+pub fn connect<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, size: &Cond, body: FunctionValue<'ctx>, count: bool) -> Connection<'ctx> {
+    let (bindings, context) = (&lifted.bindings, host.get_type().get_context());
+    let place = bindings.loops[0].place;
+    let line = place.map_or(0, |place| place.in_user_code().unwrap_or(place).line());
+    let before = edit::split_predecessors(bindings.entry, &bindings.entering);
+    let mut emitter = Emitter {
+        host,
+        context,
+        builder: context.create_builder(),
+        bindings,
+        fallback: edit::split_predecessors(bindings.entry, &[before]).as_basic(),
+        counters: count.then(|| Counters::new(host, line)),
+        blocks: Vec::new(),
+        failures: Vec::new(),
+        copies: HashMap::new(),
+        symbols: HashMap::new(),
+        ints: HashMap::new(),
+        provisos: Vec::new(),
+    };
+    let first = emitter.block("tessel.guard");
+    emitter.builder.position_at_end(first);
+    debug::locate(&emitter.builder, host, None);
+    place.into_iter().for_each(|place| edit::locate_at(&emitter.builder, place));
+    let (connection, results) = emitter.fast_path(lifted, size, body).expect("the builder has a place");
+
+    let last = emitter.here();
+    emitter.builder.build_unconditional_branch(bindings.exit.as_basic()).expect("the builder has a place");
+    edit::redirect(before, Block::of(first));
+    for &(target, value) in &results {
+        if let Target::Phi(phi) = target {
+            let phi = PhiValue::try_from(phi.as_instruction().expect("a phi")).expect("a phi");
+            phi.add_incoming(&[(&value.as_basic(), last)]);
+        }
+    }
+    for (target, value) in results {
+        if let Target::Instruction(original) = target {
+            edit::add_definition(original, value, Block::of(last));
+        }
+    }
+    bindings.loops.iter().for_each(|source| edit::add_loop_hint(&source.latches, DONE_HINT));
+    edit::forget_effects(host);
+    connection
+}
+
+impl<'ctx> Emitter<'_, 'ctx> {
+    fn fast_path(&mut self, lifted: &Lifted, size: &Cond, body: FunctionValue<'ctx>) -> Built<(Connection<'ctx>, Vec<(Target, Value)>)> {
+        let bindings = self.bindings;
+        self.stages(&lifted.guard, size)?;
+        let mut arguments: Vec<BasicMetadataValueEnum> = Vec::new();
+        for index in 0..lifted.scop.params.len() {
+            arguments.push(self.symbol(index)?.into());
+        }
+        for &input in &bindings.inputs {
+            arguments.push(self.value(input)?.as_basic().into());
+        }
+        let arrays = bindings.arrays.iter().zip(&lifted.scop.arrays).map(|(location, array)| self.array(location, array));
+        let arrays = arrays.collect::<Built<Vec<_>>>()?;
+        arguments.extend(arrays.iter().flatten().map(|&pointer| BasicMetadataValueEnum::from(pointer)));
+        let known = bindings.results.iter().map(|result| self.known_result(&result.1)).collect::<Built<Vec<_>>>()?;
+        self.settle(Outcome::Parameters)?;
+
+        let call = self.builder.build_call(body, &arguments, "")?;
+        call.set_call_convention(body.get_call_conventions());
+        self.require(Value::of(call).as_basic().into_int_value(), Outcome::Memory, "there is memory for the buffers".into())?;
+        self.count(Outcome::Fast);
+        let mut results = Vec::new();
+        for ((target, source), known) in bindings.results.iter().zip(known) {
+            let value = match *source {
+                Source::Cell(array) => self.read_result(*target, &lifted.scop.arrays[array], arrays[array])?,
+                _ => known.expect("only a cell has to wait for the body"),
+            };
+            results.push((*target, value));
+        }
+        Ok((Connection { call, fallback: self.fallback, failures: std::mem::take(&mut self.failures), arrays }, results))
+    }
+
+    fn cell_type(&self, ty: Type) -> BasicTypeEnum<'ctx> {
+        match ty {
+            Type::F32 => self.context.f32_type().into(),
+            Type::F64 => self.context.f64_type().into(),
+            Type::Int(8) => self.context.i8_type().into(),
+            Type::Int(16) => self.context.i16_type().into(),
+            Type::Int(32) => self.context.i32_type().into(),
+            Type::Int(_) => self.context.i64_type().into(),
+        }
+    }
+
+    fn array(&mut self, location: &Location, array: &Array) -> Built<Option<PointerValue<'ctx>>> {
+        match location {
+            Location::Temporary => Ok(None),
+            Location::Memory(address) => self.address(address).map(Some),
+            Location::Result => {
+                let (builder, entry) = (self.context.create_builder(), self.host.get_first_basic_block().expect("a body"));
+                builder.position_at(entry, &entry.get_first_instruction().expect("a finished block"));
+                builder.build_alloca(self.cell_type(array.element), "tessel.result").map(Some)
+            }
+        }
+    }
+
+    /// A result that does not depend on the data.
+    fn known_result(&mut self, source: &Source) -> Built<Option<Value>> {
+        match source {
+            Source::Cell(_) => Ok(None),
+            Source::Invariant(value) => self.value(*value).map(Some),
+            Source::Pointer(alternatives) => {
+                let mut chosen = None;
+                for (holds, address) in alternatives.iter().rev() {
+                    let (holds, pointer) = (self.cond(holds)?, self.address(address)?);
+                    let pick = |later| Built::Ok(self.builder.build_select(holds, pointer, later, "")?.into_pointer_value());
+                    chosen = Some(chosen.map_or(Ok(pointer), pick)?);
+                }
+                Ok(chosen.map(Value::of))
+            }
+        }
+    }
+
+    fn read_result(&self, target: Target, array: &Array, cell: Option<PointerValue<'ctx>>) -> Built<Value> {
+        let value = self.builder.build_load(self.cell_type(array.element), cell.expect("a result has a cell"), "")?;
+        match target.value().as_basic().get_type() {
+            BasicTypeEnum::IntType(ty) => self.builder.build_int_truncate_or_bit_cast(value.into_int_value(), ty, "").map(Value::of),
+            _ => Ok(Value::of(value)),
+        }
+    }
+}

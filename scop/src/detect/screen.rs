@@ -1,0 +1,121 @@
+//! The quick tests of a function and its instructions, which need no model.
+
+use inkwell::values::FunctionValue;
+use tessel_llvm::cfg::BlockId;
+use tessel_llvm::ir::{self, Block, Effects, Kind, Opcode, Value};
+
+use super::Survey;
+use crate::{Obstacle, Refusal};
+
+/// Why no nest of a function may be touched.
+pub fn objection(function: FunctionValue) -> Option<Obstacle> {
+    const SANITIZED: &str = "is built with a sanitizer, which must see the original accesses";
+    const ATTRIBUTES: [(&str, &str); 10] = [
+        ("optnone", "is marked optnone"),
+        ("optsize", "is optimized for size; build it with -O2 or -O3, and do not mark it cold"),
+        ("strictfp", "depends on the floating-point environment; build it without -ffp-model=strict"),
+        ("presplitcoroutine", "is a coroutine; move the nest to a function of its own"),
+        ("noimplicitfloat", "may not use vector registers"),
+        ("sanitize_address", SANITIZED),
+        ("sanitize_hwaddress", SANITIZED),
+        ("sanitize_memory", SANITIZED),
+        ("sanitize_thread", SANITIZED),
+        ("sanitize_type", SANITIZED),
+    ];
+    if ir::annotations(function).iter().any(|text| text == "tessel_off") {
+        return Some(Obstacle::OptedOut);
+    }
+    if ir::calls_returns_twice(function) {
+        return Some(Obstacle::Function("calls setjmp or the like; move the nest to a function of its own"));
+    }
+    ATTRIBUTES.iter().find(|entry| ir::has_attribute(function, entry.0)).map(|entry| Obstacle::Function(entry.1))
+}
+
+/// Whether a function runs one thread's share of an OpenMP construct, so that it must start no more threads.
+pub fn is_openmp_share(function: FunctionValue) -> bool {
+    let calls = function.get_basic_block_iter().flat_map(|block| Block::of(block).instructions());
+    let shares = |name: String| name.starts_with("__kmpc_for_static_init") || name.starts_with("__kmpc_dispatch_init");
+    function.get_name().to_string_lossy().contains(".omp_outlined") || calls.filter_map(Value::callee_name).any(shares)
+}
+
+/// A call that is a loop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Transfer {
+    Set,
+    Copy,
+    Move,
+}
+
+impl Transfer {
+    pub fn of(call: Value) -> Option<Self> {
+        match call.callee_name()?.as_str() {
+            "llvm.memset" => Some(Self::Set),
+            "llvm.memcpy" => Some(Self::Copy),
+            "llvm.memmove" => Some(Self::Move),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a call starts (`true`) or ends the life of a local array.
+pub fn lifetime_marker(call: Value) -> Option<bool> {
+    match call.callee_name()?.as_str() {
+        "llvm.lifetime.start" => Some(true),
+        "llvm.lifetime.end" => Some(false),
+        _ => None,
+    }
+}
+
+/// The compiler's own routines for complex numbers. They are pure, but not declared so.
+pub fn is_complex_routine(call: Value) -> bool {
+    call.callee_name().is_some_and(|name| matches!(name.as_str(), "__muldc3" | "__mulsc3" | "__divdc3" | "__divsc3"))
+}
+
+/// Whether a block between two nests can be part of their SCoP.
+pub fn may_join_nests(block: Block) -> bool {
+    block.instructions().all(|value| instruction(value).is_ok() && lifetime_marker(value).is_none())
+}
+
+/// Refuses an instruction with an effect that the model lacks.
+pub fn instruction(value: Value) -> Result<(), Refusal> {
+    use Opcode::*;
+    let obstacle = match value.opcode().expect("an instruction") {
+        _ if value.flags().ordered => Obstacle::OrderedAccess,
+        Store if value.operand(0).kind() == Kind::Pointer => Obstacle::PointerValue,
+        Call if is_harmless(value) => return Ok(()),
+        Call | Invoke | CallBr => value.callee_name().map_or(Obstacle::IndirectCall, |name| Obstacle::Call(ir::demangle(&name))),
+        Alloca | VAArg | LandingPad | CatchPad | CleanupPad | CatchSwitch | CatchRet | CleanupRet => Obstacle::SideEffect,
+        IndirectBr => Obstacle::ControlFlow,
+        _ => return Ok(()),
+    };
+    Err(obstacle.at(value))
+}
+
+fn is_harmless(call: Value) -> bool {
+    const HINTS: [&str; 3] = ["llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch"];
+    call.callee_name().is_some_and(|name| call.effects() != Effects::Other || HINTS.contains(&name.as_str()))
+        || Transfer::of(call).is_some()
+        || lifetime_marker(call).is_some()
+        || is_complex_routine(call)
+}
+
+impl Survey<'_> {
+    /// Refuses a loop for which the user has said how to vectorize, unroll or distribute it.
+    pub(crate) fn respect_pragmas(&self, header: BlockId) -> Result<(), Refusal> {
+        const ASKED: [&str; 7] =
+            ["vectorize.", "interleave.", "distribute.", "unroll.", "unroll_and_jam.", "pipeline.", "parallel_accesses"];
+        // -fno-unroll-loops puts this hint on every loop.
+        let no_unrolling = |header| self.hints(header).iter().any(|hint| hint == "llvm.loop.unroll.disable");
+        let is_global = |hint: &str| {
+            hint == "unroll.disable" && self.cfg.blocks().filter(|&block| self.cfg.is_header(block)).all(no_unrolling)
+        };
+        let hints = self.hints(header);
+        let mut names = hints.iter().filter_map(|hint| hint.strip_prefix("llvm.loop."));
+        let Some(hint) = names.find(|hint| ASKED.iter().any(|start| hint.starts_with(start)) && !is_global(hint)) else {
+            return Ok(());
+        };
+        let what = if hint == "parallel_accesses" { "simd" } else { hint.split('.').next().unwrap_or(hint) };
+        let (place, block) = (self.cfg.loop_start(header), Some(self.cfg.block(header)));
+        Err(Refusal { obstacle: Obstacle::Pragma(what.into()), place, block })
+    }
+}

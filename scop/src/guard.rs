@@ -1,0 +1,243 @@
+//! What must be true for a model to describe its nests, as plain data, and the order in which to find out.
+
+use std::collections::{HashMap, HashSet};
+
+use tessel_llvm::ir::{Opcode, Value};
+use tessel_poly::arith::{Cond, Int, Named, Var};
+
+use crate::Bindings;
+use crate::bindings::{Address, Definition};
+
+#[derive(Default)]
+pub struct Guard {
+    /// In program order.
+    pub tests: Vec<Test>,
+    /// What the guard reads from memory or computes ahead of the nests, in program order.
+    pub fetches: Vec<Fetch>,
+    /// Pairs of an instruction of the SCoP and an earlier value that it must equal: a size that is loaded again.
+    pub reloads: Vec<(Value, Value)>,
+    pub ranges: Vec<Range>,
+    /// The pairs of `ranges` that must not overlap. Ranges of rows are compared with all others instead.
+    pub disjoint: Vec<(usize, usize)>,
+    /// The rows of tables are long enough that sorting them costs less than the nests.
+    pub long_rows: Option<Cond>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Test {
+    pub holds: Cond,
+    /// The same for the first iteration alone, which needs nothing that the nest loads later.
+    pub at_first: Cond,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reason {
+    Size,
+    NoWrap,
+    TripCount,
+    Branch,
+    Check,
+    Multiple,
+    InRow(String),
+    Contiguous(String),
+    Stride(String),
+}
+
+#[derive(Debug, Clone)]
+pub enum Fetch {
+    /// An instruction that may fault. It runs if the nest would run it, and its value is zero otherwise.
+    Hoisted { value: Value, when: Cond },
+    Uniform(Uniform),
+}
+
+/// The inspection of an integer that must be the same in all rows of a table, such as their length.
+#[derive(Debug, Clone)]
+pub struct Uniform {
+    pub symbol: usize,
+    pub value: Value,
+    /// The load that is `value`, or the two whose difference it is, with their addresses in row 0.
+    pub loads: Vec<(Value, Address)>,
+    pub rows: Rows,
+}
+
+/// The entries `first..=last` of a table. There may be none.
+#[derive(Debug, Clone)]
+pub struct Rows {
+    pub stride: i64,
+    pub first: Int,
+    pub last: Int,
+}
+
+/// The bytes `start..end` from a pointer, or from each of the pointers in a table.
+#[derive(Debug, Clone)]
+pub struct Range {
+    pub name: String,
+    pub base: Address,
+    pub rows: Option<Rows>,
+    pub start: Int,
+    pub end: Int,
+    pub written: bool,
+}
+
+/// One step of the guard, up to the tests for overlap.
+pub enum Step<'a> {
+    /// `loaded` says whether anything has been fetched before.
+    Test { holds: Cond, is_size: bool, loaded: bool },
+    Fetch(&'a Fetch),
+}
+
+impl Guard {
+    /// Runs every test as early as its values are known, those of the size first, and so each fetch as late as can be.
+    pub fn steps(&self, bindings: &Bindings, size: &Cond) -> Vec<Step<'_>> {
+        let sizes = size.clone().into_conjuncts().into_iter();
+        let sizes = sizes.map(|holds| Test { holds, at_first: Cond::TRUE, reason: Reason::Size });
+        let mut waiting: Vec<_> = sizes.chain(self.tests.iter().cloned()).collect();
+        let mut missing: HashSet<_> = self.fetches.iter().map(Fetch::value).collect();
+        let mut steps = Vec::new();
+        for (done, fetch) in self.fetches.iter().map(Some).chain([None]).enumerate() {
+            let is_ready = |cond: &Cond| sources_of(bindings, cond).iter().all(|value| !missing.contains(value));
+            waiting.retain_mut(|test| {
+                let whole = is_ready(&test.holds);
+                let holds = match whole {
+                    true => test.holds.clone(),
+                    false if is_ready(&test.at_first) => std::mem::replace(&mut test.at_first, Cond::TRUE),
+                    false => Cond::TRUE,
+                };
+                if holds != Cond::TRUE {
+                    steps.push(Step::Test { holds, is_size: test.reason == Reason::Size, loaded: done > 0 });
+                }
+                !whole
+            });
+            if let Some(fetch) = fetch {
+                missing.remove(&fetch.value());
+                steps.push(Step::Fetch(fetch));
+            }
+        }
+        steps
+    }
+
+    /// The conditions in the user's names, one to a line.
+    pub fn describe(&self, bindings: &Bindings) -> Vec<String> {
+        let mut lines: Vec<_> =
+            self.tests.iter().map(|test| format!("{} ({})", spell(bindings, &test.holds), test.reason)).collect();
+        for fetch in &self.fetches {
+            if let Fetch::Uniform(uniform) = fetch {
+                lines.push(format!("{} is the same in every row", bindings.symbols[uniform.symbol].name));
+            }
+        }
+        if !self.reloads.is_empty() {
+            lines.push("sizes and pointers that the nest loads again have not changed".into());
+        }
+        for (index, range) in self.ranges.iter().enumerate() {
+            let others = self.disjoint.iter().filter(|pair| pair.0 == index).map(|pair| &*self.ranges[pair.1].name);
+            let mut others: Vec<_> = others.collect();
+            others.dedup();
+            if !others.is_empty() {
+                lines.push(format!("{} does not overlap {}", range.name, others.join(" or ")));
+            }
+            match (range.rows.is_some(), range.written) {
+                (true, true) => lines.push(format!("the rows of {} overlap neither each other nor anything else", range.name)),
+                (true, false) => lines.push(format!("the rows of {} overlap nothing that is written", range.name)),
+                _ => {}
+            }
+        }
+        lines
+    }
+}
+
+/// A condition in the user's names.
+pub fn spell(bindings: &Bindings, cond: &Cond) -> String {
+    Named(cond, &|var| spell_var(bindings, var)).to_string()
+}
+
+fn spell_var(bindings: &Bindings, var: Var) -> String {
+    let Var::Param(index) = var else { return var.to_string() };
+    match &bindings.symbols[index].definition {
+        Definition::Computed(value) => Named(value, &|var| spell_var(bindings, var)).to_string(),
+        _ => bindings.symbols[index].name.clone(),
+    }
+}
+
+impl std::fmt::Display for Reason {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Size => write!(out, "the nest is large enough"),
+            Self::NoWrap => write!(out, "no index wraps around"),
+            Self::TripCount => write!(out, "every loop runs"),
+            Self::Branch => write!(out, "branches take the usual way"),
+            Self::Check => write!(out, "no bounds check or assertion fails"),
+            Self::Multiple => write!(out, "offsets are whole elements"),
+            Self::InRow(array) => write!(out, "subscripts of {array} stay in their rows"),
+            Self::Contiguous(array) => write!(out, "{array} is contiguous"),
+            Self::Stride(array) => write!(out, "the strides of {array} are not negative"),
+        }
+    }
+}
+
+impl Fetch {
+    pub fn value(&self) -> Value {
+        match self {
+            Self::Hoisted { value, .. } | Self::Uniform(Uniform { value, .. }) => *value,
+        }
+    }
+}
+
+/// The instructions of the SCoP that the guard copies in order to evaluate a condition.
+fn sources_of(bindings: &Bindings, cond: &Cond) -> Vec<Value> {
+    let mut sources = Sources::new(&bindings.invariants, bindings.symbols.iter().map(|symbol| &symbol.definition).collect());
+    sources.add_cond(cond);
+    sources.found
+}
+
+/// Gathers the instructions of a SCoP that invariant values are computed from.
+pub(crate) struct Sources<'a> {
+    invariants: &'a HashMap<Value, Value>,
+    definitions: Vec<&'a Definition>,
+    pub found: Vec<Value>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(invariants: &'a HashMap<Value, Value>, definitions: Vec<&'a Definition>) -> Self {
+        Self { invariants, definitions, found: Vec::new() }
+    }
+
+    pub fn add_var(&mut self, var: Var) {
+        let Var::Param(index) = var else { return };
+        match self.definitions[index] {
+            Definition::Value { value, .. } => self.add(*value),
+            Definition::Distance(to, from) => [to, from].into_iter().for_each(|value| self.add(*value)),
+            Definition::Computed(value) => self.add_int(value),
+            Definition::Quotient(a, b) => [a, b].into_iter().for_each(|value| self.add_int(value)),
+            Definition::PerRow(value) if self.found.contains(value) => {}
+            Definition::PerRow(value) => self.found.push(*value),
+        }
+    }
+
+    pub fn add_int(&mut self, value: &Int) {
+        value.visit_vars(&mut |var| self.add_var(var));
+    }
+
+    pub fn add_cond(&mut self, cond: &Cond) {
+        cond.visit_vars(&mut |var| self.add_var(var));
+    }
+
+    pub fn add_address(&mut self, address: &Address) {
+        self.add(address.base);
+        self.add_int(&address.offset);
+    }
+
+    pub fn add(&mut self, value: Value) {
+        if let Some(&first) = self.invariants.get(&value).filter(|first| self.invariants.contains_key(first)) {
+            self.add_instruction(first);
+        }
+    }
+
+    /// Adds this very instruction, even if it has an earlier equal.
+    pub fn add_instruction(&mut self, value: Value) {
+        if !self.found.contains(&value) && !value.is(Opcode::Phi) {
+            self.found.push(value);
+            value.operands().into_iter().for_each(|operand| self.add(operand));
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The conditions of branches, in counters and parameters.
+
+use inkwell::IntPredicate::*;
+use tessel_llvm::ir::{Kind, Opcode, Value};
+use tessel_poly::arith::{Cond, Int, Var};
+
+use super::Lifter;
+use super::integers::{Affine, Need, Needs, require, require_if, within};
+use super::symbols::is_base;
+use crate::Cause;
+use crate::bindings::Definition;
+use crate::detect::Scope;
+use crate::guard::Reason;
+use crate::path::{Choice, Path};
+use crate::polynomial::{self, non_negative, varies};
+
+impl Lifter<'_> {
+    /// An `i1` as a condition, which may hold products. In a loop's `exit` test, unsigned values are taken to be
+    /// non-negative; elsewhere an unsigned comparison may be a test of both ends of a range.
+    pub(super) fn test(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
+        let value = self.invariants.resolve(value);
+        if let Some(constant) = value.as_int().or(value.is_undefined().then_some(0)) {
+            return Ok((constant != 0).into());
+        }
+        self.spend()?;
+        let mut own = Needs::new();
+        match self.composite(value, scope, exit, &mut own) {
+            Ok(holds) => {
+                own.into_iter().for_each(|need| require(needs, need));
+                Ok(holds)
+            }
+            Err(_) if self.invariants.is_invariant(value) => {
+                Ok(self.symbols.param(Definition::Value { value, signed: false }).at_least(1))
+            }
+            Err(cause) => Err(cause),
+        }
+    }
+
+    pub(super) fn affine_test(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
+        let holds = self.test(value, scope, exit, needs)?;
+        self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear)
+    }
+
+    fn composite(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
+        let constant = |at| value.operand(at).as_int();
+        // The second operand matters only where the first does not decide.
+        let mut both = |second: u32, decisive: bool| {
+            let (a, mut later) = (self.test(value.operand(0), scope, exit, needs)?, Needs::new());
+            let b = self.test(value.operand(second), scope, exit, &mut later)?;
+            require_if(needs, &if decisive { !a.clone() } else { a.clone() }, later);
+            Ok(if decisive { a | b } else { a & b })
+        };
+        match value.opcode().ok_or(Cause::Nonlinear)? {
+            Opcode::And => both(1, false),
+            Opcode::Or => both(1, true),
+            Opcode::Select if constant(2) == Some(0) => both(1, false),
+            Opcode::Select if constant(1) == Some(-1) => both(2, true),
+            Opcode::Xor if constant(1) == Some(-1) => Ok(!self.test(value.operand(0), scope, exit, needs)?),
+            Opcode::Freeze => self.test(value.operand(0), scope, exit, needs),
+            Opcode::ICmp => self.comparison(value, scope, exit, needs),
+            Opcode::ExtractValue if value.field() == Some(1) && self.scope_of(value) == scope => {
+                self.checked(value.operand(0), needs).map(|_| Cond::FALSE)
+            }
+            Opcode::Trunc if !self.invariants.is_invariant(value) => {
+                let source = self.number(value.operand(0), scope, needs)?.value;
+                Ok(self.affine(&source)?.modulo(2).equals(1))
+            }
+            Opcode::Phi => Err(Cause::Carried),
+            Opcode::FCmp | Opcode::Load => Err(Cause::Loaded),
+            _ => Err(Cause::Nonlinear),
+        }
+    }
+
+    fn comparison(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
+        let (test, bits) = (value.int_predicate().expect("an icmp"), self.bits(value.operand(0)));
+        let (a, b) = (self.number(value.operand(0), scope, needs)?, self.number(value.operand(1), scope, needs)?);
+        let difference = self.symbols.with_distance(a.value.clone() - &b.value);
+        let is_pointer = value.operand(0).kind() == Kind::Pointer;
+        if difference.mentions(&is_base) || bits == 1 || (!is_pointer && a.value.mentions(&is_base) && !matches!(test, EQ | NE)) {
+            return Err(Cause::Pointer);
+        }
+        let ordered = |difference: Int| match test {
+            SLT | ULT => non_negative(-difference - 1),
+            SLE | ULE => non_negative(-difference),
+            SGT | UGT => non_negative(difference - 1),
+            _ => non_negative(difference),
+        };
+        if matches!(test, EQ | NE) || is_pointer {
+            // Equal modulo the type's size means equal, if the two are less than that apart.
+            if is_pointer || !(a.signed && b.signed) {
+                let [_, above] = within(&-difference.clone(), bits - u32::from(is_pointer));
+                let [_, below] = within(&difference, bits - u32::from(is_pointer));
+                [above, below].into_iter().for_each(|holds| require(needs, Need::new(holds, Reason::NoWrap)));
+            }
+            let equal = Cond::zero(difference.clone().floor_div(polynomial::content(&difference).max(1)));
+            return Ok(match test {
+                EQ => equal,
+                NE => !equal,
+                _ => ordered(difference),
+            });
+        }
+        if matches!(test, SLT | SLE | SGT | SGE) || value.flags().same_sign {
+            return Ok(ordered(self.as_signed(a, bits, None, needs) - self.as_signed(b, bits, None, needs)));
+        }
+        let is_limit = |limit: &Int, other: &Int| limit.as_constant().is_some() || (varies(other) && !varies(limit));
+        let is_below = matches!(test, ULT | ULE);
+        let is_large = |side: &Int| side.as_constant().is_some_and(|constant| constant < 0);
+        let is_range = (!exit && varies(&difference)) || is_large(&a.value) || is_large(&b.value);
+        let (index, limit, is_below) = match (is_limit(&b.value, &a.value), is_limit(&a.value, &b.value)) {
+            (true, _) if is_range => (a, b, is_below),
+            (_, true) if is_range => (b, a, !is_below),
+            _ => return Ok(ordered(self.as_unsigned(a, bits, None, needs) - self.as_unsigned(b, bits, None, needs))),
+        };
+        // Read as signed, the values with the top bit set come before the others instead of after them.
+        let (index, limit) = (self.as_signed(index, bits, None, needs), self.as_signed(limit, bits, None, needs));
+        let signed = if is_below { ordered(difference) } else { !ordered(difference) };
+        let below = if is_large(&limit) {
+            non_negative(index) | signed
+        } else {
+            require(needs, Need::new(non_negative(limit), Reason::NoWrap));
+            non_negative(index) & signed
+        };
+        Ok(if is_below { below } else { !below })
+    }
+
+    /// When a decision comes out true, and what that needs where it is made. An error means that data decides.
+    pub(super) fn choice(&mut self, choice: Choice) -> Affine<(Cond, Needs)> {
+        if let Some(known) = self.memo.choices.get(&choice) {
+            return known.clone();
+        }
+        self.memo.choices.insert(choice, Err(Cause::Carried));
+        let mut needs = Needs::new();
+        let found = self.outcome(choice, &mut needs).and_then(|holds| self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear));
+        let result = found.map(|holds| (holds, needs));
+        self.memo.choices.insert(choice, result.clone());
+        result
+    }
+
+    /// The same, with any products left in.
+    pub(super) fn outcome(&mut self, choice: Choice, needs: &mut Needs) -> Affine<Cond> {
+        let region = self.region;
+        match choice {
+            Choice::Branch(block) => {
+                let scope = region.scope_of(block);
+                let leaves = |header| region.targets(block).iter().any(|&to| !region.cfg.contains(header, to));
+                let condition = region.terminator(block).condition().expect("a conditional branch");
+                self.test(condition, scope, scope.is_some_and(leaves), needs)
+            }
+            Choice::Case(block, case) => {
+                let switch = region.terminator(block);
+                let tested = self.number(switch.operand(0), region.scope_of(block), needs)?;
+                let label = self.number(switch.cases()[case].0, None, needs)?.value;
+                let tested = self.as_signed(tested, self.bits(switch.operand(0)), None, needs);
+                if tested.mentions(&is_base) { Err(Cause::Pointer) } else { Ok(tested.equals(label)) }
+            }
+            Choice::Exit(header, index) => {
+                let own = region.loop_at(header);
+                let last = self.last(header).map_err(|_| Cause::Carried)?.value;
+                let taken = self.exactly(&own.exits[index].1)?;
+                Ok(taken.map(&|value| value.replace(Var::Counter(own.depth), &last)))
+            }
+        }
+    }
+
+    /// When a path is taken, if no data decides that.
+    pub(super) fn exactly(&mut self, path: &Path) -> Affine<Cond> {
+        path.choices().try_for_each(|choice| self.choice(choice).map(drop))?;
+        Ok(self.at_most(path))
+    }
+
+    /// When a path is taken, or would be for some data.
+    pub(super) fn at_most(&mut self, path: &Path) -> Cond {
+        let mut literal = |&(choice, outcome): &(Choice, bool)| match self.choice(choice) {
+            Ok((holds, _)) if outcome => holds,
+            Ok((holds, _)) => !holds,
+            Err(_) => Cond::TRUE,
+        };
+        Cond::any(path.0.iter().map(|way| Cond::all(way.iter().map(&mut literal))).collect::<Vec<_>>())
+    }
+
+    pub(super) fn depends_on_data(&mut self, path: &Path) -> bool {
+        path.choices().any(|choice| self.choice(choice).is_err())
+    }
+}

@@ -1,0 +1,176 @@
+//! The least and greatest values that an expression takes over the iterations of a statement.
+
+use std::collections::HashMap;
+
+use isl_rs::DimType;
+use tessel_poly::arith::{Atom, Cond, Int, Substitution, Var};
+use tessel_poly::{Error, Result, isl};
+
+use super::symbols::Symbols;
+use crate::polynomial::{self, at_most, has_products, is_counter, varies};
+
+/// The points `0 <= counter[d] <= lasts[d]` at which a condition holds.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Space {
+    pub lasts: Vec<Int>,
+    /// Wherever its part for the loops around a loop holds, that loop has an iteration.
+    pub condition: Cond,
+}
+
+impl Space {
+    pub fn domain(&self) -> Cond {
+        let bounds = self.lasts.iter().enumerate().map(|(depth, last)| Int::counter(depth).at_least(0) & at_most(Int::counter(depth), last));
+        Cond::all(bounds) & self.condition.clone()
+    }
+
+    pub fn substitute(&self, with: Substitution) -> Self {
+        Self { lasts: self.lasts.iter().map(|last| last.substitute(with)).collect(), condition: self.condition.substitute(with) }
+    }
+
+    /// The space of the loops alone, where the condition mentions no counter; else a larger one.
+    fn eliminate(&self, value: &Int) -> Option<Int> {
+        let mut value = value.clone();
+        for (depth, last) in self.lasts.iter().enumerate().rev() {
+            let counter = Var::Counter(depth);
+            let factor = value.coefficient(counter);
+            value = value - Int::from(counter) * factor;
+            if value.uses(counter) {
+                return None;
+            }
+            value = value + last.clone() * factor.max(0);
+        }
+        Some(value)
+    }
+}
+
+pub fn at_first(cond: &Cond) -> Cond {
+    cond.substitute(&|var| is_counter(var).then(Int::default))
+}
+
+/// Answers that hold where the parameters satisfy a context.
+pub struct Extents {
+    pub context: Cond,
+    greatest: HashMap<(Int, Space), Int>,
+    occupied: HashMap<Space, Cond>,
+}
+
+impl Extents {
+    pub fn new(context: Cond) -> Self {
+        Self { context, greatest: HashMap::new(), occupied: HashMap::new() }
+    }
+
+    /// The parameters for which a space has a point.
+    pub fn occupied(&mut self, space: &Space) -> Result<Cond> {
+        if space.condition == Cond::TRUE {
+            return Ok(Cond::TRUE);
+        }
+        if let Some(known) = self.occupied.get(space) {
+            return Ok(known.clone());
+        }
+        let found = self.exists(&space.domain(), space.lasts.len())?;
+        self.occupied.insert(space.clone(), found.clone());
+        Ok(found)
+    }
+
+    fn exists(&self, cond: &Cond, dims: usize) -> Result<Cond> {
+        let context = isl::to_set(&self.context, 0)?.params()?;
+        let some = isl::to_set(cond, dims)?.params()?.intersect_params(context.copy()?)?;
+        if some.is_empty()? { Ok(Cond::FALSE) } else { isl::set_to_cond(&some.coalesce()?.gist_params(context)?) }
+    }
+
+    /// The greatest value of an affine expression. Where the space is empty, it is arbitrary.
+    pub fn greatest(&mut self, value: &Int, space: &Space) -> Result<Int> {
+        if !varies(value) {
+            return Ok(value.clone());
+        }
+        if let Some(found) = space.eliminate(value).filter(|_| !space.condition.mentions(&is_counter)) {
+            return Ok(found);
+        }
+        let varying = polynomial::terms_where(value, |atom, _| varies(&atom.clone().into()));
+        let size = polynomial::content(&varying);
+        let key = (varying.clone().floor_div(size), space.clone());
+        if !self.greatest.contains_key(&key) {
+            let found = self.solve(&key.0, space)?;
+            self.greatest.insert(key.clone(), found);
+        }
+        Ok(self.greatest[&key].clone() * size + value - varying)
+    }
+
+    pub fn least(&mut self, value: &Int, space: &Space) -> Result<Int> {
+        Ok(-self.greatest(&-value.clone(), space)?)
+    }
+
+    fn solve(&self, value: &Int, space: &Space) -> Result<Int> {
+        let dims = space.lasts.len();
+        let points = isl::to_set(&(space.domain() & self.context.clone() & Int::counter(dims).equals(value)), dims + 1)?;
+        if points.is_empty()? {
+            return Ok(Int::default());
+        }
+        let values = points.project_out(DimType::Set, 0, dims as u32)?;
+        isl::pw_aff_to_int(&values.dim_max(0)?.coalesce()?.gist_params(isl::to_set(&self.context, 0)?.params()?)?)
+    }
+
+    /// A bound from above on a polynomial, and the condition on its strides' signs under which it is one.
+    pub fn bound(&mut self, value: &Int, space: &Space) -> Result<(Int, Cond)> {
+        let parts = polynomial::split(value).ok_or(Error::NotAffine)?;
+        let mut by_stride: Vec<(Int, Int)> = Vec::new();
+        for (atom, coefficient) in parts.varying {
+            let (size, stride) = polynomial::primitive(&coefficient);
+            match by_stride.iter_mut().find(|known| known.0 == stride) {
+                Some(known) => known.1 = Int::from(atom) * size + &known.1,
+                None => by_stride.push((stride, Int::from(atom) * size)),
+            }
+        }
+        let (mut sum, mut signs) = (parts.rest, Cond::TRUE);
+        for (stride, index) in by_stride {
+            sum = sum + self.greatest(&index, space)? * &stride;
+            signs = signs & stride.at_least(0);
+        }
+        Ok((sum, signs))
+    }
+
+    /// A condition on the parameters under which `cond` holds at every point.
+    pub fn everywhere(&mut self, cond: &Cond, space: &Space, symbols: &mut Symbols) -> Result<Cond> {
+        let mut each = |parts: &[Cond], this: &mut Self| {
+            parts.iter().map(|part| this.everywhere(part, space, symbols)).collect::<Result<Vec<_>>>()
+        };
+        let multiplies_counter = |value: &Int| value.terms().any(|term| matches!(term.0, Atom::Product(_)) && varies(&term.0.clone().into()));
+        let somewhere = match cond {
+            Cond::All(parts) => return each(parts, self).map(Cond::all),
+            _ if !cond.mentions(&is_counter) => cond.clone(),
+            Cond::NonNegative(value) => {
+                let (bound, signs) = self.bound(&-value.clone(), space)?;
+                signs & polynomial::non_negative(-bound)
+            }
+            Cond::Any(parts) if polynomial::any_constraint(cond, &multiplies_counter) => return each(parts, self).map(Cond::any),
+            _ => {
+                let Some(cond) = symbols.affine_cond(cond) else { return Ok(Cond::FALSE) };
+                return Ok(!self.exists(&(space.domain() & !cond), space.lasts.len())?);
+            }
+        };
+        let somewhere = self.simplified(&somewhere)?;
+        if somewhere == Cond::TRUE { Ok(somewhere) } else { Ok(!self.occupied(space)? | somewhere) }
+    }
+
+    /// Leaves out the constraints on parameters that the context decides.
+    pub fn simplified(&self, cond: &Cond) -> Result<Cond> {
+        let each = |parts: &[Cond]| parts.iter().map(|part| self.simplified(part)).collect::<Result<Vec<_>>>();
+        match cond {
+            Cond::All(parts) => each(parts).map(Cond::all),
+            Cond::Any(parts) => each(parts).map(Cond::any),
+            _ if has_products(cond) || cond.mentions(&is_counter) => Ok(cond.clone()),
+            _ if self.states(cond) || isl::implies(&self.context, cond)? => Ok(Cond::TRUE),
+            _ if !isl::is_satisfiable(&(self.context.clone() & cond.clone()))? => Ok(Cond::FALSE),
+            _ => Ok(cond.clone()),
+        }
+    }
+
+    /// Whether the context has this constraint, or the same with a smaller constant.
+    pub fn states(&self, cond: &Cond) -> bool {
+        let known = if let Cond::All(parts) = &self.context { parts } else { std::slice::from_ref(&self.context) };
+        known.iter().any(|known| match (known, cond) {
+            (Cond::NonNegative(a), Cond::NonNegative(b)) => a.constant() <= b.constant() && a.terms().eq(b.terms()),
+            _ => known == cond,
+        })
+    }
+}

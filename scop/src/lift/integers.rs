@@ -1,0 +1,491 @@
+//! Integers and pointers as polynomials in counters and parameters.
+//!
+//! A polynomial equals its value modulo the size of the type, so sums and products need no care. An extension, a
+//! division or a comparison needs the value itself, and records a [`Need`] that the polynomial is in the type's
+//! range. A need counts only where the value is used, and so travels with it.
+
+use tessel_llvm::cfg::BlockId;
+use tessel_llvm::ir::{Kind, Opcode, Value};
+use tessel_poly::arith::{Atom, Cond, Int, Var};
+
+use super::Lifter;
+use super::fetch::RowField;
+use super::symbols::{Base, is_base, split_pointer};
+use crate::Cause;
+use crate::bindings::Definition;
+use crate::detect::Scope;
+use crate::guard::Reason;
+use crate::polynomial::{self, non_negative, varies, weight};
+
+#[derive(Debug, Clone)]
+pub struct Number {
+    pub value: Int,
+    /// The polynomial is known to be the value, read as signed.
+    pub signed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Need {
+    pub holds: Cond,
+    pub reason: Reason,
+    /// The block at all of whose executions it must hold, if that is not where the value is used.
+    pub at: Option<BlockId>,
+    /// The instruction that has a slower but exact model, should the need be unrealistic.
+    pub remedy: Option<Value>,
+}
+
+pub type Needs = Vec<Need>;
+pub type Affine<T> = Result<T, Cause>;
+
+/// No sum of coefficients is larger, so that adding a type's bounds cannot overflow.
+const MOST_WEIGHT: i128 = 1 << 60;
+const MOST_TERMS: usize = 48;
+/// Outside the SCoP, a value that takes more terms or steps than this is a parameter of its own.
+const MOST_INVARIANT_TERMS: usize = 8;
+const MOST_NESTING: usize = 200;
+
+impl Need {
+    pub fn new(holds: Cond, reason: Reason) -> Self {
+        Self { holds, reason, at: None, remedy: None }
+    }
+}
+
+pub fn require(needs: &mut Needs, need: Need) {
+    if need.holds != Cond::TRUE && !needs.contains(&need) {
+        needs.push(need);
+    }
+}
+
+/// Adds needs that matter only where `when` holds.
+pub fn require_if(needs: &mut Needs, when: &Cond, more: Needs) {
+    for need in more {
+        let is_conditional = need.at.is_none() && need.holds.mentions(&polynomial::is_counter);
+        require(needs, if is_conditional { Need { holds: !when.clone() | need.holds, ..need } } else { need });
+    }
+}
+
+/// `-2^bits <= value < 2^bits`, or a little less for 64 bits.
+pub fn within(value: &Int, bits: u32) -> [Cond; 2] {
+    let size = 1_i64 << bits.min(62);
+    [non_negative(value.clone() + size), non_negative(Int::from(size - 1) - value)]
+}
+
+fn exactly(value: Int) -> Number {
+    Number { value, signed: true }
+}
+
+fn times(a: &Int, b: &Int) -> Affine<Int> {
+    let scales_base = |a: &Int, b: &Int| a.mentions(&is_base) && b.as_constant().is_none();
+    if scales_base(a, b) || scales_base(b, a) {
+        return Err(Cause::Carried);
+    }
+    if varies(a) && varies(b) {
+        return Err(Cause::Product);
+    }
+    if weight(a) * weight(b) > MOST_WEIGHT { Err(Cause::Large) } else { Ok(a.clone() * b) }
+}
+
+impl Lifter<'_> {
+    /// A value as seen from `scope`: loops that have ended by then are in their last iteration.
+    pub(super) fn number(&mut self, value: Value, scope: Scope, needs: &mut Needs) -> Affine<Number> {
+        let value = self.invariants.resolve(value);
+        let (mut number, mut own) = self.defined(value)?;
+        let home = self.region.home(value).and_then(|block| self.region.scope_of(block));
+        let region = self.region;
+        for header in region.around(home).take_while(|&header| !region.around(scope).any(|open| open == header)) {
+            let counter = Var::Counter(region.depth(Some(header)) - 1);
+            let pending = own.iter().any(|need| need.at.is_none() && need.holds.mentions(&|var| var == counter));
+            if !pending && !number.value.mentions(&|var| var == counter || is_base(var)) {
+                continue;
+            }
+            let last = self.last(header).map_err(|_| Cause::Carried)?.value;
+            number.value = self.after_loop(&number.value, header, &last);
+            for need in own.iter_mut().filter(|need| need.at.is_none()) {
+                need.holds = need.holds.map(&|value| value.replace(counter, &last));
+            }
+        }
+        own.into_iter().for_each(|need| require(needs, need));
+        Ok(number)
+    }
+
+    fn after_loop(&mut self, value: &Int, header: BlockId, last: &Int) -> Int {
+        let counter = Var::Counter(self.region.depth(Some(header)) - 1);
+        let mut bases = Vec::new();
+        value.visit_vars(&mut |var| bases.extend(if let Var::Local(index) = var { Some(index) } else { None }));
+        let mut value = value.replace(counter, last);
+        for index in bases {
+            let pointer = match self.symbols.bases[index].clone() {
+                Base::Row(address) => {
+                    let address = self.after_loop(&address, header, last);
+                    self.symbols.base(Base::Row(address))
+                }
+                Base::Rotating(own, turns) if own == header => {
+                    let turn = last.clone().modulo(turns.len() as i64);
+                    let pick = |later, (at, pointer): (usize, &Int)| Int::select(turn.clone().equals(at as i64), pointer.clone(), later);
+                    turns.iter().enumerate().skip(1).fold(turns[0].clone(), pick)
+                }
+                _ => continue,
+            };
+            value = value.replace(Var::Local(index), &pointer);
+        }
+        value
+    }
+
+    /// A value as seen from its own block.
+    fn defined(&mut self, value: Value) -> Affine<(Number, Needs)> {
+        if let Some(known) = self.memo.numbers.get(&value) {
+            return known.clone();
+        }
+        self.spend()?;
+        // A value that is met again while it is worked out depends on itself.
+        self.memo.numbers.insert(value, Err(Cause::Carried));
+        self.nesting += 1;
+        let mut needs = Needs::new();
+        let found = if self.nesting < MOST_NESTING { self.evaluate(value, &mut needs) } else { Err(Cause::Large) };
+        self.nesting -= 1;
+        let is_invariant = self.invariants.is_invariant(value);
+        let most_terms = if is_invariant { MOST_INVARIANT_TERMS } else { MOST_TERMS };
+        let result = match found {
+            Ok(number) if weight(&number.value) <= MOST_WEIGHT && number.value.terms().count() <= most_terms => Ok((number, needs)),
+            _ if is_invariant => self.leaf(value).map(|number| (number, Needs::new())),
+            found => Err(found.err().unwrap_or(Cause::Large)),
+        };
+        self.memo.numbers.insert(value, result.clone());
+        result
+    }
+
+    fn leaf(&mut self, value: Value) -> Affine<Number> {
+        match value.kind() {
+            Kind::Pointer if value.is_null() => Err(Cause::Pointer),
+            Kind::Pointer => Ok(exactly(self.symbols.base(Base::Fixed(value)))),
+            Kind::Int(_) if value.as_int().is_some() => Err(Cause::Large),
+            Kind::Int(bits @ ..=64) => {
+                let signed = bits > 1;
+                Ok(Number { value: self.symbols.param(Definition::Value { value, signed }), signed })
+            }
+            _ => Err(Cause::Nonlinear),
+        }
+    }
+
+    pub(super) fn bits(&self, value: Value) -> u32 {
+        if let Kind::Int(bits) = value.kind() { bits } else { self.pointer_bits }
+    }
+
+    pub(super) fn scope_of(&self, value: Value) -> Scope {
+        self.region.home(value).and_then(|block| self.region.scope_of(block))
+    }
+
+    fn operand(&mut self, user: Value, at: u32, needs: &mut Needs) -> Affine<Number> {
+        self.number(user.operand(at), self.scope_of(user), needs)
+    }
+
+    fn evaluate(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
+        use Opcode::*;
+        if !matches!(value.kind(), Kind::Int(2..=64) | Kind::Pointer) {
+            return Err(Cause::Nonlinear);
+        }
+        if let Some(constant) = value.as_int().or(value.is_undefined().then_some(0)) {
+            return Ok(exactly(constant.into()));
+        }
+        if value.address(self.region.survey.function).is_some() {
+            return self.address(value, needs);
+        }
+        let is_invariant = self.invariants.is_invariant(value);
+        let constant = value.operands().get(1).and_then(|operand| operand.as_int());
+        let flags = value.flags();
+        match (value.opcode().ok_or(Cause::Nonlinear)?, constant) {
+            (Add | Sub | Mul, _) | (Shl, Some(0..=59)) | (Xor, Some(-1)) => self.ring(value, constant, needs),
+            (Or, _) if flags.disjoint => self.ring(value, constant, needs),
+            (Freeze | Trunc | PtrToInt, _) => {
+                let source = self.operand(value, 0, needs)?;
+                let is_leaf = source.value.terms().count() == 1 && weight(&source.value) == 1 && is_invariant;
+                let signed = source.signed && (flags.no_signed_wrap || (value.is(Freeze) && is_leaf));
+                Ok(Number { signed, ..source })
+            }
+            (SExt | ZExt, _) if !is_invariant || self.bits(value.operand(0)) >= 32 => self.extension(value, needs),
+            (And, Some(mask)) => self.masked(value, mask, needs),
+            (AShr | LShr, Some(shift @ 0..=59)) => self.quotient(value, 1 << shift, needs),
+            (SDiv | UDiv, Some(divisor @ 1..=0xffff_ffff)) => self.quotient(value, divisor, needs),
+            (SRem | URem, Some(divisor @ 1..=0xffff_ffff)) if !is_invariant => {
+                let quotient = self.quotient(value, divisor, needs)?.value;
+                Ok(exactly(self.operand(value, 0, needs)?.value - quotient * divisor))
+            }
+            (Call, _) => self.intrinsic(value, constant, needs),
+            (ExtractValue, _) if value.field() == Some(0) => self.checked(value.operand(0), needs),
+            (Load, _) => self.loaded(value, needs),
+            _ if is_invariant => Err(Cause::Nonlinear),
+            (Select, _) => self.selection(value, needs),
+            (Phi, _) => self.phi(value, needs),
+            (SDiv | UDiv | SRem | URem, None) if !self.invariants.is_invariant(value.operand(1)) => Err(Cause::Product),
+            _ => Err(self.operand(value, 0, needs).err().unwrap_or(Cause::Nonlinear)),
+        }
+    }
+
+    fn ring(&mut self, value: Value, constant: Option<i64>, needs: &mut Needs) -> Affine<Number> {
+        let (a, b) = (self.operand(value, 0, needs)?, self.operand(value, 1, needs)?);
+        let keeps_range = value.flags().no_signed_wrap || value.is(Opcode::Or) || value.is(Opcode::Xor);
+        let result = match (value.opcode(), constant) {
+            (Some(Opcode::Sub), _) => self.symbols.with_distance(a.value - b.value),
+            (Some(Opcode::Xor), _) => -a.value - 1,
+            (Some(Opcode::Mul), _) => times(&a.value, &b.value)?,
+            (Some(Opcode::Shl), Some(shift)) => times(&a.value, &(1 << shift).into())?,
+            _ => a.value + b.value,
+        };
+        if value.is(Opcode::Sub) && result.mentions(&|var| self.is_row(var)) {
+            return self.per_row(value, needs);
+        }
+        Ok(Number { value: result, signed: a.signed && b.signed && keeps_range })
+    }
+
+    fn address(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
+        let (address, scope) = (value.address(self.region.survey.function).expect("an address"), self.scope_of(value));
+        if i128::from(address.constant).abs() > MOST_WEIGHT {
+            return Err(Cause::Large);
+        }
+        let mut sum = self.number(address.base, scope, needs)?.value + address.constant;
+        for (index, scale) in address.terms {
+            let number = self.number(index, scope, needs)?;
+            let bits = self.bits(index);
+            let index = if bits < self.pointer_bits { self.as_signed(number, bits, None, needs) } else { number.value };
+            sum = sum + times(&index, &scale.into())?;
+            if weight(&sum) > MOST_WEIGHT {
+                return Err(Cause::Large);
+            }
+        }
+        Ok(exactly(sum))
+    }
+
+    /// The value itself, read as signed.
+    pub(super) fn as_signed(&mut self, number: Number, bits: u32, remedy: Option<Value>, needs: &mut Needs) -> Int {
+        if !number.signed {
+            for holds in within(&number.value, bits - 1) {
+                require(needs, Need { remedy, ..Need::new(holds, Reason::NoWrap) });
+            }
+        }
+        number.value
+    }
+
+    /// The value itself, read as unsigned.
+    pub(super) fn as_unsigned(&mut self, number: Number, bits: u32, remedy: Option<Value>, needs: &mut Needs) -> Int {
+        if let Some(constant) = number.value.as_constant().filter(|_| bits <= 32) {
+            return constant.rem_euclid(1 << bits).into();
+        }
+        let [_, below] = within(&number.value, bits);
+        for holds in [non_negative(number.value.clone()), if number.signed { Cond::TRUE } else { below }] {
+            require(needs, Need { remedy, ..Need::new(holds, Reason::NoWrap) });
+        }
+        number.value
+    }
+
+    pub(super) fn affine(&mut self, value: &Int) -> Affine<Int> {
+        if value.mentions(&is_base) {
+            return Err(Cause::Carried);
+        }
+        self.symbols.affine(value).ok_or(Cause::Nonlinear)
+    }
+
+    fn extension(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
+        let bits = self.bits(value.operand(0));
+        if bits == 1 {
+            let holds = self.affine_test(value.operand(0), self.scope_of(value), false, needs)?;
+            return Ok(exactly(Int::select(holds, if value.is(Opcode::SExt) { -1 } else { 1 }.into(), 0.into())));
+        }
+        let source = self.operand(value, 0, needs)?;
+        let signed = value.is(Opcode::SExt) || value.flags().non_negative;
+        if self.lessons.exact.contains(&value) {
+            let shift = if signed { 1_i64 << (bits.min(32) - 1) } else { 0 };
+            let source = self.affine(&source.value).ok().filter(|_| bits <= 16).ok_or(Cause::Nonlinear)?;
+            return Ok(exactly((source + shift).modulo(1 << bits) - shift));
+        }
+        let read = if signed { Self::as_signed } else { Self::as_unsigned };
+        Ok(exactly(read(self, source, bits, Some(value), needs)))
+    }
+
+    /// An `and` with one run of ones. A wide run is a zero extension in disguise.
+    fn masked(&mut self, value: Value, mask: i64, needs: &mut Needs) -> Affine<Number> {
+        let (low, bits) = (mask.trailing_zeros(), self.bits(value));
+        let high = low + mask.checked_shr(low).unwrap_or(0).trailing_ones();
+        let is_run = mask != 0 && low < 32 && (high >= 63 || mask >> high == 0);
+        let source = self.operand(value, 0, needs)?;
+        let is_aligned = is_run && polynomial::content(&source.value) % (1 << low) == 0;
+        if !is_run || (!varies(&source.value) && (high < 24 || !is_aligned)) {
+            return Err(Cause::Nonlinear);
+        }
+        let kept = match high {
+            _ if high >= bits => source,
+            ..24 => exactly(self.affine(&source.value)?.modulo(1 << high)),
+            _ => exactly(self.as_unsigned(Number { signed: false, ..source }, high, None, needs)),
+        };
+        if is_aligned {
+            return Ok(kept);
+        }
+        Ok(Number { value: self.affine(&kept.value)?.floor_div(1 << low) * (1 << low), ..kept })
+    }
+
+    /// The first operand over a constant, as this division, remainder or shift rounds it.
+    fn quotient(&mut self, value: Value, divisor: i64, needs: &mut Needs) -> Affine<Number> {
+        use Opcode::*;
+        let (source, bits) = (self.operand(value, 0, needs)?, self.bits(value));
+        let read = if matches!(value.opcode(), Some(AShr | SDiv | SRem)) { Self::as_signed } else { Self::as_unsigned };
+        let source = read(self, source, bits, None, needs);
+        let result = |quotient| Ok(Number { value: quotient, signed: divisor > 1 });
+        if let Some(quotient) = polynomial::divide_exactly(&source, &divisor.into()) {
+            return result(quotient);
+        }
+        // Fortran divides a product by the element's size, of which its descriptor's stride is a multiple.
+        let has_stride = polynomial::degree(&source) > 1 && (varies(&source) || value.is(AShr));
+        let is_length = source.mentions(&|var| self.is_distance(var));
+        if (has_stride || is_length)
+            && !matches!(value.opcode(), Some(SRem | URem))
+            && let Some((quotient, exact)) = self.symbols.divide_exactly(&source, divisor)
+        {
+            require(needs, Need::new(exact, Reason::Multiple));
+            return result(quotient);
+        }
+        let source = self.affine(&source).ok().filter(varies).ok_or(Cause::Nonlinear)?;
+        let down = source.clone().floor_div(divisor);
+        if !matches!(value.opcode(), Some(SDiv | SRem)) {
+            return result(down);
+        }
+        if self.lessons.exact.contains(&value) {
+            return result(Int::select(source.clone().at_least(0), down, source.ceil_div(divisor)));
+        }
+        require(needs, Need { remedy: Some(value), ..Need::new(non_negative(source), Reason::NoWrap) });
+        result(down)
+    }
+
+    fn intrinsic(&mut self, call: Value, constant: Option<i64>, needs: &mut Needs) -> Affine<Number> {
+        const NAMES: [&str; 6] = ["llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin", "llvm.abs", "llvm.usub.sat"];
+        let name = call.callee_name().filter(|name| NAMES.contains(&name.as_str())).ok_or(Cause::Nonlinear)?;
+        let read = if name.starts_with("llvm.u") { Self::as_unsigned } else { Self::as_signed };
+        let mut argument = |this: &mut Self, at| {
+            let number = this.operand(call, at, needs)?;
+            Ok(read(this, number, this.bits(call), None, needs))
+        };
+        let a = argument(self, 0)?;
+        let b = if name == "llvm.abs" { -a.clone() } else { argument(self, 1)? };
+        let (a, b) = if name == "llvm.usub.sat" { (a - b, 0.into()) } else { (a, b) };
+        let signed = !name.starts_with("llvm.u") && name != "llvm.abs";
+        if self.invariants.is_invariant(call) {
+            // Compilers clamp sizes from below; the guard tests that there was no need.
+            let is_clamp = !name.ends_with("min") && name != "llvm.abs" && constant.is_some_and(|least| least.abs() <= 4);
+            if !is_clamp || self.lessons.exact.contains(&call) {
+                return Err(Cause::Nonlinear);
+            }
+            require(needs, Need { remedy: Some(call), ..Need::new(a.clone().at_least(b), Reason::TripCount) });
+            return Ok(Number { value: a, signed });
+        }
+        let both = [self.affine(&a)?, self.affine(&b)?];
+        Ok(Number { value: if name.ends_with("min") { Int::minimum(both) } else { Int::maximum(both) }, signed })
+    }
+
+    /// The result of arithmetic with an overflow flag, which is taken to be clear.
+    pub(super) fn checked(&mut self, call: Value, needs: &mut Needs) -> Affine<Number> {
+        let name = call.callee_name().unwrap_or_default();
+        let operation = name.strip_prefix("llvm.").and_then(|name| name.strip_suffix(".with.overflow"));
+        let (sign, operation) = operation.ok_or(Cause::Nonlinear)?.split_at(1);
+        let (read, bits) = (if sign == "u" { Self::as_unsigned } else { Self::as_signed }, self.bits(call.operand(0)));
+        let (a, b) = (self.operand(call, 0, needs)?, self.operand(call, 1, needs)?);
+        let (a, b) = (read(self, a, bits, None, needs), read(self, b, bits, None, needs));
+        let value = match operation {
+            "add" => a + b,
+            "sub" => a - b,
+            _ => times(&a, &b)?,
+        };
+        Ok(Number { value: read(self, Number { value, signed: false }, bits, None, needs), signed: sign == "s" })
+    }
+
+    fn selection(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
+        let holds = self.affine_test(value.operand(0), self.scope_of(value), false, needs)?;
+        let (mut first, mut second) = (Needs::new(), Needs::new());
+        let (a, b) = (self.operand(value, 1, &mut first)?, self.operand(value, 2, &mut second)?);
+        require_if(needs, &holds, first);
+        require_if(needs, &!holds.clone(), second);
+        self.either(holds, a, b)
+    }
+
+    /// `holds ? a : b`, with what both have in common left outside the selection.
+    pub(super) fn either(&mut self, holds: Cond, a: Number, b: Number) -> Affine<Number> {
+        let difference = a.value - &b.value;
+        if difference.mentions(&is_base) {
+            return Err(Cause::Pointer);
+        }
+        // A whole number of strides stays a multiple of the stride, for the subscripts to be found.
+        let parts = polynomial::split(&difference).ok_or(Cause::Product)?;
+        let mut sum = b.value;
+        let mut by_stride: Vec<(Int, Int)> = Vec::new();
+        let whole = parts.varying.into_iter().map(|(atom, coefficient)| (Int::from(atom), coefficient));
+        for (index, coefficient) in whole.chain([(1.into(), parts.rest)]) {
+            let (size, stride) = if self.affine(&coefficient)? == coefficient && !varies(&index) { (1, 1.into()) } else { polynomial::primitive(&coefficient) };
+            let index = if stride == 1.into() { index * coefficient } else { index * size };
+            match by_stride.iter_mut().find(|known| known.0 == stride) {
+                Some(known) => known.1 = index + &known.1,
+                None => by_stride.push((stride, index)),
+            }
+        }
+        for (stride, index) in by_stride {
+            let size = polynomial::content(&index).max(1);
+            sum = sum + stride * size * Int::select(holds.clone(), index.floor_div(size), 0.into());
+        }
+        Ok(Number { value: sum, signed: a.signed && b.signed })
+    }
+
+    /// A pointer to a row, or an integer that a row's entry holds.
+    fn loaded(&mut self, load: Value, needs: &mut Needs) -> Affine<Number> {
+        let is_invariant = self.invariants.is_invariant(load);
+        let is_entry = self.region.slot(load).is_some() && self.tables.contains(&self.invariants.root(load.operand(0)).0);
+        match load.kind() {
+            Kind::Pointer if is_entry => {
+                let address = self.operand(load, 0, needs)?.value;
+                let table = split_pointer(&address).ok_or(Cause::Pointer)?.0;
+                if self.is_row(Var::Local(table)) { Err(Cause::Pointer) } else { Ok(exactly(self.symbols.base(Base::Row(address)))) }
+            }
+            Kind::Int(32 | 64) if is_entry && !is_invariant => self.per_row(load, needs),
+            _ => Err(Cause::Loaded),
+        }
+    }
+
+    /// An integer that an entry of a table holds, or the distance between two pointers that it holds.
+    fn per_row(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
+        let as_load = |integer: Value| Some(integer).filter(|it| it.is(Opcode::PtrToInt)).map(|it| self.invariants.resolve(it.operand(0)));
+        let loads = if value.is(Opcode::Load) { Some(vec![value]) } else { value.operands().into_iter().map(as_load).collect() };
+        let loads = loads.filter(|loads| loads.iter().all(|load| load.is(Opcode::Load))).ok_or(Cause::Loaded)?;
+        if self.invariants.is_invariant(value) || self.lessons.pinned.contains(&value) {
+            return Err(Cause::Loaded);
+        }
+        let addresses = loads.iter().map(|&load| Ok(self.number(load.operand(0), self.scope_of(value), needs)?.value));
+        let addresses = addresses.collect::<Affine<Vec<_>>>()?;
+        let field = addresses.iter().map(|at| polynomial::terms_where(at, |atom, _| !varies(&atom.clone().into())) + at.constant());
+        let field: Vec<_> = field.collect();
+        let twin = self.row_fields.iter().find(|known| known.field == field && known.value.kind() == value.kind());
+        let symbol = match twin {
+            Some(twin) => twin.symbol.clone(),
+            None => self.symbols.param(Definition::PerRow(value)),
+        };
+        if self.row_fields.iter().all(|known| known.value != value) {
+            self.row_fields.push(RowField { value, symbol: symbol.clone(), field, loads: loads.into_iter().zip(addresses).collect() });
+        }
+        Ok(exactly(symbol))
+    }
+
+    pub(super) fn is_row(&self, var: Var) -> bool {
+        matches!(var, Var::Local(index) if matches!(self.symbols.bases[index], Base::Row(_)))
+    }
+
+    fn is_distance(&self, var: Var) -> bool {
+        let Var::Param(index) = var else { return false };
+        match &self.symbols.params[index] {
+            Definition::Distance(..) => true,
+            Definition::PerRow(value) => value.is(Opcode::Sub),
+            _ => false,
+        }
+    }
+}
+
+/// Whether a value is a single variable.
+pub fn as_var(value: &Int) -> Option<Var> {
+    match value.terms().next() {
+        Some((&Atom::Var(var), 1)) if *value == var.into() => Some(var),
+        _ => None,
+    }
+}

@@ -1,0 +1,230 @@
+//! Loops: what their phis are in each iteration, and which iteration is the last. Counters run from 0.
+
+use tessel_llvm::cfg::BlockId;
+use tessel_llvm::ir::{Kind, Opcode, Value};
+use tessel_poly::arith::{Cond, Int, Var};
+
+use super::Lifter;
+use super::integers::{Affine, Need, Needs, Number, as_var, require, require_if};
+use super::symbols::{Base, is_base, split_pointer};
+use crate::bindings::Definition;
+use crate::guard::Reason;
+use crate::path::{Choice, Path};
+use crate::polynomial::{self, non_negative, varies};
+use crate::region::Edge;
+use crate::{Cause, Obstacle};
+
+/// At most this many pointers take turns.
+const MOST_TURNS: usize = 4;
+
+/// The number of a loop's last iteration, and what that needs on entry to the loop.
+#[derive(Debug, Clone)]
+pub struct Last {
+    pub value: Int,
+    pub needs: Needs,
+}
+
+impl Lifter<'_> {
+    pub(super) fn phi(&mut self, phi: Value, needs: &mut Needs) -> Affine<Number> {
+        let block = self.region.home(phi).expect("a phi of the region");
+        if self.pending.contains(&phi) {
+            return Ok(Number { value: self.symbols.base(Base::Pending(phi)), signed: true });
+        }
+        match self.region.carrier(phi) {
+            Some(header) => self.rotation(phi, header, needs).or_else(|_| self.induction(phi, header, needs)),
+            None => self.merged(phi, &self.region.entering(block), self.region.scope_of(block), needs),
+        }
+    }
+
+    /// The value that a phi takes from whichever of these edges is taken.
+    fn merged(&mut self, phi: Value, edges: &[Edge], scope: Option<BlockId>, needs: &mut Needs) -> Affine<Number> {
+        let arms = self.arms(phi, edges);
+        let (last, others) = arms.split_last().ok_or(Cause::Carried)?;
+        let mut result = None;
+        for (value, path) in [last].into_iter().chain(others) {
+            let (taken, mut own) = (if others.is_empty() { Cond::TRUE } else { self.exactly(path)? }, Needs::new());
+            let number = self.number(*value, scope, &mut own)?;
+            require_if(needs, &taken, own);
+            result = Some(match result {
+                Some(later) => self.either(taken, number, later)?,
+                None => number,
+            });
+        }
+        Ok(result.expect("a phi has an arm"))
+    }
+
+    /// A phi's distinct values on these edges, each with the way to it from the last decision that all share.
+    pub(super) fn arms(&self, phi: Value, edges: &[Edge]) -> Vec<(Value, Path)> {
+        let values: Vec<_> = edges.iter().map(|&edge| self.invariants.resolve(self.region.incoming(phi, edge))).collect();
+        if values.iter().all(|&value| value == values[0]) {
+            return values.first().map(|&value| (value, Path::always())).into_iter().collect();
+        }
+        if edges[0].1 == self.region.nests[0] && !self.region.cfg.contains(edges[0].1, edges[0].0) {
+            return vec![(phi, Path::always())];
+        }
+        let shared = Path(edges.iter().flat_map(|&edge| self.region.edge(edge).0.clone()).collect()).shared();
+        let mut arms: Vec<(Value, Path)> = Vec::new();
+        for (&edge, value) in edges.iter().zip(values) {
+            let path = self.region.edge(edge).skip(shared);
+            match arms.iter_mut().find(|arm| arm.0 == value) {
+                Some(arm) => arm.1.join(&path),
+                None => arms.push((value, path)),
+            }
+        }
+        arms
+    }
+
+    /// A header's phi in the first iteration.
+    fn start(&mut self, phi: Value, header: BlockId, needs: &mut Needs) -> Affine<Number> {
+        let edges = self.region.entering(header);
+        if !matches!(self.arms(phi, &edges)[..], [(value, _)] if value == phi) {
+            return self.merged(phi, &edges, self.region.parent(header), needs);
+        }
+        let value = match phi.kind() {
+            Kind::Pointer => self.symbols.base(Base::Fixed(phi)),
+            _ => self.symbols.param(Definition::Value { value: phi, signed: true }),
+        };
+        Ok(Number { value, signed: true })
+    }
+
+    /// A phi that passes its pointer round a cycle of phis.
+    fn rotation(&mut self, phi: Value, header: BlockId, needs: &mut Needs) -> Affine<Number> {
+        let back = self.region.back_edges(header);
+        let next = |&member: &Value| match self.arms(member, &back)[..] {
+            [(next, _)] if next != phi && self.region.carrier(next) == Some(header) => Some(next),
+            _ => None,
+        };
+        let cycle: Vec<_> = std::iter::successors(Some(phi), next).take(MOST_TURNS).collect();
+        let closes = matches!(self.arms(cycle[cycle.len() - 1], &back)[..], [(next, _)] if next == phi);
+        if phi.kind() != Kind::Pointer || cycle.len() < 2 || !closes {
+            return Err(Cause::Carried);
+        }
+        let turns = cycle.into_iter().map(|member| Ok(self.start(member, header, needs)?.value)).collect::<Affine<Vec<_>>>()?;
+        let is_fixed = |turn: &Int| {
+            !varies(turn) && split_pointer(turn).is_some_and(|(base, _)| matches!(self.symbols.bases[base], Base::Fixed(_)))
+        };
+        if !turns.iter().all(is_fixed) {
+            return Err(Cause::Pointer);
+        }
+        Ok(Number { value: self.symbols.base(Base::Rotating(header, turns)), signed: true })
+    }
+
+    /// A phi that advances by a fixed step, or that holds what a function of the counter was one iteration ago.
+    fn induction(&mut self, phi: Value, header: BlockId, needs: &mut Needs) -> Affine<Number> {
+        let counter = Var::Counter(self.region.loop_at(header).depth);
+        let start = self.start(phi, header, needs)?;
+        let (back, mut later) = (self.region.back_edges(header), Needs::new());
+        let outer = std::mem::take(&mut self.memo);
+        self.pending.push(phi);
+        let next = self.merged(phi, &back, Some(header), &mut later);
+        self.pending.pop();
+        self.memo = outer;
+
+        let (next, own) = (next?, as_var(&self.symbols.base(Base::Pending(phi))).expect("a base is a variable"));
+        let step = next.value.clone() - own;
+        let value = if !step.mentions(&|var| var == own || is_base(var)) && !varies(&step) {
+            start.value + step * counter
+        } else if !step.mentions(&|var| var == counter || is_base(var)) {
+            return Err(Cause::Product);
+        } else {
+            self.previous(&next.value, counter, own, &start.value)?
+        };
+        let [(latch, _)] = back[..] else { return if later.is_empty() { Ok(Number { value, signed: false }) } else { Err(Cause::Carried) } };
+        for need in later {
+            let holds = need.holds.map(&|inner| inner.replace(own, &value));
+            let at = need.at.or(Some(latch).filter(|&latch| self.region.scope_of(latch) == Some(header))).or(Some(header));
+            require(needs, Need { holds, at, ..need });
+        }
+        Ok(Number { value, signed: start.signed && next.signed })
+    }
+
+    fn previous(&mut self, next: &Int, counter: Var, own: Var, start: &Int) -> Affine<Int> {
+        let mut shifted = |by: &Int| match split_pointer(next).map(|(base, offset)| (self.symbols.bases[base].clone(), offset)) {
+            Some((Base::Row(address), offset)) => self.symbols.base(Base::Row(address.replace(counter, by))) + offset.replace(counter, by),
+            Some((Base::Rotating(..), _)) => own.into(),
+            _ => next.replace(counter, by),
+        };
+        let (first, value) = (shifted(&(-1).into()), shifted(&(Int::from(counter) - 1)));
+        if value.uses(own) || first != *start { Err(Cause::Carried) } else { Ok(value) }
+    }
+
+    pub(super) fn last(&mut self, header: BlockId) -> Result<Last, Obstacle> {
+        if let Some(known) = self.memo.lasts.get(&header) {
+            return known.clone();
+        }
+        self.memo.lasts.insert(header, Err(Obstacle::Bound(Cause::Carried)));
+        let result = self.solve_last(header);
+        self.memo.lasts.insert(header, result.clone());
+        result
+    }
+
+    /// The first iteration at which one of the conditions for going on fails.
+    fn solve_last(&mut self, header: BlockId) -> Result<Last, Obstacle> {
+        let region = self.region;
+        let again = Path::union(region.back_edges(header).into_iter().map(|edge| region.edge(edge)));
+        let [way] = &again.0[..] else { return Err(Obstacle::EarlyExit) };
+        let (counter, mut needs, mut ends) = (Var::Counter(region.loop_at(header).depth), Needs::new(), Vec::new());
+        for (at, &(choice, outcome)) in way.iter().enumerate() {
+            let is_bound = at + 1 == way.len() && ends.is_empty() && !self.is_data_test(choice);
+            let refuse = |cause| if is_bound { Obstacle::Bound(cause) } else { Obstacle::EarlyExit };
+            let holds = self.outcome(choice, &mut Needs::new()).map_err(refuse)?;
+            for part in if outcome { holds } else { !holds }.into_conjuncts() {
+                ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
+            }
+        }
+        if ends.is_empty() { Err(Obstacle::Bound(Cause::Carried)) } else { Ok(Last { value: Int::minimum(ends), needs }) }
+    }
+
+    fn is_data_test(&self, choice: Choice) -> bool {
+        let Choice::Branch(block) = choice else { return true };
+        !self.region.terminator(block).condition().is_some_and(|condition| condition.is(Opcode::ICmp))
+    }
+
+    /// The first iteration at which a constraint fails, or `None` if it never does.
+    fn end_of(&mut self, part: &Cond, header: BlockId, counter: Var, needs: &mut Needs) -> Affine<Option<Int>> {
+        let (slack, hits_zero) = match part {
+            Cond::NonNegative(slack) => (slack.clone(), false),
+            Cond::Any(sides) => match &sides[..] {
+                [Cond::NonNegative(a), Cond::NonNegative(b)] if a.clone() + b == (-2).into() => (a.clone() + 1, true),
+                [] => return Ok(Some(0.into())),
+                _ => return Err(Cause::Nonlinear),
+            },
+            _ => return Err(Cause::Nonlinear),
+        };
+        let first = slack.replace(counter, &0.into());
+        let step = first.clone() - slack.replace(counter, &1.into());
+        if varies(&step) || first.clone() - step.clone() * counter != slack {
+            return Err(Cause::Nonlinear);
+        }
+        let (size, stride) = polynomial::primitive(&step);
+        let mut need = |holds| require(needs, Need::new(holds, Reason::TripCount));
+        if size == 0 || step == 0.into() || (size < 0 && !hits_zero) {
+            need(part.map(&|value| value.replace(counter, &0.into())) & non_negative(-step));
+            return Ok(None);
+        }
+        need(stride.clone().at_least(1));
+        let (first, step) = if size < 0 { (-first, -step) } else { (first, step) };
+        let end = match (polynomial::divide_exactly(&first, &step), step.as_constant()) {
+            (Some(quotient), _) => quotient + i64::from(!hits_zero),
+            (None, Some(size)) if hits_zero => {
+                let (quotient, exact) = self.symbols.divide_exactly(&first, size).ok_or(Cause::Nonlinear)?;
+                require(needs, Need::new(exact, Reason::Multiple));
+                quotient
+            }
+            (None, Some(size)) => self.affine(&(first + size))?.floor_div(size),
+            (None, None) if varies(&first) => return Err(Cause::Product),
+            (None, None) => {
+                let quotient = self.symbols.param(Definition::Quotient(first.clone(), step.clone()));
+                need(if hits_zero { first.equals(step * &quotient) } else { Cond::TRUE });
+                quotient + i64::from(!hits_zero)
+            }
+        };
+        let (end, latch) = (self.affine(&end)?, self.region.terminator(header));
+        if !hits_zero && self.lessons.exact.contains(&latch) {
+            return Ok(Some(Int::maximum([end, 0.into()])));
+        }
+        let runs = polynomial::at_most(0.into(), &end);
+        require(needs, Need { remedy: (!hits_zero).then_some(latch), ..Need::new(runs, Reason::TripCount) });
+        Ok(Some(end))
+    }
+}

@@ -1,0 +1,214 @@
+//! Lifting: from the SSA form of a chain of nests to the model.
+//!
+//! An attempt may learn that it took too much for granted, or that it can take more: a branch is dead, a load
+//! cannot be hoisted, a value does wrap. It then notes the lesson and starts again.
+
+mod arrays;
+mod assume;
+mod conditions;
+mod expressions;
+mod extent;
+mod fetch;
+mod finish;
+mod integers;
+mod invariants;
+mod loops;
+mod names;
+mod operations;
+mod overlap;
+mod shape;
+mod statements;
+mod symbols;
+mod transfers;
+
+use std::collections::{HashMap, HashSet};
+
+use tessel_llvm::cfg::BlockId;
+use tessel_llvm::ir::{self, Kind, Opcode, Value};
+use tessel_poly::arith::Cond;
+use tessel_poly::model::Scop;
+
+use self::extent::{Extents, Space};
+use self::integers::{Affine, Need, Needs, Number};
+use self::invariants::Invariants;
+use self::symbols::Symbols;
+use crate::detect::Scope;
+use crate::path::{Choice, Path};
+use crate::region::{Edge, Region};
+use crate::{Bindings, Cause, Chain, Guard, Obstacle, Refusal, Survey, limits};
+
+pub struct Lifted {
+    pub scop: Scop,
+    pub bindings: Bindings,
+    pub guard: Guard,
+}
+
+/// Models a chain. Unless it is `forced`, what is too small to gain from is refused before any isl work.
+pub fn lift(survey: &Survey, chain: &Chain, forced: bool) -> Result<Lifted, Refusal> {
+    let mut lessons = Lessons::default();
+    for _ in 0..limits::ATTEMPTS.most {
+        let region = Region::new(survey, chain, &lessons.dead)?;
+        match Lifter::new(&region, &mut lessons).run(forced) {
+            Ok(lifted) => return Ok(lifted),
+            Err(Halt::Refused(refusal)) => return Err(refusal),
+            Err(Halt::Again) => tracing::trace!(?lessons, "lifting again"),
+        }
+    }
+    Err(Obstacle::Limit(limits::ATTEMPTS).into())
+}
+
+#[derive(Debug, Default)]
+struct Lessons {
+    /// Edges that the assumptions rule out.
+    dead: HashSet<Edge>,
+    /// Instructions that the guard cannot run ahead of the nest.
+    pinned: HashSet<Value>,
+    /// Instructions that need their exact model, with no assumption.
+    exact: HashSet<Value>,
+}
+
+enum Halt {
+    Refused(Refusal),
+    Again,
+}
+
+impl<T: Into<Refusal>> From<T> for Halt {
+    fn from(refusal: T) -> Self {
+        Self::Refused(refusal.into())
+    }
+}
+
+type Lift<T> = Result<T, Halt>;
+
+/// Where something happens: in a loop, on a path through its body, at a position in program order.
+#[derive(Debug, Clone)]
+struct Site {
+    scope: Scope,
+    path: Path,
+    slot: usize,
+}
+
+/// A need of something that the model uses.
+struct Commitment {
+    need: Need,
+    site: Site,
+    origin: Value,
+    /// It is assumed even for parameters with which its site is never reached.
+    outright: bool,
+}
+
+#[derive(Default)]
+struct Memo {
+    numbers: HashMap<Value, Affine<(Number, Needs)>>,
+    choices: HashMap<Choice, Affine<(Cond, Needs)>>,
+    lasts: HashMap<BlockId, Result<loops::Last, Obstacle>>,
+}
+
+struct Lifter<'a> {
+    region: &'a Region<'a>,
+    lessons: &'a mut Lessons,
+    invariants: Invariants<'a>,
+    pointer_bits: u32,
+    /// The objects from which the SCoP loads varying pointers.
+    tables: Vec<Value>,
+    row_fields: Vec<fetch::RowField>,
+    symbols: Symbols,
+    memo: Memo,
+    /// The phis whose steps are being worked out.
+    pending: Vec<Value>,
+    nesting: usize,
+    fuel: usize,
+    commitments: Vec<Commitment>,
+    extents: Extents,
+    guard: Guard,
+}
+
+impl<'a> Lifter<'a> {
+    fn new(region: &'a Region<'a>, lessons: &'a mut Lessons) -> Self {
+        let invariants = Invariants::of(region, &lessons.pinned);
+        let loads_row = |&&value: &&Value| value.is(Opcode::Load) && value.kind() == Kind::Pointer && !invariants.is_invariant(value);
+        let objects = |load: &Value| {
+            let pointer = load.operand(0);
+            let varies = !invariants.is_invariant(pointer);
+            invariants.roots(pointer).into_iter().map(|root| root.0).filter(move |_| varies)
+        };
+        Self {
+            tables: region.instructions.iter().filter(loads_row).flat_map(objects).collect(),
+            pointer_bits: ir::pointer_bits(region.survey.function),
+            region,
+            lessons,
+            invariants,
+            row_fields: Vec::new(),
+            symbols: Symbols::default(),
+            memo: Memo::default(),
+            pending: Vec::new(),
+            nesting: 0,
+            fuel: 40 * limits::INSTRUCTIONS.most,
+            commitments: Vec::new(),
+            extents: Extents::new(Cond::TRUE),
+            guard: Guard::default(),
+        }
+    }
+
+    fn run(mut self, forced: bool) -> Lift<Lifted> {
+        self.control(forced)?;
+        let mut body = self.statements()?;
+        self.settle_context()?;
+        self.drop_dead(&mut body)?;
+        let mut arrays = self.arrays(&mut body)?;
+        self.test_commitments()?;
+        self.protect(&body, &mut arrays)?;
+        self.finish(body, arrays)
+    }
+
+    /// Bounds the work on one attempt, whatever the shape of the code.
+    fn spend(&mut self) -> Affine<()> {
+        self.fuel = self.fuel.checked_sub(1).ok_or(Cause::Nonlinear)?;
+        Ok(())
+    }
+
+    fn site(&self, value: Value) -> Site {
+        let block = self.region.home(value).expect("an instruction of the region");
+        let slot = self.region.slot(value).expect("an instruction of the region");
+        Site { scope: self.region.scope_of(block), path: self.region.path(block).clone(), slot }
+    }
+
+    fn site_before(&self, header: BlockId) -> Site {
+        let own = self.region.loop_at(header);
+        Site { scope: own.parent, path: own.entry.clone(), slot: own.before }
+    }
+
+    /// The site's path, and the paths to the loops around it, outermost first.
+    fn paths(&self, site: &Site) -> Vec<Path> {
+        let mut paths: Vec<_> = self.region.around(site.scope).map(|header| self.region.loop_at(header).entry.clone()).collect();
+        paths.reverse();
+        paths.push(site.path.clone());
+        paths
+    }
+
+    /// The iterations in which a site is reached, or would be for some data.
+    fn space(&mut self, site: &Site) -> Result<Space, Obstacle> {
+        let region = self.region;
+        let mut lasts = region.around(site.scope).map(|header| Ok(self.last(header)?.value)).collect::<Result<Vec<_>, Obstacle>>()?;
+        lasts.reverse();
+        Ok(Space { lasts, condition: self.reached(site) })
+    }
+
+    fn reached(&mut self, site: &Site) -> Cond {
+        Cond::all(self.paths(site).iter().map(|path| self.at_most(path)).collect::<Vec<_>>())
+    }
+
+    fn is_predicated(&mut self, site: &Site) -> bool {
+        self.paths(site).iter().any(|path| self.depends_on_data(path))
+    }
+
+    fn commit(&mut self, needs: Needs, site: &Site, origin: Value) {
+        for need in needs {
+            let site = need.at.map_or_else(|| site.clone(), |block| self.site(self.region.terminator(block)));
+            let is_known = |known: &Commitment| known.need == need && known.site.scope == site.scope && site.path.implies(&known.site.path);
+            if !self.commitments.iter().any(is_known) {
+                self.commitments.push(Commitment { need, site, origin, outright: false });
+            }
+        }
+    }
+}

@@ -1,0 +1,388 @@
+//! The statements of a SCoP, before its arrays have shapes.
+//!
+//! Each store is a statement. A value that cannot be recomputed where it is used, and each phi that is no function
+//! of the counters, gets a temporary without subscripts and statements that write it.
+
+use std::collections::{HashMap, HashSet};
+
+use tessel_llvm::cfg::BlockId;
+use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
+use tessel_poly::arith::{Atom, Cond, Int, Var};
+use tessel_poly::model::{Access, ArrayId, Expr, LoopId, Node, Op, Operator, Statement, Type};
+
+use super::expressions::{Writer, may_trap};
+use super::extent::Space;
+use super::integers::Needs;
+use super::operations::{errno_values, type_of};
+use super::symbols::{Base, is_base, split_pointer};
+use super::{Lift, Lifter, Site};
+use crate::bindings::{Address, Source, Target};
+use crate::detect::screen::Transfer;
+use crate::path::Path;
+use crate::polynomial::gcd;
+use crate::region::Edge;
+use crate::{Cause, Obstacle, limits};
+
+#[derive(Default)]
+pub struct Body {
+    pub drafts: Vec<Draft>,
+    /// What an `ArrayId` means in a draft.
+    pub cells: Vec<Cell>,
+    pub inputs: Vec<Value>,
+    /// What a `LoopId` means: a loop of the region, or one that a block transfer makes.
+    pub loops: Vec<Origin>,
+    pub results: Vec<(Target, Source)>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Origin {
+    Loop(BlockId),
+    Transfer(Value),
+}
+
+/// A statement without its domain.
+#[derive(Clone)]
+pub struct Draft {
+    pub statement: Statement,
+    pub space: Space,
+    pub slot: usize,
+    pub origin: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cell {
+    /// Its subscripts are a pointer, or the bytes into a row and the address of the row's pointer.
+    Memory { ty: Type, align: u32 },
+    Temporary(Role, Value, Type),
+    Result(Target, Type),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Holds an instruction's value, from where the instruction stands.
+    Value,
+    /// Takes a header's phi from one iteration to the next.
+    Carrier,
+    /// Holds a block while it is moved.
+    Buffer,
+}
+
+/// One pass over the stores of a region, and over the temporaries that they turn out to need.
+pub struct Builder<'l, 'a> {
+    pub lifter: &'l mut Lifter<'a>,
+    pub body: Body,
+    /// Each store or transfer with the pointer that it writes through.
+    pub writes: Vec<(Value, Int)>,
+    /// The instructions that several statements use, and that are therefore computed once.
+    pub shared: HashSet<Value>,
+    /// The slot of the statement that computes an instruction.
+    pub owners: HashMap<Value, usize>,
+    pub errno_is_ordered: bool,
+    defined: usize,
+}
+
+impl Lifter<'_> {
+    pub(super) fn statements(&mut self) -> Lift<Body> {
+        let mut shared = HashSet::new();
+        loop {
+            let known = shared.len();
+            let mut builder = Builder::new(self, shared)?;
+            builder.build()?;
+            if builder.shared.len() == known {
+                let mut body = builder.body;
+                body.drafts.sort_by_key(|draft| draft.slot);
+                for own in &self.region.loops {
+                    self.unroll_turns(own.header, &mut body)?;
+                }
+                return Ok(body);
+            }
+            shared = builder.shared;
+        }
+    }
+
+    /// An operand that is a pointer, as the instruction that uses it sees it.
+    pub(super) fn pointer(&mut self, user: Value, operand: u32) -> Lift<Int> {
+        let (site, mut needs) = (self.site(user), Needs::new());
+        let refuse = |cause| Obstacle::Subscript(cause).at(user);
+        if user.operand(operand).kind() != Kind::Pointer {
+            return Err(Obstacle::Type(user.operand(operand).type_name()).at(user).into());
+        }
+        let pointer = self.number(user.operand(operand), site.scope, &mut needs).map_err(refuse)?;
+        let (_, offset) = split_pointer(&pointer.value).ok_or_else(|| refuse(Cause::Pointer))?;
+        if self.pointer_bits < 64 {
+            self.as_signed(super::integers::Number { value: offset, signed: false }, self.pointer_bits, None, &mut needs);
+        }
+        self.commit(needs, &site, user);
+        Ok(pointer.value)
+    }
+
+    /// The fixed bases that a pointer may lie in, or whose rows it may lie in.
+    pub(super) fn objects(&self, pointer: &Int) -> Vec<usize> {
+        let Some((base, _)) = split_pointer(pointer) else { return Vec::new() };
+        match &self.symbols.bases[base] {
+            Base::Row(entry) => self.objects(entry),
+            Base::Rotating(_, turns) => turns.iter().flat_map(|turn| self.objects(turn)).collect(),
+            Base::Fixed(_) | Base::Pending(_) => vec![base],
+        }
+    }
+
+    /// Repeats the body of a loop in which pointers take turns, until each is back in its place.
+    fn unroll_turns(&mut self, header: BlockId, body: &mut Body) -> Lift<()> {
+        let bases = self.symbols.bases.clone();
+        let turns_of = |var| match var {
+            Var::Local(index) => Some(&bases[index]).and_then(|base| match base {
+                Base::Rotating(own, turns) if *own == header => Some(turns),
+                _ => None,
+            }),
+            _ => None,
+        };
+        let mut period = 1;
+        for subscript in body.drafts.iter().flat_map(|draft| draft.statement.accesses()).flat_map(|access| &access.subscripts) {
+            subscript.visit_vars(&mut |var| period *= turns_of(var).map_or(1, |turns| turns.len() as i64 / gcd(period, turns.len() as i64)));
+        }
+        if period == 1 {
+            return Ok(());
+        }
+        let depth = self.region.loop_at(header).depth;
+        let is_own = |id: &LoopId| matches!(body.loops[id.0], Origin::Loop(own) if own == header);
+        let runs: Vec<_> = body.drafts.iter().map(|draft| draft.statement.loops.get(depth).copied().filter(is_own)).collect();
+        let mut drafts = std::mem::take(&mut body.drafts).into_iter();
+        for run in runs.chunk_by(|a, b| a == b) {
+            let originals: Vec<_> = drafts.by_ref().take(run.len()).collect();
+            if run[0].is_none() {
+                body.drafts.extend(originals);
+                continue;
+            }
+            for turn in 0..period {
+                let with = |var| match var {
+                    Var::Counter(own) if own == depth => Some(Int::from(var) * period + turn),
+                    _ => turns_of(var).map(|turns| turns[turn as usize % turns.len()].clone()),
+                };
+                let mut copies = HashMap::new();
+                for original in &originals {
+                    let (mut statement, mut space) = (original.statement.substitute(&with), original.space.substitute(&with));
+                    for id in statement.loops.iter_mut().skip(depth + 1).filter(|_| turn > 0) {
+                        *id = *copies.entry(*id).or_insert_with(|| body.add_loop(body.loops[id.0]));
+                    }
+                    space.condition = space.condition & if turn > 0 { space.lasts[depth].clone().at_least(turn) } else { Cond::TRUE };
+                    space.lasts[depth] = (space.lasts[depth].clone() - turn).floor_div(period);
+                    body.drafts.push(Draft { statement, space, ..*original });
+                }
+            }
+        }
+        Ok(limits::STATEMENTS.admits(body.drafts.len())?)
+    }
+
+    /// Drops the statements that the context leaves no iteration.
+    pub(super) fn drop_dead(&mut self, body: &mut Body) -> Lift<()> {
+        for mut draft in std::mem::take(&mut body.drafts) {
+            draft.space.condition = self.extents.simplified(&draft.space.condition)?;
+            if self.extents.occupied(&draft.space)? != Cond::FALSE {
+                body.drafts.push(draft);
+            }
+        }
+        let has_effect = |draft: &Draft| matches!(body.cells[draft.statement.write.array.0], Cell::Memory { .. } | Cell::Result(..));
+        if body.drafts.iter().any(has_effect) { Ok(()) } else { Err(Obstacle::NoEffect.into()) }
+    }
+}
+
+impl Body {
+    pub fn add_loop(&mut self, origin: Origin) -> LoopId {
+        self.loops.push(origin);
+        LoopId(self.loops.len() - 1)
+    }
+
+    pub fn cell(&mut self, cell: Cell, subscripts: Vec<Int>) -> Access {
+        Access { array: ArrayId(super::symbols::intern(&mut self.cells, cell)), subscripts }
+    }
+}
+
+impl<'l, 'a> Builder<'l, 'a> {
+    fn new(lifter: &'l mut Lifter<'a>, shared: HashSet<Value>) -> Lift<Self> {
+        let region = lifter.region;
+        let mut writes = Vec::new();
+        for &value in region.instructions.iter().filter(|&&value| value.is(Opcode::Store) || Transfer::of(value).is_some()) {
+            writes.push((value, lifter.pointer(value, u32::from(value.is(Opcode::Store)))?));
+        }
+        limits::STATEMENTS.admits(writes.len())?;
+        let errno = errno_calls(&region.instructions).fold(0, |all, call| all | errno_values(call));
+        let body = Body { loops: region.loops.iter().map(|own| Origin::Loop(own.header)).collect(), ..Body::default() };
+        Ok(Self { lifter, body, writes, shared, owners: HashMap::new(), errno_is_ordered: errno.count_ones() > 1, defined: 0 })
+    }
+
+    fn build(&mut self) -> Lift<()> {
+        let region = self.lifter.region;
+        let (stores, transfers): (Vec<_>, Vec<_>) = self.writes.clone().into_iter().partition(|write| write.0.is(Opcode::Store));
+        for (store, pointer) in stores {
+            let (site, value) = (self.lifter.site(store), store.operand(0));
+            let write = self.memory(&pointer, value, store)?;
+            let value = Writer::new(self, &site, store).value(value)?;
+            self.add(write, value, &site, store)?;
+        }
+        self.results()?;
+        self.define_temporaries()?;
+        for (call, pointer) in transfers {
+            self.transfer(call, &pointer)?;
+        }
+        self.define_temporaries()?;
+        for call in errno_calls(&region.instructions).filter(|call| !self.owners.contains_key(call)).collect::<Vec<_>>() {
+            self.temporary(Role::Value, call)?;
+        }
+        self.define_temporaries()
+    }
+
+    /// The cell that a load or a store of `value` touches.
+    pub fn memory(&mut self, pointer: &Int, value: Value, access: Value) -> Lift<Access> {
+        match type_of(value).map_err(|obstacle| obstacle.at(access))? {
+            ty @ (Type::Int(8 | 16 | 32 | 64) | Type::F32 | Type::F64) => Ok(self.cell_at(pointer, ty, access.alignment())),
+            _ => Err(Obstacle::Type(value.type_name()).at(access).into()),
+        }
+    }
+
+    pub fn cell_at(&mut self, pointer: &Int, ty: Type, align: u32) -> Access {
+        let (base, offset) = split_pointer(pointer).expect("a pointer has a base");
+        let subscripts = match &self.lifter.symbols.bases[base] {
+            Base::Row(entry) => vec![offset, entry.clone()],
+            _ => vec![pointer.clone()],
+        };
+        self.body.cell(Cell::Memory { ty, align: align.min(ty.bytes() as u32) }, subscripts)
+    }
+
+    pub fn temporary(&mut self, role: Role, value: Value) -> Lift<Access> {
+        let ty = type_of(value).map_err(|obstacle| obstacle.at(value))?;
+        Ok(self.body.cell(Cell::Temporary(role, value, ty), Vec::new()))
+    }
+
+    /// Adds a statement. One that only fills a temporary runs whatever the data, unless it could trap.
+    pub fn add(&mut self, write: Access, value: Expr, site: &Site, origin: Value) -> Lift<&mut Draft> {
+        let cell = self.body.cells[write.array.0];
+        let is_harmless = matches!(cell, Cell::Temporary(..)) && !may_trap(&value, &self.body.cells);
+        let predicate = if is_harmless { None } else { Writer::new(self, site, origin).predicate()? };
+        if predicate.is_some() && matches!(cell, Cell::Temporary(role, ..) if role == Role::Value || (role == Role::Carrier && site.scope != self.lifter.scope_of(origin))) {
+            self.add(write.clone(), Expr::leaf(value.ty(), Op::Constant(0)), site, origin)?;
+        }
+        let region = self.lifter.region;
+        let mut loops: Vec<_> = region.around(site.scope).map(|header| LoopId(region.index_of(header))).collect();
+        loops.reverse();
+        let calls_libm = |node: &Node| matches!(node.op, Op::Call(_) | Op::RareCall { part: None, .. });
+        let ordered = self.errno_is_ordered && value.nodes().iter().any(calls_libm);
+        let location = super::finish::location(origin.place());
+        let statement = Statement { loops, domain: Cond::TRUE, write, value, predicate, ordered, location, origin: 0 };
+        self.body.drafts.push(Draft { statement, space: self.lifter.space(site)?, slot: site.slot, origin });
+        limits::STATEMENTS.admits(self.body.drafts.len())?;
+        Ok(self.body.drafts.last_mut().expect("just added"))
+    }
+
+    fn define_temporaries(&mut self) -> Lift<()> {
+        while let Some(&cell) = self.body.cells.get(self.defined) {
+            let write = Access { array: ArrayId(self.defined), subscripts: Vec::new() };
+            self.defined += 1;
+            match cell {
+                Cell::Temporary(Role::Value, value, _) => self.define_value(write, value)?,
+                Cell::Temporary(Role::Carrier, phi, _) => self.define_carrier(write, phi)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn define_value(&mut self, write: Access, value: Value) -> Lift<()> {
+        let (region, site) = (self.lifter.region, self.lifter.site(value));
+        if value.is(Opcode::Phi) && region.carrier(value).is_none() {
+            let edges = region.entering(region.home(value).expect("a phi of the region"));
+            return self.assign(write, value, &edges, &site);
+        }
+        let computed = Writer::new(self, &site, value).definition(value)?;
+        self.add(write, computed, &site, value).map(drop)
+    }
+
+    fn define_carrier(&mut self, write: Access, phi: Value) -> Lift<()> {
+        let region = self.lifter.region;
+        let header = region.carrier(phi).expect("a header's phi");
+        self.assign(write.clone(), phi, &region.entering(header), &self.lifter.site_before(header))?;
+        // The copy for the next iteration runs in the last one too, so that its domain is the loop's.
+        let back = region.back_edges(header);
+        let path = match back[..] {
+            [(latch, _)] if region.scope_of(latch) == Some(header) => region.path(latch).clone(),
+            _ => Path::union(back.iter().map(|&edge| region.edge(edge))),
+        };
+        self.assign(write, phi, &back, &Site { scope: Some(header), path, slot: self.carrier_slot(phi, header) })
+    }
+
+    pub fn carrier_slot(&self, phi: Value, header: BlockId) -> usize {
+        let position = self.lifter.region.cfg.block(header).phis().position(|other| other == phi);
+        self.lifter.region.loop_at(header).end + position.expect("a phi of this header")
+    }
+
+    /// Writes what a phi takes from these edges: one statement for each value if no data decides, else a selection.
+    fn assign(&mut self, write: Access, phi: Value, edges: &[Edge], site: &Site) -> Lift<()> {
+        let (region, arms) = (self.lifter.region, self.lifter.arms(phi, edges));
+        if arms.len() == 1 || arms.iter().any(|arm| self.lifter.depends_on_data(&arm.1)) {
+            let value = Writer::new(self, site, phi).merge(phi, &arms)?;
+            return self.add(write, value, site, phi).map(drop);
+        }
+        for (value, _) in arms {
+            let own = edges.iter().filter(|&&edge| self.lifter.invariants.resolve(region.incoming(phi, edge)) == value);
+            let site = Site { path: Path::union(own.map(|&edge| region.edge(edge))), ..*site };
+            let value = Writer::new(self, &site, phi).value(value)?;
+            self.add(write.clone(), value, &site, phi)?;
+        }
+        Ok(())
+    }
+
+    /// Hands over the values that are used after the SCoP.
+    fn results(&mut self) -> Lift<()> {
+        let region = self.lifter.region;
+        let site = Site { scope: None, path: Path::always(), slot: region.last_slot() };
+        let mut wanted: Vec<_> = region.live_out().into_iter().map(|value| (Target::Instruction(value), value)).collect();
+        for phi in region.cfg.block(region.exit).phis() {
+            let [(value, _)] = self.lifter.arms(phi, &region.leaving())[..] else { return Err(Obstacle::EarlyExit.at(phi).into()) };
+            wanted.push((Target::Phi(phi), value));
+        }
+        for (target, value) in wanted {
+            let source = if self.lifter.invariants.is_invariant(value) {
+                Source::Invariant(value)
+            } else if value.kind() == Kind::Pointer {
+                Source::Pointer(self.last_pointer(value, &site).ok_or_else(|| Obstacle::PointerValue.at(value))?)
+            } else {
+                let value = self.lifter.invariants.resolve(value);
+                let computed = widened(Writer::new(self, &site, value).value(value)?);
+                let write = self.body.cell(Cell::Result(target, computed.ty()), Vec::new());
+                Source::Cell(self.add(write, computed, &site, value)?.statement.write.array.0)
+            };
+            self.body.results.push((target, source));
+        }
+        Ok(())
+    }
+
+    fn last_pointer(&mut self, value: Value, site: &Site) -> Option<Vec<(Cond, Address)>> {
+        let mut needs = Needs::new();
+        let mut pointer = self.lifter.number(value, None, &mut needs).ok()?.value;
+        self.lifter.commit(needs, site, value);
+        let address = |pointer: &Int| match split_pointer(pointer).map(|(base, offset)| (&self.lifter.symbols.bases[base], offset))? {
+            (&Base::Fixed(base), offset) => Some(Address { base, offset }),
+            _ => None,
+        };
+        let mut alternatives = Vec::new();
+        let picks_base = |term: &(&Atom, i64)| term.1 == 1 && Int::from(term.0.clone()).mentions(&is_base);
+        while let Some((Atom::Select(parts), _)) = pointer.clone().terms().find(picks_base) {
+            let rest = pointer - Atom::Select(parts.clone());
+            alternatives.push((parts.0.clone(), address(&(rest.clone() + &parts.1))?));
+            pointer = rest + &parts.2;
+        }
+        alternatives.push((Cond::TRUE, address(&pointer)?));
+        Some(alternatives)
+    }
+}
+
+fn errno_calls(instructions: &[Value]) -> impl Iterator<Item = Value> {
+    instructions.iter().copied().filter(|value| value.is(Opcode::Call) && value.effects() == Effects::Errno)
+}
+
+/// The same value in a type that memory can hold.
+fn widened(mut value: Expr) -> Expr {
+    if !matches!(value.ty(), Type::Int(8 | 16 | 32 | 64) | Type::F32 | Type::F64) {
+        value.push(Node::new(Type::Int(64), Op::Apply(Operator::ZExt), [value.root()]));
+    }
+    value
+}

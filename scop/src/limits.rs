@@ -1,0 +1,28 @@
+//! What one SCoP may hold. Past a limit, its smaller parts are tried.
+
+use crate::Obstacle;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limit {
+    pub most: usize,
+    pub what: &'static str,
+}
+
+pub const NESTS: usize = 12;
+pub const DEPTH: Limit = Limit { most: 10, what: "levels of loops" };
+pub const LOOPS: Limit = Limit { most: 64, what: "loops" };
+pub const INSTRUCTIONS: Limit = Limit { most: 3000, what: "instructions" };
+pub const STATEMENTS: Limit = Limit { most: 96, what: "statements" };
+pub const ARRAYS: Limit = Limit { most: 32, what: "arrays" };
+pub const PARAMETERS: Limit = Limit { most: 20, what: "sizes and offsets" };
+pub const DISJUNCTS: Limit = Limit { most: 8, what: "alternative conditions on one statement" };
+pub const ATTEMPTS: Limit = Limit { most: 8, what: "layers of assumptions" };
+
+/// Without `-tessel-force`, a nest of constant size needs this many iterations.
+pub const LEAST_ITERATIONS: i64 = 4096;
+
+impl Limit {
+    pub fn admits(self, count: usize) -> Result<(), Obstacle> {
+        if count > self.most { Err(Obstacle::Limit(self)) } else { Ok(()) }
+    }
+}
