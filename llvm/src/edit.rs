@@ -2,7 +2,9 @@
 
 use inkwell::builder::Builder;
 use inkwell::values::{AsValueRef, FunctionValue};
-use llvm_sys::core::{LLVMBuildFreeze, LLVMInsertIntoBuilder, LLVMSetCurrentDebugLocation2, LLVMSetOperand, LLVMSetSuccessor};
+use llvm_sys::core::{
+    LLVMBuildFreeze, LLVMInsertIntoBuilder, LLVMSetCurrentDebugLocation2, LLVMSetOperand, LLVMSetSuccessor,
+};
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
 use crate::debug::Place;

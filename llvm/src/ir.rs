@@ -315,7 +315,11 @@ impl Value {
 
     /// The source variables that hold this value, by the debug information.
     pub fn variable_names(self) -> Vec<String> {
-        if self.is_constant() { Vec::new() } else { texts(|take, sink| ask!(tessel_variable_names(self.0, take, sink))) }
+        if self.is_constant() {
+            Vec::new()
+        } else {
+            texts(|take, sink| ask!(tessel_variable_names(self.0, take, sink)))
+        }
     }
 
     /// The names of the loop hints on a latch's branch.

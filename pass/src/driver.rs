@@ -78,15 +78,19 @@ impl Driver<'_, '_> {
     }
 
     fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
-        let lifted = tracing::info_span!("lift")
-            .in_scope(|| isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, self.takes_everything())))?;
+        let lifted = tracing::info_span!("lift").in_scope(|| {
+            isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, self.takes_everything()))
+        })?;
+        tracing::debug!("lifted\n{}", described(&lifted));
         if self.mode == Mode::PrintScops {
             self.print(chain, &described(&lifted));
             return Ok(());
         }
         let scop = normalized(&lifted.scop)?;
         let _ = self.analyses;
-        self.print(chain, &format!("{scop}\n{}", dataflow::Dependences::of(&scop)?));
+        if self.mode == Mode::PrintDependences {
+            self.print(chain, &format!("{scop}\n{}", dataflow::Dependences::of(&scop)?));
+        }
         Ok(())
     }
 
@@ -109,7 +113,10 @@ impl Driver<'_, '_> {
         if self.mode != Mode::Optimize {
             println!("# {}: not modelled: {refusal}", self.label(nest));
         }
-        remarks::report(self.survey.function, Remark::missed(self.survey.place(nest), refusal.obstacle.name(), refusal));
+        remarks::report(
+            self.survey.function,
+            Remark::missed(self.survey.place(nest), refusal.obstacle.name(), refusal),
+        );
     }
 
     fn label(&self, nest: Block) -> String {
@@ -123,7 +130,8 @@ impl Driver<'_, '_> {
 }
 
 fn normalized(scop: &Scop) -> Result<Scop, Error> {
-    tracing::info_span!("normalize").in_scope(|| isl::with_budget(NORMALIZING_BUDGET, || normalize::normalize(scop.clone())))
+    tracing::info_span!("normalize")
+        .in_scope(|| isl::with_budget(NORMALIZING_BUDGET, || normalize::normalize(scop.clone())))
 }
 
 /// The model, and its guard as comments, so that the text parses back.

@@ -47,7 +47,10 @@ pub enum Reason {
 #[derive(Debug, Clone)]
 pub enum Fetch {
     /// An instruction that may fault. It runs if the nest would run it, and its value is zero otherwise.
-    Hoisted { value: Value, when: Cond },
+    Hoisted {
+        value: Value,
+        when: Cond,
+    },
     Uniform(Uniform),
 }
 
@@ -83,7 +86,11 @@ pub struct Range {
 /// One step of the guard, up to the tests for overlap.
 pub enum Step<'a> {
     /// `loaded` says whether anything has been fetched before.
-    Test { holds: Cond, is_size: bool, loaded: bool },
+    Test {
+        holds: Cond,
+        is_size: bool,
+        loaded: bool,
+    },
     Fetch(&'a Fetch),
 }
 
@@ -137,7 +144,9 @@ impl Guard {
                 lines.push(format!("{} does not overlap {}", range.name, others.join(" or ")));
             }
             match (range.rows.is_some(), range.written) {
-                (true, true) => lines.push(format!("the rows of {} overlap neither each other nor anything else", range.name)),
+                (true, true) => {
+                    lines.push(format!("the rows of {} overlap neither each other nor anything else", range.name))
+                }
                 (true, false) => lines.push(format!("the rows of {} overlap nothing that is written", range.name)),
                 _ => {}
             }
@@ -185,7 +194,8 @@ impl Fetch {
 
 /// The instructions of the SCoP that the guard copies in order to evaluate a condition.
 fn sources_of(bindings: &Bindings, cond: &Cond) -> Vec<Value> {
-    let mut sources = Sources::new(&bindings.invariants, bindings.symbols.iter().map(|symbol| &symbol.definition).collect());
+    let mut sources =
+        Sources::new(&bindings.invariants, bindings.symbols.iter().map(|symbol| &symbol.definition).collect());
     sources.add_cond(cond);
     sources.found
 }

@@ -38,7 +38,11 @@ pub fn degree(value: &Int) -> usize {
 
 /// The terms that pass a test, without the constant.
 pub fn terms_where(value: &Int, test: impl Fn(&Atom, i64) -> bool) -> Int {
-    value.terms().filter(|&(atom, factor)| test(atom, factor)).map(|(atom, factor)| Int::from(atom.clone()) * factor).sum()
+    value
+        .terms()
+        .filter(|&(atom, factor)| test(atom, factor))
+        .map(|(atom, factor)| Int::from(atom.clone()) * factor)
+        .sum()
 }
 
 /// The greatest term in the graded order, as its factors and its coefficient.

@@ -122,7 +122,8 @@ impl<'a> Region<'a> {
     /// Seen from outside, a loop picks one of its exits.
     fn add_exits(&mut self, index: usize) -> Result<(), Refusal> {
         let header = self.loops[index].header;
-        let all = self.cfg.members(header).iter().flat_map(|&from| self.targets(from).into_iter().map(move |to| (from, to)));
+        let all =
+            self.cfg.members(header).iter().flat_map(|&from| self.targets(from).into_iter().map(move |to| (from, to)));
         let exits: Vec<_> = all.filter(|edge| !self.cfg.contains(header, edge.1)).collect();
         let jumps_back = |edge: &Edge| edge.1 < header && !self.cfg.contains(edge.1, header);
         if exits.is_empty() || exits.iter().any(jumps_back) || self.back_edges(header).is_empty() {
@@ -143,7 +144,9 @@ impl<'a> Region<'a> {
         let mut live = self.survey.expected_successors(block, self.around);
         live.retain(|&to| !dead.contains(&(block, to)) && self.stays_in_chain(block, to));
         let scope = self.scope_of(block);
-        if live.is_empty() || live.iter().any(|&to| to <= block && scope.is_some_and(|h| to != h && self.cfg.contains(h, to))) {
+        if live.is_empty()
+            || live.iter().any(|&to| to <= block && scope.is_some_and(|h| to != h && self.cfg.contains(h, to)))
+        {
             return Err(Obstacle::ControlFlow.at(self.terminator(block)));
         }
         let targets = self.cfg.successors(block);

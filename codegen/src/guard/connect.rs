@@ -28,7 +28,13 @@ pub struct Connection<'ctx> {
 }
 
 /// Makes `host` run `body` in place of the lifted nests where `size` and the guard hold.
-pub fn connect<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, size: &Cond, body: FunctionValue<'ctx>, count: bool) -> Connection<'ctx> {
+pub fn connect<'ctx>(
+    host: FunctionValue<'ctx>,
+    lifted: &Lifted,
+    size: &Cond,
+    body: FunctionValue<'ctx>,
+    count: bool,
+) -> Connection<'ctx> {
     let (bindings, context) = (&lifted.bindings, host.get_type().get_context());
     let place = bindings.loops[0].place;
     let line = place.map_or(0, |place| place.in_user_code().unwrap_or(place).line());
@@ -73,7 +79,12 @@ pub fn connect<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, size: &Cond, bo
 }
 
 impl<'ctx> Emitter<'_, 'ctx> {
-    fn fast_path(&mut self, lifted: &Lifted, size: &Cond, body: FunctionValue<'ctx>) -> Built<(Connection<'ctx>, Vec<(Target, Value)>)> {
+    fn fast_path(
+        &mut self,
+        lifted: &Lifted,
+        size: &Cond,
+        body: FunctionValue<'ctx>,
+    ) -> Built<(Connection<'ctx>, Vec<(Target, Value)>)> {
         let bindings = self.bindings;
         self.stages(&lifted.guard, size)?;
         let mut arguments: Vec<BasicMetadataValueEnum> = Vec::new();
@@ -83,7 +94,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         for &input in &bindings.inputs {
             arguments.push(self.value(input)?.as_basic().into());
         }
-        let arrays = bindings.arrays.iter().zip(&lifted.scop.arrays).map(|(location, array)| self.array(location, array));
+        let arrays =
+            bindings.arrays.iter().zip(&lifted.scop.arrays).map(|(location, array)| self.array(location, array));
         let arrays = arrays.collect::<Built<Vec<_>>>()?;
         arguments.extend(arrays.iter().flatten().map(|&pointer| BasicMetadataValueEnum::from(pointer)));
         let known = bindings.results.iter().map(|result| self.known_result(&result.1)).collect::<Built<Vec<_>>>()?;
@@ -91,7 +103,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
         let call = self.builder.build_call(body, &arguments, "")?;
         call.set_call_convention(body.get_call_conventions());
-        self.require(Value::of(call).as_basic().into_int_value(), Outcome::Memory, "there is memory for the buffers".into())?;
+        self.require(
+            Value::of(call).as_basic().into_int_value(),
+            Outcome::Memory,
+            "there is memory for the buffers".into(),
+        )?;
         self.count(Outcome::Fast);
         let mut results = Vec::new();
         for ((target, source), known) in bindings.results.iter().zip(known) {
@@ -101,7 +117,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
             };
             results.push((*target, value));
         }
-        Ok((Connection { call, fallback: self.fallback, failures: std::mem::take(&mut self.failures), arrays }, results))
+        Ok((
+            Connection { call, fallback: self.fallback, failures: std::mem::take(&mut self.failures), arrays },
+            results,
+        ))
     }
 
     fn cell_type(&self, ty: Type) -> BasicTypeEnum<'ctx> {
@@ -120,7 +139,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Location::Temporary => Ok(None),
             Location::Memory(address) => self.address(address).map(Some),
             Location::Result => {
-                let (builder, entry) = (self.context.create_builder(), self.host.get_first_basic_block().expect("a body"));
+                let (builder, entry) =
+                    (self.context.create_builder(), self.host.get_first_basic_block().expect("a body"));
                 builder.position_at(entry, &entry.get_first_instruction().expect("a finished block"));
                 builder.build_alloca(self.cell_type(array.element), "tessel.result").map(Some)
             }
@@ -136,7 +156,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 let mut chosen = None;
                 for (holds, address) in alternatives.iter().rev() {
                     let (holds, pointer) = (self.cond(holds)?, self.address(address)?);
-                    let pick = |later| Built::Ok(self.builder.build_select(holds, pointer, later, "")?.into_pointer_value());
+                    let pick =
+                        |later| Built::Ok(self.builder.build_select(holds, pointer, later, "")?.into_pointer_value());
                     chosen = Some(chosen.map_or(Ok(pointer), pick)?);
                 }
                 Ok(chosen.map(Value::of))
@@ -147,7 +168,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
     fn read_result(&self, target: Target, array: &Array, cell: Option<PointerValue<'ctx>>) -> Built<Value> {
         let value = self.builder.build_load(self.cell_type(array.element), cell.expect("a result has a cell"), "")?;
         match target.value().as_basic().get_type() {
-            BasicTypeEnum::IntType(ty) => self.builder.build_int_truncate_or_bit_cast(value.into_int_value(), ty, "").map(Value::of),
+            BasicTypeEnum::IntType(ty) => {
+                self.builder.build_int_truncate_or_bit_cast(value.into_int_value(), ty, "").map(Value::of)
+            }
             _ => Ok(Value::of(value)),
         }
     }

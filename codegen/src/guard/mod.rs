@@ -141,7 +141,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     fn require_disjoint(&mut self, a: &Range, b: &Range) -> Built<()> {
         let ([a_start, a_end], [b_start, b_end]) = (self.ends(a)?, self.ends(b)?);
-        let (before, after) = (self.compare(IntPredicate::SLE, a_end, b_start)?, self.compare(IntPredicate::SLE, b_end, a_start)?);
+        let (before, after) =
+            (self.compare(IntPredicate::SLE, a_end, b_start)?, self.compare(IntPredicate::SLE, b_end, a_start)?);
         let apart = self.builder.build_or(before, after, "")?;
         self.require(apart, Outcome::Overlap, format!("{} does not overlap {}", a.name, b.name))
     }

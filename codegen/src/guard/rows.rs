@@ -38,8 +38,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.builder.build_conditional_branch(self.compare(SLE, at(0), last)?, body, after)?;
 
         self.builder.position_at_end(body);
-        let next = [self.builder.build_int_add(at(0), self.number(1), "")?].into_iter().chain(step(self, at(0), carried)?);
-        phis.iter().zip(start).zip(next).for_each(|((phi, start), next)| phi.add_incoming(&[(&start, before), (&next, body)]));
+        let next =
+            [self.builder.build_int_add(at(0), self.number(1), "")?].into_iter().chain(step(self, at(0), carried)?);
+        phis.iter()
+            .zip(start)
+            .zip(next)
+            .for_each(|((phi, start), next)| phi.add_incoming(&[(&start, before), (&next, body)]));
         self.builder.build_unconditional_branch(header)?;
         for hint in [DONE_HINT, "llvm.loop.disable_nonforced"] {
             edit::add_loop_hint(&[Block::of(body)], hint);
@@ -57,7 +61,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// A field of an entry of a table, as a number.
-    fn entry(&self, ty: BasicTypeEnum<'ctx>, field: PointerValue<'ctx>, rows: &Rows, row: IntValue<'ctx>) -> Built<IntValue<'ctx>> {
+    fn entry(
+        &self,
+        ty: BasicTypeEnum<'ctx>,
+        field: PointerValue<'ctx>,
+        rows: &Rows,
+        row: IntValue<'ctx>,
+    ) -> Built<IntValue<'ctx>> {
         let at = self.offset(field, self.builder.build_int_mul(row, self.number(rows.stride), "")?)?;
         self.as_number(Value::of(self.builder.build_load(ty, at, "")?), true)
     }
@@ -66,11 +76,14 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let ends = self.row_ends(&uniform.rows)?;
         let fields = uniform.loads.iter().map(|load| self.address(&load.1)).collect::<Built<Vec<_>>>()?;
         self.settle(Outcome::Rows)?;
-        let [least, most] = self.fold(ends, [self.number(i64::MAX), self.number(i64::MIN)], |this, row, [least, most]| {
-            let load = |at: usize| this.entry(uniform.loads[at].0.as_basic().get_type(), fields[at], &uniform.rows, row);
-            let value = if fields.len() == 1 { load(0)? } else { this.builder.build_int_sub(load(0)?, load(1)?, "")? };
-            Ok([this.extreme(SLT, value, least)?, this.extreme(SGT, value, most)?])
-        })?;
+        let [least, most] =
+            self.fold(ends, [self.number(i64::MAX), self.number(i64::MIN)], |this, row, [least, most]| {
+                let load =
+                    |at: usize| this.entry(uniform.loads[at].0.as_basic().get_type(), fields[at], &uniform.rows, row);
+                let value =
+                    if fields.len() == 1 { load(0)? } else { this.builder.build_int_sub(load(0)?, load(1)?, "")? };
+                Ok([this.extreme(SLT, value, least)?, this.extreme(SGT, value, most)?])
+            })?;
         let known = match self.symbols.get(&uniform.symbol) {
             Some(&known) => known,
             None => self.define(uniform.symbol, least)?,
@@ -83,9 +96,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
     pub(super) fn require_disjoint_rows(&mut self, ranges: &[Range]) -> Built<()> {
         let count_of = |rows: &Rows| Int::maximum([rows.last.clone() - &rows.first + 1, 0.into()]);
         let count: Int = ranges.iter().map(|range| range.rows.as_ref().map_or(1.into(), count_of)).sum();
-        let (bytes, last, count) = (self.int(&(count.clone() * (8 * FIELDS)))?, self.int(&(count.clone() - 1))?, self.int(&count)?);
+        let (bytes, last, count) =
+            (self.int(&(count.clone() * (8 * FIELDS)))?, self.int(&(count.clone() - 1))?, self.int(&count)?);
         self.provisos.push(self.compare(SLE, bytes, self.number(i32::MAX.into()))?);
-        let plain = ranges.iter().filter(|range| range.rows.is_none()).map(|range| Ok((self.ends(range)?, range.written)));
+        let plain =
+            ranges.iter().filter(|range| range.rows.is_none()).map(|range| Ok((self.ends(range)?, range.written)));
         let plain = plain.collect::<Built<Vec<_>>>()?;
         let mut tables = Vec::new();
         for (range, rows) in ranges.iter().filter_map(|range| Some((range, range.rows.as_ref()?))) {
@@ -94,11 +109,19 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }
         self.settle(Outcome::Rows)?;
 
-        let errno = self.call_libc("__errno_location", Some(self.pointer_type().into()), &[])?.as_basic().into_pointer_value();
+        let errno =
+            self.call_libc("__errno_location", Some(self.pointer_type().into()), &[])?.as_basic().into_pointer_value();
         let saved = self.builder.build_load(self.context.i32_type(), errno, "")?;
-        let list = self.call_libc("malloc", Some(self.pointer_type().into()), &[self.as_size(bytes)?])?.as_basic().into_pointer_value();
+        let list = self
+            .call_libc("malloc", Some(self.pointer_type().into()), &[self.as_size(bytes)?])?
+            .as_basic()
+            .into_pointer_value();
         self.builder.build_store(errno, saved)?;
-        self.require(self.builder.build_is_not_null(list, "")?, Outcome::Memory, "there is memory to sort the rows".into())?;
+        self.require(
+            self.builder.build_is_not_null(list, "")?,
+            Outcome::Memory,
+            "there is memory to sort the rows".into(),
+        )?;
 
         let mut filled = self.number(0);
         for (ends, written) in plain {
@@ -112,7 +135,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
             })?;
         }
         let order = self.start_order()?.as_global_value().as_pointer_value();
-        self.call_libc("qsort", None, &[list.into(), self.as_size(count)?, self.as_size(self.number(8 * FIELDS))?, order.into()])?;
+        self.call_libc(
+            "qsort",
+            None,
+            &[list.into(), self.as_size(count)?, self.as_size(self.number(8 * FIELDS))?, order.into()],
+        )?;
         let apart = self.sweep(list, last)?;
         self.call_libc("free", None, &[list.into()])?;
         self.builder.build_store(errno, saved)?;
@@ -124,7 +151,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.offset(entry, self.number(8 * field))
     }
 
-    fn append(&self, list: PointerValue<'ctx>, index: IntValue<'ctx>, [start, end]: Numbers<'ctx, 2>, written: bool) -> Built<IntValue<'ctx>> {
+    fn append(
+        &self,
+        list: PointerValue<'ctx>,
+        index: IntValue<'ctx>,
+        [start, end]: Numbers<'ctx, 2>,
+        written: bool,
+    ) -> Built<IntValue<'ctx>> {
         for (value, field) in [start, end, self.number(written.into())].into_iter().zip(0..) {
             self.builder.build_store(self.field(list, index, field)?, value)?;
         }
@@ -135,7 +168,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
     fn sweep(&mut self, list: PointerValue<'ctx>, last: IntValue<'ctx>) -> Built<IntValue<'ctx>> {
         let start = [self.truth(true), self.number(i64::MIN), self.number(i64::MIN)];
         let [apart, ..] = self.fold([self.number(0), last], start, |this, index, [apart, any_end, written_end]| {
-            let load = |field| Built::Ok(this.builder.build_load(index.get_type(), this.field(list, index, field)?, "")?.into_int_value());
+            let load = |field| {
+                Built::Ok(
+                    this.builder.build_load(index.get_type(), this.field(list, index, field)?, "")?.into_int_value(),
+                )
+            };
             let (start, end, is_read) = (load(0)?, load(1)?, this.compare(EQ, load(2)?, this.number(0))?);
             let is_clear = this.compare(SLE, this.select(is_read, written_end, any_end)?, start)?;
             let written_end = this.select(is_read, written_end, this.extreme(SGT, end, written_end)?)?;
@@ -151,12 +188,16 @@ impl<'ctx> Emitter<'_, 'ctx> {
         if let Some(known) = module.get_function(NAME) {
             return Ok(known);
         }
-        let function = module.add_function(NAME, int.fn_type(&[self.pointer_type().into(); 2], false), Some(Linkage::Internal));
+        let function =
+            module.add_function(NAME, int.fn_type(&[self.pointer_type().into(); 2], false), Some(Linkage::Internal));
         let builder = self.context.create_builder();
         builder.position_at_end(self.context.append_basic_block(function, ""));
-        let starts = function.get_param_iter().map(|range| builder.build_load(self.context.i64_type(), range.into_pointer_value(), ""));
+        let starts = function
+            .get_param_iter()
+            .map(|range| builder.build_load(self.context.i64_type(), range.into_pointer_value(), ""));
         let starts = starts.map(|start| Ok(start?.into_int_value())).collect::<Built<Vec<_>>>()?;
-        let flag = |test| builder.build_int_z_extend(builder.build_int_compare(test, starts[0], starts[1], "")?, int, "");
+        let flag =
+            |test| builder.build_int_z_extend(builder.build_int_compare(test, starts[0], starts[1], "")?, int, "");
         builder.build_return(Some(&builder.build_int_sub(flag(SGT)?, flag(SLT)?, "")?))?;
         Ok(function)
     }
@@ -166,12 +207,20 @@ impl<'ctx> Emitter<'_, 'ctx> {
         Ok(self.builder.build_int_truncate_or_bit_cast(value, size, "")?.into())
     }
 
-    fn call_libc(&self, name: &str, result: Option<BasicTypeEnum<'ctx>>, arguments: &[BasicValueEnum<'ctx>]) -> Built<Value> {
+    fn call_libc(
+        &self,
+        name: &str,
+        result: Option<BasicTypeEnum<'ctx>>,
+        arguments: &[BasicValueEnum<'ctx>],
+    ) -> Built<Value> {
         let types: Vec<_> = arguments.iter().map(|argument| argument.get_type().into()).collect();
-        let signature = result.map_or_else(|| self.context.void_type().fn_type(&types, false), |ty| ty.fn_type(&types, false));
+        let signature =
+            result.map_or_else(|| self.context.void_type().fn_type(&types, false), |ty| ty.fn_type(&types, false));
         let module = plugin::module_of(self.host);
         let callee = module.get_function(name).unwrap_or_else(|| module.add_function(name, signature, None));
         let arguments: Vec<_> = arguments.iter().map(|&argument| argument.into()).collect();
-        self.builder.build_indirect_call(signature, callee.as_global_value().as_pointer_value(), &arguments, "").map(Value::of)
+        self.builder
+            .build_indirect_call(signature, callee.as_global_value().as_pointer_value(), &arguments, "")
+            .map(Value::of)
     }
 }

@@ -49,7 +49,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         if let Some(&known) = self.copies.get(&instruction) {
             return Ok(known);
         }
-        let operands = instruction.operands().into_iter().map(|operand| self.value(operand)).collect::<Built<Vec<_>>>()?;
+        let operands =
+            instruction.operands().into_iter().map(|operand| self.value(operand)).collect::<Built<Vec<_>>>()?;
         let copy = edit::build_copy(&self.builder, instruction, &operands);
         self.copies.insert(instruction, copy);
         Ok(copy)
@@ -79,7 +80,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             return Ok(known);
         }
         let value = match &self.bindings.symbols[index].definition {
-            &Definition::Value { value, signed } => self.value(value).and_then(|value| self.as_number(value, signed))?,
+            &Definition::Value { value, signed } => {
+                self.value(value).and_then(|value| self.as_number(value, signed))?
+            }
             &Definition::Distance(to, from) => {
                 let (to, from) = (self.value(to)?, self.value(from)?);
                 self.builder.build_int_sub(self.as_number(to, false)?, self.as_number(from, false)?, "")?
@@ -107,7 +110,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let intrinsic = Intrinsic::find(&format!("llvm.{operation}.with.overflow")).expect("LLVM has this intrinsic");
         let function = intrinsic.get_declaration(&plugin::module_of(self.host), &[a.get_type().into()]);
         let call = self.builder.build_call(function.expect("an overload for i64"), &[a.into(), b.into()], "")?;
-        let [result, overflowed] = [0, 1].map(|at| self.builder.build_extract_value(Value::of(call).as_basic().into_struct_value(), at, ""));
+        let [result, overflowed] =
+            [0, 1].map(|at| self.builder.build_extract_value(Value::of(call).as_basic().into_struct_value(), at, ""));
         self.provisos.push(self.builder.build_not(overflowed?.into_int_value(), "")?);
         Ok(result?.into_int_value())
     }
@@ -143,7 +147,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Atom::Floor(value, divisor) => self.int(value).and_then(|value| self.floor(value, self.number(*divisor))),
             Atom::Min(values) | Atom::Max(values) => {
                 let (first, test) = (self.int(&values[0])?, if matches!(atom, Atom::Min(_)) { SLT } else { SGT });
-                values[1..].iter().try_fold(first, |best, value| self.int(value).and_then(|value| self.extreme(test, value, best)))
+                values[1..]
+                    .iter()
+                    .try_fold(first, |best, value| self.int(value).and_then(|value| self.extreme(test, value, best)))
             }
             Atom::Select(parts) => {
                 let (test, a, b) = (self.cond(&parts.0)?, self.int(&parts.1)?, self.int(&parts.2)?);
@@ -169,12 +175,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
         match cond {
             Cond::NonNegative(value) => self.int(value).and_then(|value| self.compare(SGE, value, self.number(0))),
             Cond::Zero(value) => self.int(value).and_then(|value| self.compare(EQ, value, self.number(0))),
-            Cond::All(parts) => {
-                parts.iter().try_fold(self.truth(true), |all, part| self.cond(part).and_then(|part| self.builder.build_and(part, all, "")))
-            }
-            Cond::Any(parts) => {
-                parts.iter().try_fold(self.truth(false), |any, part| self.cond(part).and_then(|part| self.builder.build_or(part, any, "")))
-            }
+            Cond::All(parts) => parts.iter().try_fold(self.truth(true), |all, part| {
+                self.cond(part).and_then(|part| self.builder.build_and(part, all, ""))
+            }),
+            Cond::Any(parts) => parts.iter().try_fold(self.truth(false), |any, part| {
+                self.cond(part).and_then(|part| self.builder.build_or(part, any, ""))
+            }),
         }
     }
 }

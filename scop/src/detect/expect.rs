@@ -62,7 +62,9 @@ impl Survey<'_> {
         self.likely(condition, nest, 0).or_else(|| {
             let compares_bounds = nest.is_none() && condition.is(Opcode::ICmp) && self.is_range_test(condition);
             let guards = |entry, other| self.skips_nest(entry, other, condition);
-            [true, false].into_iter().find(|&taken| compares_bounds && if taken { guards(yes, no) } else { guards(no, yes) })
+            [true, false]
+                .into_iter()
+                .find(|&taken| compares_bounds && if taken { guards(yes, no) } else { guards(no, yes) })
         })
     }
 
@@ -124,10 +126,13 @@ impl Survey<'_> {
             };
             std::iter::successors(Some(first), next).take(4)
         };
-        let Some(header) = straight(entry).find(|&block| block >= entry && self.cfg.is_header(block)) else { return false };
+        let Some(header) = straight(entry).find(|&block| block >= entry && self.cfg.is_header(block)) else {
+            return false;
+        };
         // A single loop between two integers is often the remainder of another, and empty.
         let has_work = self.heights[header.0] > 1 || comparison.operand(0).kind() == Kind::Pointer;
-        let mut exits = self.cfg.latches(header).flat_map(|latch| self.cfg.successors(latch)).filter(|&&to| to != header);
+        let mut exits =
+            self.cfg.latches(header).flat_map(|latch| self.cfg.successors(latch)).filter(|&&to| to != header);
         has_work && exits.any(|&exit| straight(exit).any(|block| straight(other).any(|after| after == block)))
     }
 

@@ -48,7 +48,8 @@ impl<'ctx> Survey<'ctx> {
     /// The chains directly within the loop that has this header, or within the function.
     pub fn chains(&self, within: Option<Block>) -> Vec<Chain> {
         let scope = within.map(|header| self.id(header));
-        let blocks: Vec<_> = scope.map_or_else(|| self.cfg.blocks().collect(), |header| self.cfg.members(header).to_vec());
+        let blocks: Vec<_> =
+            scope.map_or_else(|| self.cfg.blocks().collect(), |header| self.cfg.members(header).to_vec());
         let mut hot = HashSet::from([blocks[0]]);
         for &block in &blocks {
             if hot.contains(&block) {

@@ -83,8 +83,12 @@ pub fn instruction(value: Value) -> Result<(), Refusal> {
         _ if value.flags().ordered => Obstacle::OrderedAccess,
         Store if value.operand(0).kind() == Kind::Pointer => Obstacle::PointerValue,
         Call if is_harmless(value) => return Ok(()),
-        Call | Invoke | CallBr => value.callee_name().map_or(Obstacle::IndirectCall, |name| Obstacle::Call(ir::demangle(&name))),
-        Alloca | VAArg | LandingPad | CatchPad | CleanupPad | CatchSwitch | CatchRet | CleanupRet => Obstacle::SideEffect,
+        Call | Invoke | CallBr => {
+            value.callee_name().map_or(Obstacle::IndirectCall, |name| Obstacle::Call(ir::demangle(&name)))
+        }
+        Alloca | VAArg | LandingPad | CatchPad | CleanupPad | CatchSwitch | CatchRet | CleanupRet => {
+            Obstacle::SideEffect
+        }
         IndirectBr => Obstacle::ControlFlow,
         _ => return Ok(()),
     };
@@ -102,8 +106,15 @@ fn is_harmless(call: Value) -> bool {
 impl Survey<'_> {
     /// Refuses a loop for which the user has said how to vectorize, unroll or distribute it.
     pub(crate) fn respect_pragmas(&self, header: BlockId) -> Result<(), Refusal> {
-        const ASKED: [&str; 7] =
-            ["vectorize.", "interleave.", "distribute.", "unroll.", "unroll_and_jam.", "pipeline.", "parallel_accesses"];
+        const ASKED: [&str; 7] = [
+            "vectorize.",
+            "interleave.",
+            "distribute.",
+            "unroll.",
+            "unroll_and_jam.",
+            "pipeline.",
+            "parallel_accesses",
+        ];
         // -fno-unroll-loops puts this hint on every loop.
         let no_unrolling = |header| self.hints(header).iter().any(|hint| hint == "llvm.loop.unroll.disable");
         let is_global = |hint: &str| {
@@ -111,7 +122,8 @@ impl Survey<'_> {
         };
         let hints = self.hints(header);
         let mut names = hints.iter().filter_map(|hint| hint.strip_prefix("llvm.loop."));
-        let Some(hint) = names.find(|hint| ASKED.iter().any(|start| hint.starts_with(start)) && !is_global(hint)) else {
+        let Some(hint) = names.find(|hint| ASKED.iter().any(|start| hint.starts_with(start)) && !is_global(hint))
+        else {
             return Ok(());
         };
         let what = if hint == "parallel_accesses" { "simd" } else { hint.split('.').next().unwrap_or(hint) };

@@ -78,11 +78,16 @@ impl Lifter<'_> {
                 expr.rewrite(|copy, _, node| {
                     let (access, ty) = if let Op::Read(access) = &node.op { find(access)? } else { return None };
                     let read = copy.push(Node::new(*ty, Op::Read(access.clone()), []));
-                    Some(if *ty == node.ty { read } else { copy.push(Node::new(node.ty, Op::Apply(Operator::Bitcast), [read])) })
+                    Some(if *ty == node.ty {
+                        read
+                    } else {
+                        copy.push(Node::new(node.ty, Op::Apply(Operator::Bitcast), [read]))
+                    })
                 })
             };
             let statement = &mut draft.statement;
-            (statement.value, statement.predicate) = (reshaped(&statement.value), statement.predicate.as_ref().map(reshaped));
+            (statement.value, statement.predicate) =
+                (reshaped(&statement.value), statement.predicate.as_ref().map(reshaped));
             if let Some((access, ty)) = find(&statement.write) {
                 (statement.write, statement.value) = (access.clone(), as_type(&statement.value, *ty));
             }
@@ -101,9 +106,11 @@ impl Lifter<'_> {
                 let (offset, row, table) = match &access.subscripts[..] {
                     [within, _] => {
                         let stride = self.table_stride(base, body);
-                        let (whole, field) = (offset.constant().div_euclid(stride), offset.constant().rem_euclid(stride));
+                        let (whole, field) =
+                            (offset.constant().div_euclid(stride), offset.constant().rem_euclid(stride));
                         let row = polynomial::divide_exactly(&offset.without_constant(), &stride.into());
-                        let row = row.and_then(|row| self.symbols.affine(&row)).ok_or_else(|| refuse(Cause::Nonlinear))?;
+                        let row =
+                            row.and_then(|row| self.symbols.affine(&row)).ok_or_else(|| refuse(Cause::Nonlinear))?;
                         (within.clone(), Some(row + whole), Some((stride, field)))
                     }
                     _ => (offset, None, None),
@@ -111,7 +118,17 @@ impl Lifter<'_> {
                 let at = intern(&mut keys, (base, table, ty.bytes()));
                 if at == groups.len() {
                     let (name, storage, shift) = (String::new(), Storage::Temporary, Int::default());
-                    groups.push(Group { name, base, table, ty, align, written: false, uses: Vec::new(), storage, shift });
+                    groups.push(Group {
+                        name,
+                        base,
+                        table,
+                        ty,
+                        align,
+                        written: false,
+                        uses: Vec::new(),
+                        storage,
+                        shift,
+                    });
                 }
                 let group = &mut groups[at];
                 (group.ty, group.align) = (group.ty.max(ty), group.align.min(align));
@@ -131,7 +148,8 @@ impl Lifter<'_> {
     fn table_stride(&self, table: Value, body: &Body) -> i64 {
         let accesses = body.drafts.iter().flat_map(|draft| draft.statement.accesses());
         let in_memory = accesses.filter(|access| matches!(body.cells[access.array.0], Cell::Memory { .. }));
-        let entries = in_memory.filter_map(|access| self.fixed(access.subscripts.get(1)?)).filter(|entry| entry.0 == table);
+        let entries =
+            in_memory.filter_map(|access| self.fixed(access.subscripts.get(1)?)).filter(|entry| entry.0 == table);
         let stride = entries.fold(0, |all, entry| gcd(all, polynomial::content(&entry.1.without_constant())));
         if stride > 0 { stride } else { i64::from(self.pointer_bits / 8) }
     }
@@ -156,16 +174,19 @@ impl Lifter<'_> {
         let (mut strides, align) = (shape.strides, group.align);
         if let Some((stride, _)) = group.table {
             strides.insert(0, stride.into());
-            shape.subscripts.iter_mut().zip(&group.uses).for_each(|(subscripts, access)| subscripts.insert(0, access.row.clone().expect("a row")));
+            shape
+                .subscripts
+                .iter_mut()
+                .zip(&group.uses)
+                .for_each(|(subscripts, access)| subscripts.insert(0, access.row.clone().expect("a row")));
             group.storage = Storage::Rows { strides, align };
             return Ok(shape.subscripts);
         }
         // An offset that all accesses share, such as a lower bound in Fortran, need not be a parameter of the model.
-        let bounds_nothing = |var| !body.drafts.iter().any(|draft| draft.space.domain().mentions(&|other| other == var));
+        let bounds_nothing =
+            |var| !body.drafts.iter().any(|draft| draft.space.domain().mentions(&|other| other == var));
         for (dimension, stride) in strides.iter().enumerate() {
-            let is_shared = |atom: &Atom, factor| {
-                matches!(atom, &Atom::Var(var @ Var::Param(_)) if shape.subscripts.iter().all(|all| all[dimension].coefficient(var) == factor) && bounds_nothing(var))
-            };
+            let is_shared = |atom: &Atom, factor| matches!(atom, &Atom::Var(var @ Var::Param(_)) if shape.subscripts.iter().all(|all| all[dimension].coefficient(var) == factor) && bounds_nothing(var));
             let shared = terms_where(&shape.subscripts[0][dimension], is_shared);
             shape.subscripts.iter_mut().for_each(|all| all[dimension] = all[dimension].clone() - &shared);
             group.shift = group.shift.clone() + shared * stride;
@@ -179,7 +200,9 @@ impl Lifter<'_> {
     fn make_whole(&mut self, group: &mut Group) {
         let (size, mut vars) = (group.size(), Vec::new());
         group.uses.iter().for_each(|access| access.offset.visit_vars(&mut |var| _ = intern(&mut vars, var)));
-        let mut replace = |var, value: &Int| group.uses.iter_mut().for_each(|access| access.offset = access.offset.replace(var, value));
+        let mut replace = |var, value: &Int| {
+            group.uses.iter_mut().for_each(|access| access.offset = access.offset.replace(var, value))
+        };
         let mut tests = Vec::new();
         for (whole, factor, part) in self.symbols.multiples.clone() {
             if vars.contains(&whole) && vars.contains(&part) {
@@ -188,10 +211,13 @@ impl Lifter<'_> {
             }
         }
         for var in vars {
-            let is_stride = self.symbols.value_of(var).is_some_and(|value| is_descriptor_stride(self.region.survey, value));
+            let is_stride =
+                self.symbols.value_of(var).is_some_and(|value| is_descriptor_stride(self.region.survey, value));
             let products = group.uses.iter().flat_map(|access| access.offset.terms());
-            let scale = products.filter(|term| Int::from(term.0.clone()).uses(var)).fold(0, |all, term| gcd(all, term.1));
-            let in_bytes = scale == 1 && size > 1 || (scale == size && self.symbols.multiples.iter().any(|multiple| multiple.2 == var));
+            let scale =
+                products.filter(|term| Int::from(term.0.clone()).uses(var)).fold(0, |all, term| gcd(all, term.1));
+            let in_bytes = scale == 1 && size > 1
+                || (scale == size && self.symbols.multiples.iter().any(|multiple| multiple.2 == var));
             if is_stride && in_bytes {
                 let contiguous = Int::from(size / scale);
                 group.uses.iter_mut().for_each(|access| access.offset = access.offset.replace(var, &contiguous));
@@ -209,10 +235,12 @@ impl Lifter<'_> {
 
     /// A local array that is born and dies within one iteration is a temporary.
     fn localize(&mut self, groups: &mut [Group], body: &Body) -> Lift<()> {
-        let markers: Vec<_> = self.region.instructions.iter().copied().filter(|&call| lifetime_marker(call).is_some()).collect();
+        let markers: Vec<_> =
+            self.region.instructions.iter().copied().filter(|&call| lifetime_marker(call).is_some()).collect();
         for &marker in &markers {
             let object = *marker.operands().last().expect("a marker names its object");
-            let own: Vec<_> = markers.iter().copied().filter(|other| other.operands().last() == Some(&object)).collect();
+            let own: Vec<_> =
+                markers.iter().copied().filter(|other| other.operands().last() == Some(&object)).collect();
             let (first, last) = (self.site(own[0]), self.site(own[own.len() - 1]));
             let is_closed = lifetime_marker(own[0]) == Some(true)
                 && lifetime_marker(own[own.len() - 1]) == Some(false)
@@ -220,7 +248,8 @@ impl Lifter<'_> {
                 && first.path.implies(&last.path);
             let mut users: Vec<_> = groups.iter_mut().filter(|group| group.base == object).collect();
             let is_within = |access: &Use| (first.slot..last.slot).contains(&body.drafts[access.draft].slot);
-            let is_plain = users.len() <= 1 && users.iter().all(|group| group.table.is_none() && group.uses.iter().all(is_within));
+            let is_plain =
+                users.len() <= 1 && users.iter().all(|group| group.table.is_none() && group.uses.iter().all(is_within));
             if !is_closed || !is_plain || !object.is(Opcode::Alloca) {
                 return Err(Obstacle::Lifetime.at(marker).into());
             }

@@ -49,7 +49,11 @@ impl Lifter<'_> {
                 self.lessons.dead.insert((block, region.cfg.successors(block)[usize::from(taken)]));
             }
         }
-        if self.lessons.dead.len() > known { Err(Halt::Again) } else { failure.map_or(Ok(()), |refusal| Err(refusal.into())) }
+        if self.lessons.dead.len() > known {
+            Err(Halt::Again)
+        } else {
+            failure.map_or(Ok(()), |refusal| Err(refusal.into()))
+        }
     }
 
     fn bound(&mut self, header: BlockId) -> Result<(), Refusal> {
@@ -71,7 +75,8 @@ impl Lifter<'_> {
     fn is_tiny(&mut self) -> bool {
         let region = self.region;
         let trips = |header| self.memo.lasts.get(&header)?.as_ref().ok()?.value.as_constant().map(|last| last + 1);
-        let iterations = |header| region.around(Some(header)).try_fold(1_i64, |all, around| all.checked_mul(trips(around)?));
+        let iterations =
+            |header| region.around(Some(header)).try_fold(1_i64, |all, around| all.checked_mul(trips(around)?));
         region.loops.iter().all(|own| iterations(own.header).is_some_and(|count| count < limits::LEAST_ITERATIONS))
     }
 
@@ -81,7 +86,8 @@ impl Lifter<'_> {
         if targets.len() < 2 {
             return;
         }
-        let leaves = region.scope_of(block).is_some_and(|header| targets.iter().any(|&to| !region.cfg.contains(header, to)));
+        let leaves =
+            region.scope_of(block).is_some_and(|header| targets.iter().any(|&to| !region.cfg.contains(header, to)));
         let choices: Vec<_> = match branch.is(Opcode::Br) {
             true => vec![Choice::Branch(block)],
             false => (0..branch.cases().len()).map(|case| Choice::Case(block, case)).collect(),
@@ -98,7 +104,10 @@ impl Lifter<'_> {
     fn fixed_branch(&mut self, block: BlockId) -> Option<Cond> {
         let (targets, header) = (self.region.targets(block), self.region.scope_of(block)?);
         let stays = targets.len() == 2 && targets.iter().all(|&to| self.region.cfg.contains(header, to));
-        let holds = (stays && self.region.terminator(block).is(Opcode::Br)).then(|| self.choice(Choice::Branch(block)))?.ok()?.0;
+        let holds = (stays && self.region.terminator(block).is(Opcode::Br))
+            .then(|| self.choice(Choice::Branch(block)))?
+            .ok()?
+            .0;
         (!holds.mentions(&is_counter)).then_some(holds)
     }
 
@@ -118,12 +127,14 @@ impl Lifter<'_> {
     fn taken(&mut self, (from, to): Edge, needs: &mut Needs) -> Affine<Cond> {
         let (branch, targets) = (self.region.terminator(from), self.region.cfg.successors(from));
         if branch.is(Opcode::Br) {
-            let holds = self.test(branch.condition().ok_or(Cause::Nonlinear)?, self.region.scope_of(from), false, needs)?;
+            let holds =
+                self.test(branch.condition().ok_or(Cause::Nonlinear)?, self.region.scope_of(from), false, needs)?;
             return Ok(if targets[0] == to { holds } else { !holds });
         }
         let is_default = targets[0] == to;
         let cases = (0..targets.len() - 1).filter(|&case| (targets[case + 1] == to) != is_default);
-        let matched = Cond::any(cases.map(|case| self.outcome(Choice::Case(from, case), needs)).collect::<Affine<Vec<_>>>()?);
+        let matched =
+            Cond::any(cases.map(|case| self.outcome(Choice::Case(from, case), needs)).collect::<Affine<Vec<_>>>()?);
         Ok(if is_default { !matched } else { matched })
     }
 
@@ -190,7 +201,8 @@ impl Lifter<'_> {
         for part in holds.into_conjuncts() {
             let part = self.discharged(&part, &[]);
             let alone = Extents::new(part.clone());
-            if part != Cond::TRUE && !self.guard.tests.iter().any(|test| Extents::new(test.holds.clone()).states(&part)) {
+            if part != Cond::TRUE && !self.guard.tests.iter().any(|test| Extents::new(test.holds.clone()).states(&part))
+            {
                 self.guard.tests.retain(|test| !alone.states(&test.holds));
                 self.guard.tests.push(Test { holds: part, at_first: at_first.clone(), reason: reason.clone() });
             }
@@ -200,7 +212,11 @@ impl Lifter<'_> {
     /// Leaves out the constraints that the types and the limit on parameters make true.
     fn discharged(&self, cond: &Cond, lasts: &[Int]) -> Cond {
         match cond {
-            Cond::NonNegative(value) if self.symbols.magnitude(&value.without_constant(), lasts) <= value.constant() as f64 => Cond::TRUE,
+            Cond::NonNegative(value)
+                if self.symbols.magnitude(&value.without_constant(), lasts) <= value.constant() as f64 =>
+            {
+                Cond::TRUE
+            }
             Cond::All(parts) => Cond::all(parts.iter().map(|part| self.discharged(part, lasts))),
             Cond::Any(parts) => Cond::any(parts.iter().map(|part| self.discharged(part, lasts))),
             _ => cond.clone(),

@@ -76,7 +76,10 @@ impl Lifter<'_> {
         let (a, b) = (self.number(value.operand(0), scope, needs)?, self.number(value.operand(1), scope, needs)?);
         let difference = self.symbols.with_distance(a.value.clone() - &b.value);
         let is_pointer = value.operand(0).kind() == Kind::Pointer;
-        if difference.mentions(&is_base) || bits == 1 || (!is_pointer && a.value.mentions(&is_base) && !matches!(test, EQ | NE)) {
+        if difference.mentions(&is_base)
+            || bits == 1
+            || (!is_pointer && a.value.mentions(&is_base) && !matches!(test, EQ | NE))
+        {
             return Err(Cause::Pointer);
         }
         let ordered = |difference: Int| match test {
@@ -130,7 +133,8 @@ impl Lifter<'_> {
         }
         self.memo.choices.insert(choice, Err(Cause::Carried));
         let mut needs = Needs::new();
-        let found = self.outcome(choice, &mut needs).and_then(|holds| self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear));
+        let found =
+            self.outcome(choice, &mut needs).and_then(|holds| self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear));
         let result = found.map(|holds| (holds, needs));
         self.memo.choices.insert(choice, result.clone());
         result

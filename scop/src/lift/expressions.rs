@@ -41,7 +41,14 @@ pub fn may_trap(expr: &Expr, cells: &[Cell]) -> bool {
 
 impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
     pub fn new(builder: &'b mut Builder<'l, 'a>, site: &Site, origin: Value) -> Self {
-        Self { builder, site: site.clone(), certain: Some(site.path.clone()), origin, expr: Expr::default(), nodes: HashMap::new() }
+        Self {
+            builder,
+            site: site.clone(),
+            certain: Some(site.path.clone()),
+            origin,
+            expr: Expr::default(),
+            nodes: HashMap::new(),
+        }
     }
 
     pub fn value(mut self, value: Value) -> Lift<Expr> {
@@ -68,14 +75,16 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         let lifter = &mut *self.builder.lifter;
         let mut paths = lifter.paths(&self.site);
         let own = paths.pop().expect("the site's own path");
-        let mut without_data = |way: &Vec<Literal>| way.iter().copied().filter(|literal| lifter.choice(literal.0).is_ok()).collect();
+        let mut without_data =
+            |way: &Vec<Literal>| way.iter().copied().filter(|literal| lifter.choice(literal.0).is_ok()).collect();
         let certain = Path(own.0.iter().map(&mut without_data).collect());
         self.certain = paths.iter().all(|path| !lifter.depends_on_data(path)).then_some(certain);
 
         let mut parts = Vec::new();
         for path in paths.iter().chain([&own]) {
             let (lifter, shared) = (&mut *self.builder.lifter, path.shared());
-            let by_data: Vec<_> = path.0[0][..shared].iter().copied().filter(|literal| lifter.choice(literal.0).is_err()).collect();
+            let by_data: Vec<_> =
+                path.0[0][..shared].iter().copied().filter(|literal| lifter.choice(literal.0).is_err()).collect();
             let rest = Some(path.skip(shared)).filter(|rest| lifter.depends_on_data(rest));
             for literal in by_data {
                 parts.push(self.literal(literal)?);
@@ -131,7 +140,8 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         let (lifter, mut needs) = (&mut *self.builder.lifter, Needs::new());
         lifter.region.carrier(value).filter(|_| matches!(value.kind(), Kind::Int(_)))?;
         let index = lifter.number(value, self.site.scope, &mut needs).ok()?.value;
-        let is_plain = !index.mentions(&is_base) && crate::polynomial::weight(&index) <= i128::from(tessel_poly::model::PARAM_LIMIT);
+        let is_plain = !index.mentions(&is_base)
+            && crate::polynomial::weight(&index) <= i128::from(tessel_poly::model::PARAM_LIMIT);
         is_plain.then(|| lifter.commit(needs, &self.site, self.origin))?;
         Some(index)
     }
@@ -181,26 +191,36 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
     fn is_safe(&self, value: Value, seen: &mut HashSet<Value>) -> bool {
         let lifter = &self.builder.lifter;
         let value = lifter.invariants.resolve(value);
-        if lifter.invariants.is_invariant(value) || lifter.scope_of(value) != self.site.scope || self.has_run(value) || !seen.insert(value) {
+        if lifter.invariants.is_invariant(value)
+            || lifter.scope_of(value) != self.site.scope
+            || self.has_run(value)
+            || !seen.insert(value)
+        {
             return true;
         }
         value.is(Opcode::Phi)
-            || (!value.is(Opcode::Load) && value.is_speculatable() && value.operands().into_iter().all(|operand| self.is_safe(operand, seen)))
+            || (!value.is(Opcode::Load)
+                && value.is_speculatable()
+                && value.operands().into_iter().all(|operand| self.is_safe(operand, seen)))
     }
 
     fn may_recompute(&mut self, value: Value) -> Lift<bool> {
         let (region, own) = (self.builder.lifter.region, self.builder.lifter.site(value));
-        if own.scope != self.site.scope || region.carrier(value).is_some() || !self.is_safe(value, &mut HashSet::new()) {
+        if own.scope != self.site.scope || region.carrier(value).is_some() || !self.is_safe(value, &mut HashSet::new())
+        {
             return Ok(false);
         }
         let is_possible = match value.opcode() {
             Some(Opcode::Load) => return Ok(!self.is_overwritten(value, own.slot)?),
             Some(Opcode::SExt | Opcode::ZExt | Opcode::Freeze) if value.operand(0).is(Opcode::Load) => return Ok(true),
             Some(Opcode::Phi) => {
-                let arms = self.builder.lifter.arms(value, &region.entering(region.home(value).expect("a phi of the region")));
+                let arms =
+                    self.builder.lifter.arms(value, &region.entering(region.home(value).expect("a phi of the region")));
                 self.has_run(value) && arms.iter().any(|arm| self.builder.lifter.depends_on_data(&arm.1))
             }
-            Some(Opcode::Call) if value.effects() == Effects::Errno => !self.builder.errno_is_ordered && own.path.implies(&self.site.path),
+            Some(Opcode::Call) if value.effects() == Effects::Errno => {
+                !self.builder.errno_is_ordered && own.path.implies(&self.site.path)
+            }
             _ => true,
         };
         if !is_possible || self.builder.shared.contains(&value) {
@@ -220,7 +240,9 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         let objects = lifter.objects(&pointer);
         let clobbers = |(write, target): &(Value, Int)| {
             let site = lifter.site(*write);
-            let distance = (target.clone() - &pointer).as_constant().filter(|_| write.is(Opcode::Store) && site.scope == self.site.scope);
+            let distance = (target.clone() - &pointer)
+                .as_constant()
+                .filter(|_| write.is(Opcode::Store) && site.scope == self.site.scope);
             (slot..self.site.slot).contains(&site.slot)
                 && lifter.objects(target).iter().any(|object| objects.contains(object))
                 && distance.is_none_or(|distance| -bytes(write.operand(0)) < distance && distance < bytes(load))
@@ -270,7 +292,9 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         let region = self.builder.lifter.region;
         let holds = match (self.builder.lifter.choice(choice), choice) {
             (Ok((holds, _)), _) => self.condition(&holds),
-            (_, Choice::Branch(block)) => self.node(region.terminator(block).condition().expect("a conditional branch"))?,
+            (_, Choice::Branch(block)) => {
+                self.node(region.terminator(block).condition().expect("a conditional branch"))?
+            }
             (_, Choice::Case(block, case)) => {
                 let switch = region.terminator(block);
                 let operands = [self.node(switch.operand(0))?, self.node(switch.cases()[case].0)?];
@@ -300,8 +324,10 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
 
     /// A conjunction, or a disjunction if `any`. It is made of selections, because a later part may be poison.
     fn join(&mut self, parts: Vec<NodeId>, any: bool) -> NodeId {
-        let (decided, empty) = (self.push(BOOL, Op::Constant(any.into()), []), self.push(BOOL, Op::Constant((!any).into()), []));
-        let pair = |a, b| self.push(BOOL, Op::Apply(Operator::Select), if any { [a, decided, b] } else { [a, b, decided] });
+        let (decided, empty) =
+            (self.push(BOOL, Op::Constant(any.into()), []), self.push(BOOL, Op::Constant((!any).into()), []));
+        let pair =
+            |a, b| self.push(BOOL, Op::Apply(Operator::Select), if any { [a, decided, b] } else { [a, b, decided] });
         parts.into_iter().reduce(pair).unwrap_or(empty)
     }
 }

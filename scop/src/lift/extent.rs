@@ -19,12 +19,19 @@ pub struct Space {
 
 impl Space {
     pub fn domain(&self) -> Cond {
-        let bounds = self.lasts.iter().enumerate().map(|(depth, last)| Int::counter(depth).at_least(0) & at_most(Int::counter(depth), last));
+        let bounds = self
+            .lasts
+            .iter()
+            .enumerate()
+            .map(|(depth, last)| Int::counter(depth).at_least(0) & at_most(Int::counter(depth), last));
         Cond::all(bounds) & self.condition.clone()
     }
 
     pub fn substitute(&self, with: Substitution) -> Self {
-        Self { lasts: self.lasts.iter().map(|last| last.substitute(with)).collect(), condition: self.condition.substitute(with) }
+        Self {
+            lasts: self.lasts.iter().map(|last| last.substitute(with)).collect(),
+            condition: self.condition.substitute(with),
+        }
     }
 
     /// The space of the loops alone, where the condition mentions no counter; else a larger one.
@@ -102,7 +109,8 @@ impl Extents {
 
     fn solve(&self, value: &Int, space: &Space) -> Result<Int> {
         let dims = space.lasts.len();
-        let points = isl::to_set(&(space.domain() & self.context.clone() & Int::counter(dims).equals(value)), dims + 1)?;
+        let points =
+            isl::to_set(&(space.domain() & self.context.clone() & Int::counter(dims).equals(value)), dims + 1)?;
         if points.is_empty()? {
             return Ok(Int::default());
         }
@@ -134,7 +142,9 @@ impl Extents {
         let mut each = |parts: &[Cond], this: &mut Self| {
             parts.iter().map(|part| this.everywhere(part, space, symbols)).collect::<Result<Vec<_>>>()
         };
-        let multiplies_counter = |value: &Int| value.terms().any(|term| matches!(term.0, Atom::Product(_)) && varies(&term.0.clone().into()));
+        let multiplies_counter = |value: &Int| {
+            value.terms().any(|term| matches!(term.0, Atom::Product(_)) && varies(&term.0.clone().into()))
+        };
         let somewhere = match cond {
             Cond::All(parts) => return each(parts, self).map(Cond::all),
             _ if !cond.mentions(&is_counter) => cond.clone(),
@@ -142,7 +152,9 @@ impl Extents {
                 let (bound, signs) = self.bound(&-value.clone(), space)?;
                 signs & polynomial::non_negative(-bound)
             }
-            Cond::Any(parts) if polynomial::any_constraint(cond, &multiplies_counter) => return each(parts, self).map(Cond::any),
+            Cond::Any(parts) if polynomial::any_constraint(cond, &multiplies_counter) => {
+                return each(parts, self).map(Cond::any);
+            }
             _ => {
                 let Some(cond) = symbols.affine_cond(cond) else { return Ok(Cond::FALSE) };
                 return Ok(!self.exists(&(space.domain() & !cond), space.lasts.len())?);

@@ -35,7 +35,9 @@ impl Lifter<'_> {
             next += 1;
             for fetch in self.fetches_of(value)? {
                 let before = self.sources(|sources| add_conditions(sources, &fetch));
-                let is_later = |&source: &Value| self.may_fault(source) && self.region.slot(source) >= self.region.slot(fetch.value());
+                let is_later = |&source: &Value| {
+                    self.may_fault(source) && self.region.slot(source) >= self.region.slot(fetch.value())
+                };
                 if before.iter().any(is_later) {
                     return Err(self.pin(fetch.value()));
                 }
@@ -74,7 +76,9 @@ impl Lifter<'_> {
 
     /// The instructions that stand for the same invariant as `value`.
     fn twins(&self, value: Value) -> Vec<Value> {
-        let is_twin = |&other: &Value| other.opcode() == value.opcode() && self.invariants.resolve(other) == self.invariants.resolve(value);
+        let is_twin = |&other: &Value| {
+            other.opcode() == value.opcode() && self.invariants.resolve(other) == self.invariants.resolve(value)
+        };
         self.region.instructions.iter().copied().filter(is_twin).collect()
     }
 
@@ -97,7 +101,12 @@ impl Lifter<'_> {
             // No loop is entered without an iteration, so the first iteration needs no bound.
             let space = self.space(&site)?;
             let first = at_first(&space.condition);
-            when = when | if first == Cond::TRUE || !space.condition.mentions(&is_counter) { first } else { self.extents.occupied(&space)? };
+            when = when
+                | if first == Cond::TRUE || !space.condition.mentions(&is_counter) {
+                    first
+                } else {
+                    self.extents.occupied(&space)?
+                };
         }
         Ok(vec![Fetch::Hoisted { value, when }])
     }
@@ -112,9 +121,16 @@ impl Lifter<'_> {
         });
         let loads = loads.collect::<Option<Vec<_>>>().filter(|_| stride > 0);
         let row = loads.as_ref().and_then(|_| self.symbols.affine(&index.floor_div(stride)));
-        let (Some(loads), Some(row), false) = (loads, row, self.is_predicated(&site)) else { return Err(self.pin(field.value)) };
+        let (Some(loads), Some(row), false) = (loads, row, self.is_predicated(&site)) else {
+            return Err(self.pin(field.value));
+        };
         let space = self.space(&site)?;
-        Ok(Uniform { symbol: index_of(&field.symbol), value: field.value, loads, rows: self.rows(stride, &[(&row, &space)])? })
+        Ok(Uniform {
+            symbol: index_of(&field.symbol),
+            value: field.value,
+            loads,
+            rows: self.rows(stride, &[(&row, &space)])?,
+        })
     }
 
     /// The entries from the first to the last that are read.
@@ -135,11 +151,15 @@ impl Lifter<'_> {
             let number = this.memo.numbers.get(&load)?.as_ref().ok()?;
             as_var(&number.0.value).filter(|&var| load.is(Opcode::Load) && this.is_row(var))
         };
-        let loads: Vec<_> = region.instructions.iter().filter_map(|&load| Some((load, row_of(self, load)?, self.site(load)))).collect();
+        let loads: Vec<_> =
+            region.instructions.iter().filter_map(|&load| Some((load, row_of(self, load)?, self.site(load)))).collect();
         let (doubtful, certain): (Vec<_>, Vec<_>) = loads.into_iter().partition(|load| self.is_predicated(&load.2));
         for (load, row, site) in doubtful {
             let is_around = |scope| region.around(site.scope).any(|header| Some(header) == scope);
-            if !certain.iter().any(|other| other.1 == row && is_around(other.2.scope) && other.2.path == crate::path::Path::always()) {
+            if !certain
+                .iter()
+                .any(|other| other.1 == row && is_around(other.2.scope) && other.2.path == crate::path::Path::always())
+            {
                 return Err(Obstacle::Subscript(Cause::Loaded).at(load).into());
             }
         }

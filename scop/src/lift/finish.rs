@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use tessel_llvm::debug::Place;
 use tessel_poly::arith::{Cond, Int, Var};
 use tessel_poly::isl;
-use tessel_poly::model::{self, Access, Array, ArrayId, Expr, Input, LoopId, Node, Op, PARAM_LIMIT, Scop, Statement, Storage};
+use tessel_poly::model::{
+    self, Access, Array, ArrayId, Expr, Input, LoopId, Node, Op, PARAM_LIMIT, Scop, Statement, Storage,
+};
 
 use super::arrays::Arrays;
 use super::extent::Space;
@@ -45,10 +47,17 @@ impl Lifter<'_> {
             };
             model::Loop { name: arrays.names.loops[id.0].clone(), location: location(place) }
         });
-        let mut scop =
-            Scop { params: Vec::new(), context: Cond::TRUE, inputs: Vec::new(), arrays: model_arrays, loops: loops.collect(), statements };
+        let mut scop = Scop {
+            params: Vec::new(),
+            context: Cond::TRUE,
+            inputs: Vec::new(),
+            arrays: model_arrays,
+            loops: loops.collect(),
+            statements,
+        };
         for &input in &body.inputs {
-            scop.inputs.push(Input { name: arrays.names.add(self.name_of(input), &["x", "y", "z"]), ty: type_of(input)? });
+            scop.inputs
+                .push(Input { name: arrays.names.add(self.name_of(input), &["x", "y", "z"]), ty: type_of(input)? });
         }
 
         let order = self.order_symbols(&mut scop)?;
@@ -65,14 +74,22 @@ impl Lifter<'_> {
         Ok(lifted)
     }
 
-    fn final_statements(&self, body: &Body, arrays: &mut Vec<ArrayId>, loops: &mut Vec<LoopId>) -> Lift<Vec<Statement>> {
+    fn final_statements(
+        &self,
+        body: &Body,
+        arrays: &mut Vec<ArrayId>,
+        loops: &mut Vec<LoopId>,
+    ) -> Lift<Vec<Statement>> {
         let mut domains: HashMap<&Space, Cond> = HashMap::new();
         let mut statements = Vec::new();
         for (origin, draft) in body.drafts.iter().enumerate() {
             if !domains.contains_key(&draft.space) {
                 domains.insert(&draft.space, self.domain(&draft.space).map_err(|obstacle| obstacle.at(draft.origin))?);
             }
-            let mut renumbered = |access: &Access| Access { array: ArrayId(intern(arrays, access.array)), subscripts: access.subscripts.clone() };
+            let mut renumbered = |access: &Access| Access {
+                array: ArrayId(intern(arrays, access.array)),
+                subscripts: access.subscripts.clone(),
+            };
             let write = renumbered(&draft.statement.write);
             let mut rewritten = |expr: &Expr| {
                 expr.rewrite(|copy, _, node| match &node.op {
@@ -118,8 +135,10 @@ impl Lifter<'_> {
     }
 
     fn array(&self, id: ArrayId, body: &Body, arrays: &mut Arrays) -> (Array, Location) {
-        let mut scalar = |value, element: model::Type, storage, stem| {
-            Array { name: arrays.names.add(self.name_of(value).filter(|_| value.is(tessel_llvm::ir::Opcode::Phi)), &[stem]), element, storage }
+        let mut scalar = |value, element: model::Type, storage, stem| Array {
+            name: arrays.names.add(self.name_of(value).filter(|_| value.is(tessel_llvm::ir::Opcode::Phi)), &[stem]),
+            element,
+            storage,
         };
         match body.cells.get(id.0) {
             Some(&Cell::Temporary(_, value, ty)) => (scalar(value, ty, Storage::Temporary, "tmp"), Location::Temporary),
@@ -129,7 +148,11 @@ impl Lifter<'_> {
             }
             _ => {
                 let group = &arrays.groups[id.0 - body.cells.len()];
-                let location = if group.storage == Storage::Temporary { Location::Temporary } else { Location::Memory(group.address()) };
+                let location = if group.storage == Storage::Temporary {
+                    Location::Temporary
+                } else {
+                    Location::Memory(group.address())
+                };
                 (Array { name: group.name.clone(), element: group.ty, storage: group.storage.clone() }, location)
             }
         }
@@ -214,14 +237,27 @@ impl Lifted {
                 _ => {}
             }
         }
-        addresses.extend(self.bindings.arrays.iter_mut().filter_map(|at| if let Location::Memory(address) = at { Some(address) } else { None }));
+        addresses.extend(
+            self.bindings
+                .arrays
+                .iter_mut()
+                .filter_map(|at| if let Location::Memory(address) = at { Some(address) } else { None }),
+        );
         for (_, source) in &mut self.bindings.results {
-            for (holds, address) in if let Source::Pointer(alternatives) = source { &mut alternatives[..] } else { &mut [] } {
+            for (holds, address) in
+                if let Source::Pointer(alternatives) = source { &mut alternatives[..] } else { &mut [] }
+            {
                 conds.push(holds);
                 addresses.push(address);
             }
         }
-        conds.extend(self.guard.tests.iter_mut().flat_map(|test| [&mut test.holds, &mut test.at_first]).chain(&mut self.guard.long_rows));
+        conds.extend(
+            self.guard
+                .tests
+                .iter_mut()
+                .flat_map(|test| [&mut test.holds, &mut test.at_first])
+                .chain(&mut self.guard.long_rows),
+        );
         for fetch in &mut self.guard.fetches {
             match fetch {
                 Fetch::Hoisted { when, .. } => conds.push(when),

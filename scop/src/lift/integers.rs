@@ -121,7 +121,9 @@ impl Lifter<'_> {
                 }
                 Base::Rotating(own, turns) if own == header => {
                     let turn = last.clone().modulo(turns.len() as i64);
-                    let pick = |later, (at, pointer): (usize, &Int)| Int::select(turn.clone().equals(at as i64), pointer.clone(), later);
+                    let pick = |later, (at, pointer): (usize, &Int)| {
+                        Int::select(turn.clone().equals(at as i64), pointer.clone(), later)
+                    };
                     turns.iter().enumerate().skip(1).fold(turns[0].clone(), pick)
                 }
                 _ => continue,
@@ -146,7 +148,9 @@ impl Lifter<'_> {
         let is_invariant = self.invariants.is_invariant(value);
         let most_terms = if is_invariant { MOST_INVARIANT_TERMS } else { MOST_TERMS };
         let result = match found {
-            Ok(number) if weight(&number.value) <= MOST_WEIGHT && number.value.terms().count() <= most_terms => Ok((number, needs)),
+            Ok(number) if weight(&number.value) <= MOST_WEIGHT && number.value.terms().count() <= most_terms => {
+                Ok((number, needs))
+            }
             _ if is_invariant => self.leaf(value).map(|number| (number, Needs::new())),
             found => Err(found.err().unwrap_or(Cause::Large)),
         };
@@ -368,7 +372,8 @@ impl Lifter<'_> {
         let signed = !name.starts_with("llvm.u") && name != "llvm.abs";
         if self.invariants.is_invariant(call) {
             // Compilers clamp sizes from below; the guard tests that there was no need.
-            let is_clamp = !name.ends_with("min") && name != "llvm.abs" && constant.is_some_and(|least| least.abs() <= 4);
+            let is_clamp =
+                !name.ends_with("min") && name != "llvm.abs" && constant.is_some_and(|least| least.abs() <= 4);
             if !is_clamp || self.lessons.exact.contains(&call) {
                 return Err(Cause::Nonlinear);
             }
@@ -416,7 +421,11 @@ impl Lifter<'_> {
         let mut by_stride: Vec<(Int, Int)> = Vec::new();
         let whole = parts.varying.into_iter().map(|(atom, coefficient)| (Int::from(atom), coefficient));
         for (index, coefficient) in whole.chain([(1.into(), parts.rest)]) {
-            let (size, stride) = if self.affine(&coefficient)? == coefficient && !varies(&index) { (1, 1.into()) } else { polynomial::primitive(&coefficient) };
+            let (size, stride) = if self.affine(&coefficient)? == coefficient && !varies(&index) {
+                (1, 1.into())
+            } else {
+                polynomial::primitive(&coefficient)
+            };
             let index = if stride == 1.into() { index * coefficient } else { index * size };
             match by_stride.iter_mut().find(|known| known.0 == stride) {
                 Some(known) => known.1 = index + &known.1,
@@ -433,12 +442,17 @@ impl Lifter<'_> {
     /// A pointer to a row, or an integer that a row's entry holds.
     fn loaded(&mut self, load: Value, needs: &mut Needs) -> Affine<Number> {
         let is_invariant = self.invariants.is_invariant(load);
-        let is_entry = self.region.slot(load).is_some() && self.tables.contains(&self.invariants.root(load.operand(0)).0);
+        let is_entry =
+            self.region.slot(load).is_some() && self.tables.contains(&self.invariants.root(load.operand(0)).0);
         match load.kind() {
             Kind::Pointer if is_entry => {
                 let address = self.operand(load, 0, needs)?.value;
                 let table = split_pointer(&address).ok_or(Cause::Pointer)?.0;
-                if self.is_row(Var::Local(table)) { Err(Cause::Pointer) } else { Ok(exactly(self.symbols.base(Base::Row(address)))) }
+                if self.is_row(Var::Local(table)) {
+                    Err(Cause::Pointer)
+                } else {
+                    Ok(exactly(self.symbols.base(Base::Row(address))))
+                }
             }
             Kind::Int(32 | 64) if is_entry && !is_invariant => self.per_row(load, needs),
             _ => Err(Cause::Loaded),
@@ -447,15 +461,23 @@ impl Lifter<'_> {
 
     /// An integer that an entry of a table holds, or the distance between two pointers that it holds.
     fn per_row(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
-        let as_load = |integer: Value| Some(integer).filter(|it| it.is(Opcode::PtrToInt)).map(|it| self.invariants.resolve(it.operand(0)));
-        let loads = if value.is(Opcode::Load) { Some(vec![value]) } else { value.operands().into_iter().map(as_load).collect() };
+        let as_load = |integer: Value| {
+            Some(integer).filter(|it| it.is(Opcode::PtrToInt)).map(|it| self.invariants.resolve(it.operand(0)))
+        };
+        let loads = if value.is(Opcode::Load) {
+            Some(vec![value])
+        } else {
+            value.operands().into_iter().map(as_load).collect()
+        };
         let loads = loads.filter(|loads| loads.iter().all(|load| load.is(Opcode::Load))).ok_or(Cause::Loaded)?;
         if self.invariants.is_invariant(value) || self.lessons.pinned.contains(&value) {
             return Err(Cause::Loaded);
         }
         let addresses = loads.iter().map(|&load| Ok(self.number(load.operand(0), self.scope_of(value), needs)?.value));
         let addresses = addresses.collect::<Affine<Vec<_>>>()?;
-        let field = addresses.iter().map(|at| polynomial::terms_where(at, |atom, _| !varies(&atom.clone().into())) + at.constant());
+        let field = addresses
+            .iter()
+            .map(|at| polynomial::terms_where(at, |atom, _| !varies(&atom.clone().into())) + at.constant());
         let field: Vec<_> = field.collect();
         let twin = self.row_fields.iter().find(|known| known.field == field && known.value.kind() == value.kind());
         let symbol = match twin {
@@ -463,7 +485,12 @@ impl Lifter<'_> {
             None => self.symbols.param(Definition::PerRow(value)),
         };
         if self.row_fields.iter().all(|known| known.value != value) {
-            self.row_fields.push(RowField { value, symbol: symbol.clone(), field, loads: loads.into_iter().zip(addresses).collect() });
+            self.row_fields.push(RowField {
+                value,
+                symbol: symbol.clone(),
+                field,
+                loads: loads.into_iter().zip(addresses).collect(),
+            });
         }
         Ok(exactly(symbol))
     }

@@ -132,18 +132,23 @@ impl<'a> Invariants<'a> {
         match (later.opcode(), earlier.opcode()) {
             _ if !fits => false,
             (Some(Opcode::Load), Some(Opcode::Load)) => self.is_same_address(later.operand(0), earlier.operand(0)),
-            (a, b) => a == b || (in_header && earlier.as_int().is_none_or(|size| size > 4) && steers(self.region.survey, later)),
+            (a, b) => {
+                a == b
+                    || (in_header && earlier.as_int().is_none_or(|size| size > 4) && steers(self.region.survey, later))
+            }
         }
     }
 
     fn is_same_address(&self, a: Value, b: Value) -> bool {
         let ((a, at), (b, other)) = (self.root(a), self.root(b));
-        let through_loads = a.is(Opcode::Load) && b.is(Opcode::Load) && self.is_same_address(a.operand(0), b.operand(0));
+        let through_loads =
+            a.is(Opcode::Load) && b.is(Opcode::Load) && self.is_same_address(a.operand(0), b.operand(0));
         at == other && (a == b || through_loads)
     }
 
     fn is_loaded(&self, value: Value, depth: usize) -> bool {
-        let from_operand = || value.operands().into_iter().any(|operand| self.is_loaded(self.resolve(operand), depth + 1));
+        let from_operand =
+            || value.operands().into_iter().any(|operand| self.is_loaded(self.resolve(operand), depth + 1));
         self.region.slot(value).is_some() && (value.is(Opcode::Load) || (depth < 5 && from_operand()))
     }
 
@@ -160,7 +165,9 @@ impl<'a> Invariants<'a> {
         let is_overwritten = |&load: &Value| {
             let (object, offset) = self.root(load.operand(0));
             let reaches = |&((_, start), size): &(Root, i64)| match (offset, start) {
-                (Some(offset), Some(start)) => start < offset.saturating_add(bytes(load)) && offset < start.saturating_add(size),
+                (Some(offset), Some(start)) => {
+                    start < offset.saturating_add(bytes(load)) && offset < start.saturating_add(size)
+                }
                 // A struct may hold its sizes next to its cells.
                 _ => load.kind() != Kind::Pointer && !(offset.is_some() && self.steers(load)),
             };

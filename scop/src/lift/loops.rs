@@ -55,7 +55,8 @@ impl Lifter<'_> {
 
     /// A phi's distinct values on these edges, each with the way to it from the last decision that all share.
     pub(super) fn arms(&self, phi: Value, edges: &[Edge]) -> Vec<(Value, Path)> {
-        let values: Vec<_> = edges.iter().map(|&edge| self.invariants.resolve(self.region.incoming(phi, edge))).collect();
+        let values: Vec<_> =
+            edges.iter().map(|&edge| self.invariants.resolve(self.region.incoming(phi, edge))).collect();
         if values.iter().all(|&value| value == values[0]) {
             return values.first().map(|&value| (value, Path::always())).into_iter().collect();
         }
@@ -99,9 +100,11 @@ impl Lifter<'_> {
         if phi.kind() != Kind::Pointer || cycle.len() < 2 || !closes {
             return Err(Cause::Carried);
         }
-        let turns = cycle.into_iter().map(|member| Ok(self.start(member, header, needs)?.value)).collect::<Affine<Vec<_>>>()?;
+        let turns =
+            cycle.into_iter().map(|member| Ok(self.start(member, header, needs)?.value)).collect::<Affine<Vec<_>>>()?;
         let is_fixed = |turn: &Int| {
-            !varies(turn) && split_pointer(turn).is_some_and(|(base, _)| matches!(self.symbols.bases[base], Base::Fixed(_)))
+            !varies(turn)
+                && split_pointer(turn).is_some_and(|(base, _)| matches!(self.symbols.bases[base], Base::Fixed(_)))
         };
         if !turns.iter().all(is_fixed) {
             return Err(Cause::Pointer);
@@ -129,21 +132,27 @@ impl Lifter<'_> {
         } else {
             self.previous(&next.value, counter, own, &start.value)?
         };
-        let [(latch, _)] = back[..] else { return if later.is_empty() { Ok(Number { value, signed: false }) } else { Err(Cause::Carried) } };
+        let [(latch, _)] = back[..] else {
+            return if later.is_empty() { Ok(Number { value, signed: false }) } else { Err(Cause::Carried) };
+        };
         for need in later {
             let holds = need.holds.map(&|inner| inner.replace(own, &value));
-            let at = need.at.or(Some(latch).filter(|&latch| self.region.scope_of(latch) == Some(header))).or(Some(header));
+            let at =
+                need.at.or(Some(latch).filter(|&latch| self.region.scope_of(latch) == Some(header))).or(Some(header));
             require(needs, Need { holds, at, ..need });
         }
         Ok(Number { value, signed: start.signed && next.signed })
     }
 
     fn previous(&mut self, next: &Int, counter: Var, own: Var, start: &Int) -> Affine<Int> {
-        let mut shifted = |by: &Int| match split_pointer(next).map(|(base, offset)| (self.symbols.bases[base].clone(), offset)) {
-            Some((Base::Row(address), offset)) => self.symbols.base(Base::Row(address.replace(counter, by))) + offset.replace(counter, by),
-            Some((Base::Rotating(..), _)) => own.into(),
-            _ => next.replace(counter, by),
-        };
+        let mut shifted =
+            |by: &Int| match split_pointer(next).map(|(base, offset)| (self.symbols.bases[base].clone(), offset)) {
+                Some((Base::Row(address), offset)) => {
+                    self.symbols.base(Base::Row(address.replace(counter, by))) + offset.replace(counter, by)
+                }
+                Some((Base::Rotating(..), _)) => own.into(),
+                _ => next.replace(counter, by),
+            };
         let (first, value) = (shifted(&(-1).into()), shifted(&(Int::from(counter) - 1)));
         if value.uses(own) || first != *start { Err(Cause::Carried) } else { Ok(value) }
     }
@@ -172,7 +181,11 @@ impl Lifter<'_> {
                 ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
             }
         }
-        if ends.is_empty() { Err(Obstacle::Bound(Cause::Carried)) } else { Ok(Last { value: Int::minimum(ends), needs }) }
+        if ends.is_empty() {
+            Err(Obstacle::Bound(Cause::Carried))
+        } else {
+            Ok(Last { value: Int::minimum(ends), needs })
+        }
     }
 
     fn is_data_test(&self, choice: Choice) -> bool {

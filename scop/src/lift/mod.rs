@@ -126,7 +126,9 @@ struct Lifter<'a> {
 impl<'a> Lifter<'a> {
     fn new(region: &'a Region<'a>, lessons: &'a mut Lessons) -> Self {
         let invariants = Invariants::of(region, &lessons.pinned);
-        let loads_row = |&&value: &&Value| value.is(Opcode::Load) && value.kind() == Kind::Pointer && !invariants.is_invariant(value);
+        let loads_row = |&&value: &&Value| {
+            value.is(Opcode::Load) && value.kind() == Kind::Pointer && !invariants.is_invariant(value)
+        };
         let objects = |load: &Value| {
             let pointer = load.operand(0);
             let varies = !invariants.is_invariant(pointer);
@@ -180,7 +182,8 @@ impl<'a> Lifter<'a> {
 
     /// The site's path, and the paths to the loops around it, outermost first.
     fn paths(&self, site: &Site) -> Vec<Path> {
-        let mut paths: Vec<_> = self.region.around(site.scope).map(|header| self.region.loop_at(header).entry.clone()).collect();
+        let mut paths: Vec<_> =
+            self.region.around(site.scope).map(|header| self.region.loop_at(header).entry.clone()).collect();
         paths.reverse();
         paths.push(site.path.clone());
         paths
@@ -189,7 +192,10 @@ impl<'a> Lifter<'a> {
     /// The iterations in which a site is reached, or would be for some data.
     fn space(&mut self, site: &Site) -> Result<Space, Obstacle> {
         let region = self.region;
-        let mut lasts = region.around(site.scope).map(|header| Ok(self.last(header)?.value)).collect::<Result<Vec<_>, Obstacle>>()?;
+        let mut lasts = region
+            .around(site.scope)
+            .map(|header| Ok(self.last(header)?.value))
+            .collect::<Result<Vec<_>, Obstacle>>()?;
         lasts.reverse();
         Ok(Space { lasts, condition: self.reached(site) })
     }
@@ -205,7 +211,9 @@ impl<'a> Lifter<'a> {
     fn commit(&mut self, needs: Needs, site: &Site, origin: Value) {
         for need in needs {
             let site = need.at.map_or_else(|| site.clone(), |block| self.site(self.region.terminator(block)));
-            let is_known = |known: &Commitment| known.need == need && known.site.scope == site.scope && site.path.implies(&known.site.path);
+            let is_known = |known: &Commitment| {
+                known.need == need && known.site.scope == site.scope && site.path.implies(&known.site.path)
+            };
             if !self.commitments.iter().any(is_known) {
                 self.commitments.push(Commitment { need, site, origin, outright: false });
             }

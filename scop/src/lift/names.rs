@@ -36,7 +36,8 @@ impl Names {
 }
 
 fn fresh(wanted: Option<String>, otherwise: &[&str], is_taken: impl Fn(&str) -> bool) -> String {
-    let stems: Vec<_> = wanted.map_or_else(|| otherwise.iter().map(|&name| name.to_owned()).collect(), |name| vec![name]);
+    let stems: Vec<_> =
+        wanted.map_or_else(|| otherwise.iter().map(|&name| name.to_owned()).collect(), |name| vec![name]);
     let numbered = (2..).map(|number| format!("{}{number}", stems[0]));
     stems.iter().cloned().chain(numbered).find(|name| !is_taken(name)).expect("there is no last number")
 }
@@ -62,7 +63,8 @@ impl Lifter<'_> {
         for draft in &body.drafts {
             for (depth, id) in draft.statement.loops.iter().enumerate() {
                 if loops[id.0].is_empty() {
-                    let wanted = if let Origin::Loop(header) = body.loops[id.0] { self.counter_name(header) } else { None };
+                    let wanted =
+                        if let Origin::Loop(header) = body.loops[id.0] { self.counter_name(header) } else { None };
                     let around = &draft.statement.loops[..depth];
                     loops[id.0] = fresh(wanted, &COUNTERS, |name| around.iter().any(|outer| loops[outer.0] == name));
                 }
@@ -97,7 +99,8 @@ impl Lifter<'_> {
     fn name_of_loaded(&self, load: Value) -> Option<String> {
         let (object, offset) = self.invariants.root(load.operand(0));
         let owner = self.name_of(object)?;
-        let field = identifier(&load.operand(0).name()).filter(|field| !field.starts_with("arrayidx") && offset != Some(0));
+        let field =
+            identifier(&load.operand(0).name()).filter(|field| !field.starts_with("arrayidx") && offset != Some(0));
         let field = field.map(|field| field.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').to_owned());
         Some(match (load.kind(), field, offset) {
             (Kind::Pointer, ..) => owner,

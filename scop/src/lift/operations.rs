@@ -41,7 +41,9 @@ pub fn errno_values(call: Value) -> u8 {
     let name = call.callee_name().unwrap_or_default();
     match name.strip_suffix('f').unwrap_or(&name) {
         "sqrt" | "sin" | "cos" | "acos" | "acosh" => DOMAIN_ERROR,
-        "exp" | "exp2" | "exp10" | "expm1" | "cosh" | "sinh" | "tanh" | "hypot" | "erfc" | "atan" | "atan2" => RANGE_ERROR,
+        "exp" | "exp2" | "exp10" | "expm1" | "cosh" | "sinh" | "tanh" | "hypot" | "erfc" | "atan" | "atan2" => {
+            RANGE_ERROR
+        }
         _ => DOMAIN_ERROR | RANGE_ERROR,
     }
 }
@@ -93,7 +95,10 @@ impl Writer<'_, '_, '_> {
         }
         let fuses = |&at: &u32| {
             let product = sum.operand(at);
-            product.is(Opcode::FMul) && product.flags().contract && product.block() == sum.block() && product.users().count() == 1
+            product.is(Opcode::FMul)
+                && product.flags().contract
+                && product.block() == sum.block()
+                && product.users().count() == 1
         };
         let Some(at) = (0..2).find(fuses) else { return Ok(None) };
         let product = sum.operand(at);
@@ -121,7 +126,9 @@ impl Writer<'_, '_, '_> {
                 let root = self.push(ty, Op::Intrinsic("llvm.sqrt".into()), [operands[0]]);
                 return self.rare_call(call, None, [is_negative, root], ty);
             }
-            None if callee.get_call_conventions() == 0 && !callee.get_type().is_var_arg() && !name.is_empty() => Op::Call(name),
+            None if callee.get_call_conventions() == 0 && !callee.get_type().is_var_arg() && !name.is_empty() => {
+                Op::Call(name)
+            }
             _ => return Err(Obstacle::Operation(tessel_llvm::ir::demangle(&name)).at(call).into()),
         };
         let operands = self.nodes(&arguments)?;

@@ -26,7 +26,8 @@ impl Lifter<'_> {
             self.check_row_loads()?;
         }
         let mut read = self.loaded_ranges(&loads, &groups);
-        let conflicts = |a: &Group, b: &Group| (a.written || b.written) && !a.base.is_distinct_from(b.base) && !are_fields(a, b);
+        let conflicts =
+            |a: &Group, b: &Group| (a.written || b.written) && !a.base.is_distinct_from(b.base) && !are_fields(a, b);
         let mut tested: Vec<&Group> = Vec::new();
         for (at, &group) in groups.iter().enumerate() {
             let is_alone = groups.iter().enumerate().all(|(other, &rival)| other == at || !conflicts(group, rival))
@@ -40,20 +41,27 @@ impl Lifter<'_> {
         }
         self.guard.ranges.extend(read);
         for (at, group) in tested.iter().enumerate().filter(|entry| entry.1.written && entry.1.table.is_none()) {
-            for (other, range) in self.guard.ranges.iter().enumerate().filter(|entry| entry.0 != at && entry.1.rows.is_none()) {
+            for (other, range) in
+                self.guard.ranges.iter().enumerate().filter(|entry| entry.0 != at && entry.1.rows.is_none())
+            {
                 let is_needed = match tested.get(other) {
                     Some(rival) => conflicts(group, rival) && (!rival.written || at < other),
                     None => !range.base.base.is_distinct_from(group.base),
                 };
                 if is_needed && range.base.base == group.base && self.typically_overlap(&self.guard.ranges[at], range) {
-                    let obstacle = if other < tested.len() { Obstacle::MixedWidths(group.name.clone()) } else { Obstacle::Bound(Cause::Loaded) };
+                    let obstacle = if other < tested.len() {
+                        Obstacle::MixedWidths(group.name.clone())
+                    } else {
+                        Obstacle::Bound(Cause::Loaded)
+                    };
                     return Err(obstacle.at(body.drafts[group.uses[0].draft].origin).into());
                 }
                 self.guard.disjoint.extend(is_needed.then_some((at, other)));
             }
         }
         let is_deep = body.drafts.iter().any(|draft| draft.statement.depth() > 2);
-        let lengths = self.guard.ranges.iter().filter(|range| range.rows.is_some()).map(|range| range.end.clone() - &range.start);
+        let lengths =
+            self.guard.ranges.iter().filter(|range| range.rows.is_some()).map(|range| range.end.clone() - &range.start);
         self.guard.long_rows = has_rows.then(|| Int::maximum(lengths).at_least(LONG_ROW[usize::from(is_deep)]));
         Ok(())
     }
@@ -72,7 +80,8 @@ impl Lifter<'_> {
             return Err(Obstacle::NeverHolds(reason.to_string()).at(body.drafts[group.uses[0].draft].origin).into());
         }
         self.add_test(signs, Cond::TRUE, reason);
-        let entries: Vec<_> = group.uses.iter().filter_map(|access| Some((access.row.as_ref()?, &access.space))).collect();
+        let entries: Vec<_> =
+            group.uses.iter().filter_map(|access| Some((access.row.as_ref()?, &access.space))).collect();
         Ok(Range {
             name: group.name.clone(),
             base: Address { base: group.base, offset: group.table.map_or(0, |table| table.1).into() },
@@ -97,10 +106,22 @@ impl Lifter<'_> {
             let (start, end) = (Int::from(start), Int::from(start) + bytes(load));
             let is_written = groups.iter().any(|group| group.written && group.base == object);
             match ranges.iter_mut().find(|range| range.base.base == base && !is_written) {
-                Some(range) => (range.start, range.end) = (Int::minimum([range.start.clone(), start]), Int::maximum([range.end.clone(), end])),
+                Some(range) => {
+                    (range.start, range.end) =
+                        (Int::minimum([range.start.clone(), start]), Int::maximum([range.end.clone(), end]))
+                }
                 None => {
-                    let name = self.name_of(object).map_or("a value that the nest loads".into(), |name| format!("what is loaded from {name}"));
-                    ranges.push(Range { name, base: Address { base, offset: 0.into() }, rows: None, start, end, written: false });
+                    let name = self
+                        .name_of(object)
+                        .map_or("a value that the nest loads".into(), |name| format!("what is loaded from {name}"));
+                    ranges.push(Range {
+                        name,
+                        base: Address { base, offset: 0.into() },
+                        rows: None,
+                        start,
+                        end,
+                        written: false,
+                    });
                 }
             }
         }
@@ -124,12 +145,15 @@ impl Lifter<'_> {
 
 /// Whether two groups are different fields of one array of structs.
 fn are_fields(a: &Group, b: &Group) -> bool {
-    let period = a.uses.iter().chain(&b.uses).fold(0, |all, access| gcd(all, content(&access.offset.without_constant())));
+    let period =
+        a.uses.iter().chain(&b.uses).fold(0, |all, access| gcd(all, content(&access.offset.without_constant())));
     let is_apart = |first: i64, second: i64| {
         let gap = if period > 0 { (second - first).rem_euclid(period) } else { second - first };
         (gap >= a.size() && (period == 0 || gap + b.size() <= period)) || gap <= -b.size()
     };
     a.base == b.base
         && a.table.or(b.table).is_none()
-        && a.uses.iter().all(|first| b.uses.iter().all(|second| is_apart(first.offset.constant(), second.offset.constant())))
+        && a.uses
+            .iter()
+            .all(|first| b.uses.iter().all(|second| is_apart(first.offset.constant(), second.offset.constant())))
 }

@@ -38,17 +38,23 @@ pub fn candidates(offsets: &[Int], size: i64) -> Vec<Int> {
     let mut seen: Vec<((i64, Int), usize)> = Vec::new();
     for (_, coefficient) in offsets.iter().filter_map(polynomial::split).flat_map(|parts| parts.varying) {
         let (factor, shape) = primitive(&coefficient);
-        let is_same = |known: &&mut ((i64, Int), usize)| known.0.1 == shape && (known.0.0 == factor.abs() || degree(&shape) > 0);
+        let is_same =
+            |known: &&mut ((i64, Int), usize)| known.0.1 == shape && (known.0.0 == factor.abs() || degree(&shape) > 0);
         match seen.iter_mut().find(is_same) {
             Some(known) => *known = ((gcd(known.0.0, factor), shape), known.1 + 1),
             None => seen.push(((factor.abs(), shape), 1)),
         }
     }
-    seen.sort_by_key(|((factor, shape), count)| (degree(shape), std::cmp::Reverse(*count), shape.terms().count(), shape.constant().abs(), *factor));
+    seen.sort_by_key(|((factor, shape), count)| {
+        (degree(shape), std::cmp::Reverse(*count), shape.terms().count(), shape.constant().abs(), *factor)
+    });
     let mut strides = vec![Int::from(size)];
     for stride in seen.into_iter().map(|((factor, shape), _)| shape * factor) {
         let is_new = match stride.as_constant() {
-            Some(bytes) => strides.iter().all(|known| bytes.max(known.constant()) >= 2 * bytes.min(known.constant())) && bytes > size,
+            Some(bytes) => {
+                strides.iter().all(|known| bytes.max(known.constant()) >= 2 * bytes.min(known.constant()))
+                    && bytes > size
+            }
             None => degree(&strides.iter().rev().fold(stride.clone(), |rest, known| reduce(&rest, known))) > 0,
         };
         if is_new {
@@ -67,7 +73,13 @@ fn reduce(coefficient: &Int, stride: &Int) -> Int {
 
 impl Lifter<'_> {
     /// With `may_flatten`, a constant stride whose rows an access overruns is given up; else that is a misfit.
-    pub(super) fn shape(&mut self, uses: &[(Int, &Space)], size: i64, written: bool, may_flatten: bool) -> Lift<Result<Shape, Misfit>> {
+    pub(super) fn shape(
+        &mut self,
+        uses: &[(Int, &Space)],
+        size: i64,
+        written: bool,
+        may_flatten: bool,
+    ) -> Lift<Result<Shape, Misfit>> {
         let offsets: Vec<_> = uses.iter().map(|access| access.0.clone()).collect();
         let mut strides = candidates(&offsets, size);
         loop {
@@ -84,10 +96,14 @@ impl Lifter<'_> {
                 shape.in_rows = if written { in_rows(&shape.strides, &widths) } else { Cond::TRUE };
                 return Ok(Ok(shape));
             };
-            let is_flat = |subscripts: &Vec<Int>| !varies(&subscripts[dimension]) && subscripts[dimension + 1..].iter().any(varies);
+            let is_flat = |subscripts: &Vec<Int>| {
+                !varies(&subscripts[dimension]) && subscripts[dimension + 1..].iter().any(varies)
+            };
             let is_row = shape.strides[dimension].as_constant().is_none_or(|bytes| bytes >= ROW_RATIO * size);
             match shape.subscripts.iter().position(is_flat) {
-                Some(at) if is_overrun && is_row && (!may_flatten || degree(&shape.strides[dimension]) > 0) => return Ok(Err(Misfit::Flat(at))),
+                Some(at) if is_overrun && is_row && (!may_flatten || degree(&shape.strides[dimension]) > 0) => {
+                    return Ok(Err(Misfit::Flat(at)));
+                }
                 None if degree(&shape.strides[dimension]) > 0 => return Ok(Err(Misfit::Flat(0))),
                 _ => strides = [&shape.strides[..dimension], &shape.strides[dimension + 1..]].concat(),
             }
@@ -119,7 +135,8 @@ impl Lifter<'_> {
             let is_size = |var| self.memo.lasts.values().flatten().any(|last| last.value.coefficient(var) > 0);
             return self.sample(rest, space, &|var| if is_size(var) { size } else { 0 }).div_euclid(bytes);
         }
-        let with_others = |others| self.sample(rest, space, &|var| if stride.uses(var) { TYPICAL_SIZE } else { others });
+        let with_others =
+            |others| self.sample(rest, space, &|var| if stride.uses(var) { TYPICAL_SIZE } else { others });
         let bytes = self.sample(stride, space, &|_| TYPICAL_SIZE).max(1);
         let late = self.sample_counters(rest, space, &|var| if stride.uses(var) { TYPICAL_SIZE } else { 0 });
         late.max(with_others(TYPICAL_SIZE)).div_euclid(bytes).min(0)
@@ -139,7 +156,9 @@ impl Lifter<'_> {
     fn early_counters(&self, space: &Space, param: &dyn Fn(Var) -> i64) -> Vec<i64> {
         let mut counters = Vec::new();
         for last in &space.lasts {
-            counters.push(self.sample_at(last, &counters, param).clamp(0, 8 * TYPICAL_SIZE).unsigned_abs().div_ceil(8) as i64);
+            counters.push(
+                self.sample_at(last, &counters, param).clamp(0, 8 * TYPICAL_SIZE).unsigned_abs().div_ceil(8) as i64
+            );
         }
         counters
     }
@@ -163,7 +182,9 @@ impl Lifter<'_> {
         let mut widths = Vec::new();
         for dimension in 0..shape.strides.len() {
             let (mut lows, mut highs) = (vec![], vec![]);
-            for (subscripts, (_, space)) in shape.subscripts.iter().zip(uses).filter(|_| is_needed && (dimension > 0 || may_swap)) {
+            for (subscripts, (_, space)) in
+                shape.subscripts.iter().zip(uses).filter(|_| is_needed && (dimension > 0 || may_swap))
+            {
                 lows.push(self.extents.least(&subscripts[dimension], space)?);
                 highs.push(self.extents.greatest(&subscripts[dimension], space)?);
             }
@@ -214,7 +235,8 @@ fn in_rows(strides: &[Int], widths: &[Int]) -> Cond {
     if strides.len() == 1 {
         return Cond::TRUE;
     }
-    let outermost = (0..strides.len()).filter(|&at| at == 0 || (at < 3 && may_swap(&strides[0], &strides[at]) && widths[0] != Int::default()));
+    let outermost = (0..strides.len())
+        .filter(|&at| at == 0 || (at < 3 && may_swap(&strides[0], &strides[at]) && widths[0] != Int::default()));
     Cond::any(outermost.map(|at| {
         let without = |all: &[Int]| [&all[..at], &all[at + 1..]].concat();
         let (inner, inner_widths) = (without(strides), without(widths));

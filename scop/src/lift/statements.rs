@@ -52,7 +52,10 @@ pub struct Draft {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cell {
     /// Its subscripts are a pointer, or the bytes into a row and the address of the row's pointer.
-    Memory { ty: Type, align: u32 },
+    Memory {
+        ty: Type,
+        align: u32,
+    },
     Temporary(Role, Value, Type),
     Result(Target, Type),
 }
@@ -110,7 +113,12 @@ impl Lifter<'_> {
         let pointer = self.number(user.operand(operand), site.scope, &mut needs).map_err(refuse)?;
         let (_, offset) = split_pointer(&pointer.value).ok_or_else(|| refuse(Cause::Pointer))?;
         if self.pointer_bits < 64 {
-            self.as_signed(super::integers::Number { value: offset, signed: false }, self.pointer_bits, None, &mut needs);
+            self.as_signed(
+                super::integers::Number { value: offset, signed: false },
+                self.pointer_bits,
+                None,
+                &mut needs,
+            );
         }
         self.commit(needs, &site, user);
         Ok(pointer.value)
@@ -137,15 +145,20 @@ impl Lifter<'_> {
             _ => None,
         };
         let mut period = 1;
-        for subscript in body.drafts.iter().flat_map(|draft| draft.statement.accesses()).flat_map(|access| &access.subscripts) {
-            subscript.visit_vars(&mut |var| period *= turns_of(var).map_or(1, |turns| turns.len() as i64 / gcd(period, turns.len() as i64)));
+        for subscript in
+            body.drafts.iter().flat_map(|draft| draft.statement.accesses()).flat_map(|access| &access.subscripts)
+        {
+            subscript.visit_vars(&mut |var| {
+                period *= turns_of(var).map_or(1, |turns| turns.len() as i64 / gcd(period, turns.len() as i64))
+            });
         }
         if period == 1 {
             return Ok(());
         }
         let depth = self.region.loop_at(header).depth;
         let is_own = |id: &LoopId| matches!(body.loops[id.0], Origin::Loop(own) if own == header);
-        let runs: Vec<_> = body.drafts.iter().map(|draft| draft.statement.loops.get(depth).copied().filter(is_own)).collect();
+        let runs: Vec<_> =
+            body.drafts.iter().map(|draft| draft.statement.loops.get(depth).copied().filter(is_own)).collect();
         let mut drafts = std::mem::take(&mut body.drafts).into_iter();
         for run in runs.chunk_by(|a, b| a == b) {
             let originals: Vec<_> = drafts.by_ref().take(run.len()).collect();
@@ -160,11 +173,13 @@ impl Lifter<'_> {
                 };
                 let mut copies = HashMap::new();
                 for original in &originals {
-                    let (mut statement, mut space) = (original.statement.substitute(&with), original.space.substitute(&with));
+                    let (mut statement, mut space) =
+                        (original.statement.substitute(&with), original.space.substitute(&with));
                     for id in statement.loops.iter_mut().skip(depth + 1).filter(|_| turn > 0) {
                         *id = *copies.entry(*id).or_insert_with(|| body.add_loop(body.loops[id.0]));
                     }
-                    space.condition = space.condition & if turn > 0 { space.lasts[depth].clone().at_least(turn) } else { Cond::TRUE };
+                    space.condition =
+                        space.condition & if turn > 0 { space.lasts[depth].clone().at_least(turn) } else { Cond::TRUE };
                     space.lasts[depth] = (space.lasts[depth].clone() - turn).floor_div(period);
                     body.drafts.push(Draft { statement, space, ..*original });
                 }
@@ -181,7 +196,8 @@ impl Lifter<'_> {
                 body.drafts.push(draft);
             }
         }
-        let has_effect = |draft: &Draft| matches!(body.cells[draft.statement.write.array.0], Cell::Memory { .. } | Cell::Result(..));
+        let has_effect =
+            |draft: &Draft| matches!(body.cells[draft.statement.write.array.0], Cell::Memory { .. } | Cell::Result(..));
         if body.drafts.iter().any(has_effect) { Ok(()) } else { Err(Obstacle::NoEffect.into()) }
     }
 }
@@ -201,18 +217,29 @@ impl<'l, 'a> Builder<'l, 'a> {
     fn new(lifter: &'l mut Lifter<'a>, shared: HashSet<Value>) -> Lift<Self> {
         let region = lifter.region;
         let mut writes = Vec::new();
-        for &value in region.instructions.iter().filter(|&&value| value.is(Opcode::Store) || Transfer::of(value).is_some()) {
+        for &value in
+            region.instructions.iter().filter(|&&value| value.is(Opcode::Store) || Transfer::of(value).is_some())
+        {
             writes.push((value, lifter.pointer(value, u32::from(value.is(Opcode::Store)))?));
         }
         limits::STATEMENTS.admits(writes.len())?;
         let errno = errno_calls(&region.instructions).fold(0, |all, call| all | errno_values(call));
         let body = Body { loops: region.loops.iter().map(|own| Origin::Loop(own.header)).collect(), ..Body::default() };
-        Ok(Self { lifter, body, writes, shared, owners: HashMap::new(), errno_is_ordered: errno.count_ones() > 1, defined: 0 })
+        Ok(Self {
+            lifter,
+            body,
+            writes,
+            shared,
+            owners: HashMap::new(),
+            errno_is_ordered: errno.count_ones() > 1,
+            defined: 0,
+        })
     }
 
     fn build(&mut self) -> Lift<()> {
         let region = self.lifter.region;
-        let (stores, transfers): (Vec<_>, Vec<_>) = self.writes.clone().into_iter().partition(|write| write.0.is(Opcode::Store));
+        let (stores, transfers): (Vec<_>, Vec<_>) =
+            self.writes.clone().into_iter().partition(|write| write.0.is(Opcode::Store));
         for (store, pointer) in stores {
             let (site, value) = (self.lifter.site(store), store.operand(0));
             let write = self.memory(&pointer, value, store)?;
@@ -225,7 +252,8 @@ impl<'l, 'a> Builder<'l, 'a> {
             self.transfer(call, &pointer)?;
         }
         self.define_temporaries()?;
-        for call in errno_calls(&region.instructions).filter(|call| !self.owners.contains_key(call)).collect::<Vec<_>>() {
+        for call in errno_calls(&region.instructions).filter(|call| !self.owners.contains_key(call)).collect::<Vec<_>>()
+        {
             self.temporary(Role::Value, call)?;
         }
         self.define_temporaries()
@@ -234,7 +262,9 @@ impl<'l, 'a> Builder<'l, 'a> {
     /// The cell that a load or a store of `value` touches.
     pub fn memory(&mut self, pointer: &Int, value: Value, access: Value) -> Lift<Access> {
         match type_of(value).map_err(|obstacle| obstacle.at(access))? {
-            ty @ (Type::Int(8 | 16 | 32 | 64) | Type::F32 | Type::F64) => Ok(self.cell_at(pointer, ty, access.alignment())),
+            ty @ (Type::Int(8 | 16 | 32 | 64) | Type::F32 | Type::F64) => {
+                Ok(self.cell_at(pointer, ty, access.alignment()))
+            }
             _ => Err(Obstacle::Type(value.type_name()).at(access).into()),
         }
     }
@@ -258,7 +288,9 @@ impl<'l, 'a> Builder<'l, 'a> {
         let cell = self.body.cells[write.array.0];
         let is_harmless = matches!(cell, Cell::Temporary(..)) && !may_trap(&value, &self.body.cells);
         let predicate = if is_harmless { None } else { Writer::new(self, site, origin).predicate()? };
-        if predicate.is_some() && matches!(cell, Cell::Temporary(role, ..) if role == Role::Value || (role == Role::Carrier && site.scope != self.lifter.scope_of(origin))) {
+        if predicate.is_some()
+            && matches!(cell, Cell::Temporary(role, ..) if role == Role::Value || (role == Role::Carrier && site.scope != self.lifter.scope_of(origin)))
+        {
             self.add(write.clone(), Expr::leaf(value.ty(), Op::Constant(0)), site, origin)?;
         }
         let region = self.lifter.region;
@@ -334,9 +366,12 @@ impl<'l, 'a> Builder<'l, 'a> {
     fn results(&mut self) -> Lift<()> {
         let region = self.lifter.region;
         let site = Site { scope: None, path: Path::always(), slot: region.last_slot() };
-        let mut wanted: Vec<_> = region.live_out().into_iter().map(|value| (Target::Instruction(value), value)).collect();
+        let mut wanted: Vec<_> =
+            region.live_out().into_iter().map(|value| (Target::Instruction(value), value)).collect();
         for phi in region.cfg.block(region.exit).phis() {
-            let [(value, _)] = self.lifter.arms(phi, &region.leaving())[..] else { return Err(Obstacle::EarlyExit.at(phi).into()) };
+            let [(value, _)] = self.lifter.arms(phi, &region.leaving())[..] else {
+                return Err(Obstacle::EarlyExit.at(phi).into());
+            };
             wanted.push((Target::Phi(phi), value));
         }
         for (target, value) in wanted {
@@ -359,7 +394,9 @@ impl<'l, 'a> Builder<'l, 'a> {
         let mut needs = Needs::new();
         let mut pointer = self.lifter.number(value, None, &mut needs).ok()?.value;
         self.lifter.commit(needs, site, value);
-        let address = |pointer: &Int| match split_pointer(pointer).map(|(base, offset)| (&self.lifter.symbols.bases[base], offset))? {
+        let address = |pointer: &Int| match split_pointer(pointer)
+            .map(|(base, offset)| (&self.lifter.symbols.bases[base], offset))?
+        {
             (&Base::Fixed(base), offset) => Some(Address { base, offset }),
             _ => None,
         };

@@ -42,7 +42,9 @@ pub fn is_base(var: Var) -> bool {
 
 /// The index of a pointer's base, and its offset.
 pub fn split_pointer(pointer: &Int) -> Option<(usize, Int)> {
-    let base = pointer.terms().find_map(|term| if let (&Atom::Var(Var::Local(base)), 1) = term { Some(base) } else { None })?;
+    let base = pointer
+        .terms()
+        .find_map(|term| if let (&Atom::Var(Var::Local(base)), 1) = term { Some(base) } else { None })?;
     Some((base, pointer.clone() - Int::local(base))).filter(|parts| !parts.1.mentions(&is_base))
 }
 
@@ -70,7 +72,8 @@ impl Symbols {
         if varies(&products) || products.mentions(&is_base) {
             return None;
         }
-        let named = products.terms().map(|(atom, factor)| self.param(Definition::Computed(atom.clone().into())) * factor);
+        let named =
+            products.terms().map(|(atom, factor)| self.param(Definition::Computed(atom.clone().into())) * factor);
         Some(named.sum::<Int>() + value - &products)
     }
 

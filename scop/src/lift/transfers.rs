@@ -24,12 +24,16 @@ impl Builder<'_, '_> {
         let (kind, site) = (Transfer::of(call).expect("a transfer"), self.lifter.site(call));
         let source = (kind != Transfer::Set).then(|| self.lifter.pointer(call, 1)).transpose()?;
         let mut needs = Needs::new();
-        let length = self.lifter.number(call.operand(2), site.scope, &mut needs).map_err(|cause| Obstacle::Bound(cause).at(call))?;
+        let length = self
+            .lifter
+            .number(call.operand(2), site.scope, &mut needs)
+            .map_err(|cause| Obstacle::Bound(cause).at(call))?;
         let length = self.lifter.as_unsigned(length, self.lifter.bits(call.operand(2)), None, &mut needs);
 
         let pointers: Vec<_> = [target].into_iter().chain(&source).collect();
         let (ty, offsets) = self.neighbours(&pointers, &length);
-        let levels = self.levels(length, ty, &offsets, &mut needs).ok_or_else(|| Obstacle::Bound(Cause::Nonlinear).at(call))?;
+        let levels =
+            self.levels(length, ty, &offsets, &mut needs).ok_or_else(|| Obstacle::Bound(Cause::Nonlinear).at(call))?;
         self.lifter.commit(needs, &site, call);
 
         let depth = self.lifter.region.depth(site.scope);
@@ -40,7 +44,8 @@ impl Builder<'_, '_> {
             let byte = Writer::new(self, &site, call).value(call.operand(1))?;
             return self.add_in(&levels, write, repeated(byte, ty), call);
         };
-        let may_overlap = self.lifter.objects(&source).iter().any(|object| self.lifter.objects(target).contains(object));
+        let may_overlap =
+            self.lifter.objects(&source).iter().any(|object| self.lifter.objects(target).contains(object));
         let mut read = self.cell_at(&(source + offset), ty, call.argument_alignment(1));
         if kind == Transfer::Move && may_overlap {
             let buffer = self.body.cell(Cell::Temporary(Role::Buffer, call, ty), counters);
@@ -68,7 +73,8 @@ impl Builder<'_, '_> {
             }
         }
         let offsets = pointers.iter().filter_map(|pointer| super::symbols::split_pointer(pointer)).map(|parts| parts.1);
-        let size = offsets.chain([length.clone()]).fold(8, |size, bytes| polynomial::gcd(size, polynomial::content(&bytes)));
+        let size =
+            offsets.chain([length.clone()]).fold(8, |size, bytes| polynomial::gcd(size, polynomial::content(&bytes)));
         (Type::Int(8 * size as u32), Vec::new())
     }
 
@@ -77,7 +83,8 @@ impl Builder<'_, '_> {
         let size = ty.bytes() as i64;
         let (mut levels, mut length) = (Vec::new(), length);
         for stride in shape::candidates(offsets, size) {
-            let whole = polynomial::divide_exactly(&length, &stride).filter(|count| count.as_constant().is_none_or(|count| count > 1));
+            let whole = polynomial::divide_exactly(&length, &stride)
+                .filter(|count| count.as_constant().is_none_or(|count| count > 1));
             if let Some(count) = whole.filter(|_| stride != size.into()) {
                 levels.push(Level { count, stride: stride.clone() });
                 length = stride;
@@ -101,7 +108,8 @@ impl Builder<'_, '_> {
         let draft = self.add(write, value, &site, call)?;
         draft.statement.loops.extend(loops);
         draft.space.lasts.extend(levels.iter().map(|level| level.count.clone() - 1));
-        draft.space.condition = draft.space.condition.clone() & Cond::all(levels.iter().map(|level| level.count.clone().at_least(1)));
+        draft.space.condition =
+            draft.space.condition.clone() & Cond::all(levels.iter().map(|level| level.count.clone().at_least(1)));
         Ok(())
     }
 }
