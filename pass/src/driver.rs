@@ -1,6 +1,7 @@
 //! The order of the phases, and what to try next when one fails.
 
 use inkwell::values::FunctionValue;
+use tessel_codegen::hooks::Watchlist;
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::ir::Block;
 use tessel_poly::model::Scop;
@@ -25,7 +26,8 @@ pub fn run<'ctx>(
 ) -> bool {
     let is_generated = function.get_name().to_string_lossy().contains(".tessel");
     let Some(survey) = Survey::of(function).filter(|_| !is_generated) else { return false };
-    let mut driver = Driver { work: survey.chains(None), survey, analyses, settings, mode, changed: false };
+    let (work, watchlist) = (survey.chains(None), Watchlist::default());
+    let mut driver = Driver { work, survey, analyses, settings, mode, watchlist, changed: false };
     driver.work.reverse();
     if let Some(obstacle) = tessel_scop::objection(function) {
         let nests: Vec<_> = driver.work.iter().rev().flat_map(|chain| chain.0.clone()).collect();
@@ -37,7 +39,7 @@ pub fn run<'ctx>(
     } else {
         driver.drain();
     }
-    driver.changed
+    driver.watchlist.trace(function) || driver.changed
 }
 
 struct Driver<'a, 'ctx> {
@@ -47,6 +49,8 @@ struct Driver<'a, 'ctx> {
     mode: Mode,
     /// The chains to try, the next one last.
     work: Vec<Chain>,
+    /// The refused nests that `-tessel-trace` observes.
+    watchlist: Watchlist,
     changed: bool,
 }
 
@@ -102,6 +106,9 @@ impl Driver<'_, '_> {
             return self.work.extend(self.survey.cut(chain, refusal.block).into_iter().rev());
         }
         chain.0.iter().for_each(|&nest| self.report_miss(nest, refusal));
+        if self.settings.trace && self.mode == Mode::Optimize {
+            self.watchlist.consider(&self.survey, chain.0[0], refusal);
+        }
         let has_pragma = matches!(refusal.obstacle, Obstacle::Pragma(_)) && refusal.block == Some(chain.0[0]);
         if !is_final && !has_pragma {
             let inner = self.survey.chains(Some(chain.0[0]));
