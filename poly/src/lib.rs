@@ -2,12 +2,15 @@
 
 pub mod arith;
 pub mod dataflow;
-pub mod interpret;
+pub mod dependences;
 pub mod inner_box;
+pub mod interpret;
 pub mod isl;
 pub mod machine;
 pub mod model;
 pub mod normalize;
+pub mod plan;
+pub mod schedule;
 pub mod text;
 
 mod error;

@@ -117,6 +117,26 @@ impl Int {
         if values.len() == 1 { values.remove(0) } else { atom(values).into() }
     }
 
+    /// The values of which this is the least: itself, unless it is a `min` plus other terms.
+    pub fn arguments_of_min(&self) -> Vec<Int> {
+        self.arguments(1)
+    }
+
+    pub fn arguments_of_max(&self) -> Vec<Int> {
+        self.arguments(-1)
+    }
+
+    fn arguments(&self, sign: i64) -> Vec<Int> {
+        let extreme = self.terms().find_map(|(atom, factor)| match atom {
+            Atom::Min(values) if factor.signum() == sign => Some((atom, factor, values)),
+            Atom::Max(values) if factor.signum() == -sign => Some((atom, factor, values)),
+            _ => None,
+        });
+        let Some((atom, factor, values)) = extreme else { return vec![self.clone()] };
+        let rest = self.clone() - Int::from(atom.clone()) * factor;
+        values.iter().flat_map(|value| (value.clone() * factor + &rest).arguments(sign)).collect()
+    }
+
     pub fn select(cond: Cond, then: Int, otherwise: Int) -> Self {
         match cond.as_constant() {
             Some(true) => then,

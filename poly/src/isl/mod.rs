@@ -4,17 +4,17 @@
 
 mod ast;
 mod from_isl;
-mod read;
 mod lexmax;
+mod read;
 mod to_isl;
 
 pub use ast::{Ast, scan};
 pub use from_isl::{aff_to_int, basic_set_to_cond, pw_aff_to_int, set_to_cond, val_to_i64};
-pub use read::{Unreadable, read_schedule, read_set, read_union_map};
 pub use lexmax::lexmax;
+pub use read::{Unreadable, read_schedule, read_set, read_union_map};
 pub use to_isl::{to_aff, to_map, to_pw_aff, to_set, val};
 
-use isl_rs::{Context, Options, Val};
+use isl_rs::{Context, Options, Set, Val};
 
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
@@ -113,8 +113,12 @@ pub fn gist(cond: &Cond, known: &Cond) -> Result<Cond> {
 /// The least value of a linear `objective` where `cond` holds: `None` if it has no bound, or `cond` never holds.
 pub fn least(objective: &Int, cond: &Cond) -> Result<Option<i64>> {
     let dims = dimensions(cond).max(dimensions(&Cond::Zero(objective.clone())));
-    let set = to_set(cond, dims)?;
+    least_in(objective, &to_set(cond, dims)?, dims)
+}
+
+/// As [`least`], in a set of `dims` dimensions.
+pub fn least_in(objective: &Int, set: &Set, dims: usize) -> Result<Option<i64>> {
     let aff = to_aff(objective, dims)?.align_params(set.get_space()?)?;
-    let value = set.align_params(aff.get_domain_space()?)?.min_val(&aff)?;
+    let value = set.copy()?.align_params(aff.get_domain_space()?)?.min_val(&aff)?;
     if value.is_int()? { val_to_i64(&value).map(Some) } else { Ok(None) }
 }

@@ -168,6 +168,27 @@ impl Statement {
         self.reads().chain([&self.write])
     }
 
+    /// The accesses that every instance makes, whatever its predicate says.
+    pub fn certain_accesses(&self) -> Vec<&Access> {
+        self.predicate.as_ref().map_or_else(|| self.accesses().collect(), |predicate| predicate.reads().collect())
+    }
+
+    /// The same statement on other cells.
+    pub fn map_accesses(&self, change: &dyn Fn(&Access) -> Access) -> Self {
+        let map = |expr: &Expr| {
+            expr.rewrite(|copy, _, node| match &node.op {
+                Op::Read(access) => Some(copy.push(Node::new(node.ty, Op::Read(change(access)), []))),
+                _ => None,
+            })
+        };
+        Self {
+            write: change(&self.write),
+            value: map(&self.value),
+            predicate: self.predicate.as_ref().map(map),
+            ..self.clone()
+        }
+    }
+
     /// The same statement in other variables.
     pub fn substitute(&self, with: crate::arith::Substitution) -> Self {
         Self {

@@ -1,0 +1,92 @@
+//! The run-time sizes at which a schedule is expected to repay its overhead.
+
+use super::lower::Scope;
+use super::range;
+use crate::Result;
+use crate::arith::{Cond, Int};
+use crate::model::StatementId;
+use crate::schedule::cost::{Model, kernel_counters};
+use crate::schedule::{Loop, Tree};
+
+/// The cycles that the guard, the call and the edges of the tiles must be won back from.
+const OVERHEAD: f64 = 1500.0;
+/// The same where scratch memory is allocated and panels are packed.
+const STAGED_OVERHEAD: f64 = 4000.0;
+/// Below this gain in arithmetic, a schedule wins only by saving traffic.
+const COMPUTE_GAIN: f64 = 1.5;
+/// The fewest iterations of a kernel's rolled loops.
+const SHORTEST_RUN: i64 = 8;
+/// The cycles that a loop must take to repay waking the threads.
+const THREAD_OVERHEAD: f64 = 40_000.0;
+/// Extents are capped so that their product cannot overflow.
+const LONGEST: i64 = 1 << 15;
+
+/// A test of the extents of the statement that gains most.
+pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
+    let scop = model.scop;
+    let all = tree.statements();
+    let source = Tree::Statements(all.clone());
+    let saving = |&id: &StatementId| model.cost_of(&source, &[id]).cycles() - model.cost_of(tree, &[id]).cycles();
+    let busiest = model.profile(model.hottest(&all)).instances;
+    let contenders = all.iter().copied().filter(|&id| model.profile(id).instances * 16.0 >= busiest);
+    let hot = contenders.map(|id| (saving(&id), id)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(all[0], |best| best.1);
+    let leaf = tree.path(hot).1;
+    let hot = if let Tree::Kernel(kernel) = leaf { kernel.body[0] } else { hot };
+    let extents = extents(model, hot, &Scope::outermost(scop))?;
+    let profile = model.profile(hot);
+
+    let mut shape = Cond::TRUE;
+    let mut overhead = OVERHEAD;
+    if let Tree::Kernel(kernel) = leaf {
+        let counters = kernel_counters(kernel);
+        let (block, inner) = counters.split_at(kernel.block.len());
+        shape = Cond::all(
+            block.iter().zip(&kernel.block).map(|(&counter, axis)| extents[counter].clone().at_least(axis.size)),
+        );
+        shape = shape
+            & product(inner.iter().map(|&counter| &extents[counter]))
+                .at_least(SHORTEST_RUN.max(4 * kernel.inner[0].size));
+        overhead = if kernel.staging.is_some() { STAGED_OVERHEAD } else { OVERHEAD };
+    }
+    let (before, after) = (model.cost_of(&source, &all).compute, model.cost_of(tree, &all).compute);
+    if before >= COMPUTE_GAIN * after {
+        // Short loops overlap in the processor, so only part of the saving at large sizes is there at small ones.
+        let points = overhead * profile.instances / (0.5 * (before - after));
+        return Ok(shape & product(&extents).at_least((points as i64).max(256)));
+    }
+    let in_memory = profile.references.iter().filter(|each| !each.per_point);
+    let moving = |each: &crate::schedule::cost::Reference| {
+        (0..extents.len()).filter(|&counter| each.moves_with(counter)).collect::<Vec<_>>()
+    };
+    let (counters, bytes) =
+        in_memory.map(|each| (moving(each), each.bytes)).max_by_key(|each| each.0.len()).unwrap_or((Vec::new(), 1));
+    Ok(shape
+        & product(counters.iter().map(|&counter| &extents[counter])).at_least((model.machine.l2_bytes / bytes) as i64))
+}
+
+/// Whether one execution of a loop has enough work for several threads.
+pub(super) fn worth_threads(model: &Model, each: &Loop, scope: &Scope) -> Result<Cond> {
+    let statements = each.body.statements();
+    let hot = model.hottest(&statements);
+    let cycles = model.cost(&[&each.axis], &each.body).compute / model.profile(hot).instances;
+    Ok(product(&extents(model, hot, scope)?).at_least((THREAD_OVERHEAD / cycles.max(0.01)) as i64))
+}
+
+fn extents(model: &Model, id: StatementId, scope: &Scope) -> Result<Vec<Int>> {
+    let depth = model.scop[id].depth();
+    let extent = |counter| {
+        let range = range::of([(Int::counter(counter), scope.domain(model.scop, id), depth)], &scope.known)?;
+        // Where the domain is empty any answer will do, so the cheaper one is taken.
+        Ok(if range.low.is_linear() && range.high.is_linear() { range.high - range.low + 1 } else { range.extent() })
+    };
+    (0..depth).map(extent).collect()
+}
+
+fn product<'a>(extents: impl IntoIterator<Item = &'a Int>) -> Int {
+    let extents: Vec<_> = extents.into_iter().collect();
+    if let [only] = extents[..] {
+        return only.clone();
+    }
+    let cap = if extents.len() <= 2 { LONGEST * LONGEST } else { LONGEST.min(1 << (60 / extents.len())) };
+    extents.into_iter().fold(1.into(), |all: Int, extent| all * Int::minimum([extent.clone(), cap.into()]))
+}

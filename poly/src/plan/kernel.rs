@@ -1,0 +1,216 @@
+//! Lowers a kernel: loops over its blocks, and in each block the core as a tile with scalar loops around it.
+
+use super::lower::{Lowering, Scope};
+use super::panels::Staged;
+use super::{Span, Step, Tile};
+use crate::arith::{Cond, Int, Var};
+use crate::model::StatementId;
+use crate::schedule::check::split_extremes;
+use crate::schedule::cost::{Stride, kernel_counters};
+use crate::schedule::frame::{Frame, counter_value};
+use crate::schedule::{Axis, Kernel};
+use crate::{Result, isl};
+
+/// One block of a kernel, in locals.
+pub(super) struct Block<'a, 'b> {
+    pub kernel: &'a Kernel,
+    /// Inside the loops over the blocks.
+    pub scope: &'b Scope<'a>,
+    /// The tile's variable for each axis of the block.
+    pub vars: Vec<Var>,
+    /// Non-negative, in those variables, at the points of the block that are in the domain.
+    pub shadow: Vec<Int>,
+    /// Every point of the block is in the domain.
+    pub full: Cond,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn kernel(&mut self, kernel: &'a Kernel, scope: &Scope<'a>) -> Result<Vec<Step>> {
+        let path: Vec<_> = scope.levels.iter().map(|level| level.axis).collect();
+        let frame = Frame::new(self.scop(), &path, kernel)?;
+        self.blocks(kernel, &frame, &kernel.block, scope)
+    }
+
+    fn blocks(&mut self, kernel: &'a Kernel, frame: &Frame, axes: &'a [Axis], scope: &Scope<'a>) -> Result<Vec<Step>> {
+        let Some((axis, rest)) = axes.split_first() else { return self.block(kernel, frame, scope) };
+        let head = self.head(axis, &kernel.statements().collect::<Vec<_>>(), scope, kernel.staging.is_some())?;
+        let body = self.blocks(kernel, frame, rest, &head.scope)?;
+        Ok(head.around(body))
+    }
+
+    fn block(&mut self, kernel: &'a Kernel, frame: &Frame, scope: &Scope<'a>) -> Result<Vec<Step>> {
+        let (outside, levels) = scope.levels.split_at(scope.levels.len() - kernel.block.len());
+        let bounds: Vec<_> = levels.iter().map(|level| (level.low.clone(), level.high.clone())).collect();
+        let strips = scope.constraints(kernel.body[0], |at| outside.get(at).is_some_and(|level| level.axis.size > 1));
+        let core = frame.core(&bounds, &frame.express(&strips))?;
+
+        let vars: Vec<_> = kernel.axes().map(|_| self.local()).collect();
+        let fixed = outside.iter().filter(|level| level.axis.size == 1).map(|level| level.low.clone());
+        let coordinates: Vec<_> = fixed.chain(vars.iter().map(|&var| var.into())).collect();
+        let place = |value: &Int| value.substitute(&|var| counter_value(&coordinates, var));
+        let is_news = |cond: &Cond| isl::implies(&scope.known, cond).map(|implied| !implied);
+        let (mut shadow, mut full) = (
+            Vec::new(),
+            Cond::all(levels.iter().map(|level| (level.high.clone() - &level.low).at_least(level.axis.size - 1))),
+        );
+        for constraint in &core.shadow {
+            let throughout = place(&frame.at_worst(constraint, &bounds)).at_least(0);
+            if is_news(&throughout)? {
+                shadow.push(place(constraint));
+                full = full & throughout;
+            }
+        }
+        let ranges: Vec<_> = core.ranges.iter().map(|(low, high)| (place(low), place(high))).collect();
+        let condition = core.condition.map(&place);
+
+        let mut steps = Vec::new();
+        let loops: Vec<_> = (kernel.inner.iter().zip(&vars[levels.len()..]).zip(&ranges))
+            .map(|((axis, &var), (low, high))| {
+                let lower = self.define(low.clone(), &mut steps);
+                let upper =
+                    self.define((high.clone() - &lower + 1).floor_div(axis.size) * axis.size + &lower - 1, &mut steps);
+                Span { var, lower, upper, step: axis.size }
+            })
+            .collect();
+        let (first, last) = (loops[0].lower.clone(), loops[0].upper.clone());
+        let mut has_core =
+            condition.clone() & Cond::all(loops.iter().map(|span| span.lower.clone().at_most(&span.upper)));
+        let body =
+            frame.body.iter().map(|statement| statement.map_accesses(&|access| self.relocate(access, scope, true)));
+        let tile = Tile {
+            body: body.map(|statement| statement.substitute(&|var| counter_value(&coordinates, var))).collect(),
+            block: vars.iter().zip(&kernel.block).map(|(&var, axis)| (var, axis.size)).collect(),
+            loops,
+            vector: kernel.vector.map(|vector| (vars[vector.axis], vector.lanes)),
+            registers: self.storage.iter().filter(|each| each.per_point).map(|each| each.array).collect(),
+        };
+        let block = Block { kernel, scope, vars: vars[..levels.len()].to_vec(), shadow, full };
+        let (core_steps, takes_edges) = match kernel.staging {
+            Some(staging) => {
+                let Staged { occupied, steps: core, takes_edges } = self.staged(&block, staging, tile, &mut steps)?;
+                has_core = has_core & occupied;
+                (core, takes_edges)
+            }
+            None => {
+                has_core = has_core & block.full.clone();
+                (block.at_origin(tile), false)
+            }
+        };
+        let has_core = Int::from(self.name(Int::select(has_core, 1.into(), 0.into()), &mut steps)).at_least(1);
+        let rest = Rest { kernel, scope, has_core, first, last };
+        if kernel.core_first {
+            return Ok([steps, self.core_then_rest(&rest, core_steps)?].concat());
+        }
+        let reaches = |bound: &dyn Fn(Int) -> Cond| {
+            self.some_instance_fails(kernel, scope, &|id| bound(kernel.inner[0].row[&id].clone()))
+        };
+        let before =
+            reaches(&|row| Cond::all(ranges[0].0.arguments_of_max().into_iter().map(|low| row.clone().at_least(low))))?;
+        let after = kernel.inner[0].size > 1 || reaches(&|row| split_extremes(row.clone(), &row, &ranges[0].1))?;
+        if takes_edges
+            && !before
+            && !after
+            && kernel.others.is_empty()
+            && !self.some_instance_fails(kernel, scope, &|_| condition.clone())?
+        {
+            return Ok([steps, Step::when(rest.has_core, core_steps)].concat());
+        }
+        Ok([steps, self.rest_around_core(&rest, core_steps, before, after)?].concat())
+    }
+
+    fn some_instance_fails(&self, kernel: &Kernel, scope: &Scope, test: &dyn Fn(StatementId) -> Cond) -> Result<bool> {
+        for id in kernel.statements() {
+            if !isl::implies(&(scope.domain(self.scop(), id) & scope.known.clone()), &test(id))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn core_then_rest(&mut self, rest: &Rest, core: Vec<Step>) -> Result<Vec<Step>> {
+        let (kernel, mut steps) = (rest.kernel, Step::when(rest.has_core.clone(), core));
+        let first = Int::from(self.name(Int::select(rest.has_core.clone(), rest.first.clone(), 1.into()), &mut steps));
+        let last = Int::from(self.name(Int::select(rest.has_core.clone(), rest.last.clone(), 0.into()), &mut steps));
+        let scope =
+            Scope { known: rest.scope.known.clone() & (first.clone() - 1).at_most(&last), ..rest.scope.clone() };
+        let outside = |id| match kernel.others.contains(&id) {
+            true => Cond::TRUE,
+            false => !kernel.inner[0].row[&id].clone().within(&first, &last),
+        };
+        let rows: Vec<_> = kernel.block.iter().map(|axis| &axis.row).collect();
+        steps.extend(self.scan(&rest.statements(), &rows, &scope, &outside, false)?);
+        Ok(steps)
+    }
+
+    /// One copy of the scalar loops serves the parts before and after the core, and blocks that have none.
+    fn rest_around_core(&mut self, rest: &Rest, core: Vec<Step>, before: bool, after: bool) -> Result<Vec<Step>> {
+        let (kernel, statements, mut steps) = (rest.kernel, rest.statements(), Vec::new());
+        let whole = rest.scope.range(self.scop(), &kernel.inner[0].row, &statements)?;
+        let (low, high) = (self.define(whole.low, &mut steps), self.define(whole.high, &mut steps));
+        let either = |with: Int, without: &Int| Int::select(rest.has_core.clone(), with, without.clone());
+        let (from, to) = (self.local(), self.local());
+        let within = |id| kernel.inner[0].row[&id].clone().within(from, to);
+        let is_long = kernel.staging.is_none()
+            && kernel.vector.is_some_and(|vector| vector.axis >= kernel.block.len())
+            && !kernel.block.is_empty();
+        let scalar = self.scan(&statements, &self.scalar_order(kernel), rest.scope, &within, is_long)?;
+        let part = |low: Int, high: Int| {
+            let run = Step::when(whole.condition.clone() & Int::from(from).at_most(to), scalar);
+            [vec![Step::Let(from, low), Step::Let(to, high)], run].concat()
+        };
+        let core = Step::when(rest.has_core.clone(), core);
+        let (before_end, after_start) = (either(rest.first.clone() - 1, &high), rest.last.clone() + 1);
+        steps.extend(match (before, after) {
+            (false, _) => [core, part(either(after_start, &low), high)].concat(),
+            (true, false) => [part(low, before_end), core].concat(),
+            (true, true) => {
+                let phase = self.local();
+                let early = Int::from(phase).equals(0);
+                let from = Int::select(early.clone(), low, either(after_start, &(high.clone() + 1)));
+                let body = [part(from, Int::select(early.clone(), before_end, high)), Step::when(early, core)].concat();
+                vec![Step::closed_loop(phase, 0.into(), 1.into(), body)]
+            }
+        });
+        Ok(steps)
+    }
+
+    /// The block's rows, then the inner one; but a vector axis that runs along memory stays innermost.
+    fn scalar_order<'k>(&self, kernel: &'k Kernel) -> Vec<&'k crate::schedule::Row> {
+        let mut rows: Vec<_> = kernel.block.iter().chain(kernel.inner.first()).map(|axis| &axis.row).collect();
+        if let Some(vector) = kernel.vector.filter(|vector| vector.axis < kernel.block.len() && kernel.inner.len() == 1)
+        {
+            let counter = kernel_counters(kernel)[vector.axis];
+            let references = &self.model.profile(kernel.body[0]).references;
+            if kernel.staging.is_some() || references.iter().all(|each| each.strides[counter] != Stride::Far) {
+                rows[vector.axis..].rotate_left(1);
+            }
+        }
+        rows
+    }
+}
+
+impl Block<'_, '_> {
+    pub fn level(&self, axis: usize) -> &super::lower::Level<'_> {
+        &self.scope.levels[self.scope.levels.len() - self.vars.len() + axis]
+    }
+
+    pub fn at_origin(&self, tile: Tile) -> Vec<Step> {
+        let origins = self.vars.iter().enumerate().map(|(axis, &var)| Step::Let(var, self.level(axis).origin.clone()));
+        origins.chain([Step::Tile(tile)]).collect()
+    }
+}
+
+/// What a block has to run outside its core, which spans `first..=last` of the first inner axis.
+struct Rest<'a, 'b> {
+    kernel: &'a Kernel,
+    scope: &'b Scope<'a>,
+    has_core: Cond,
+    first: Int,
+    last: Int,
+}
+
+impl Rest<'_, '_> {
+    fn statements(&self) -> Vec<StatementId> {
+        self.kernel.statements().collect()
+    }
+}

@@ -1,0 +1,373 @@
+//! Turns a schedule into steps.
+//!
+//! The bounds of each strip become two locals, which isl sees as parameters. So no set ever holds a tile size,
+//! and isl scans only the points of one tile.
+
+use super::range::{self, HUGE, Range, linear_part};
+use super::{For, Scratch, Span, Step, entry};
+use crate::Result;
+use crate::arith::{Cond, Int, Var};
+use crate::isl::{self, Ast};
+use crate::machine::Options;
+use crate::model::{Access, Array, ArrayId, Expr, Op, Scop, Statement, StatementId, Storage, Type};
+use crate::schedule::check::split_extremes;
+use crate::schedule::cost::Model;
+use crate::schedule::frame::counter_value;
+use crate::schedule::storage::{Contraction, Dimension};
+use crate::schedule::{Axis, Loop, Row, Threads, Tree};
+
+/// Cells added to a temporary's rows, so that rows of a power of two do not share their cache sets.
+const ROW_PADDING: i64 = 16;
+
+pub(super) struct Lowered {
+    pub scop: Scop,
+    pub scratch: Vec<Scratch>,
+    pub steps: Vec<Step>,
+}
+
+pub(super) struct Lowering<'a> {
+    pub model: &'a Model<'a>,
+    pub storage: &'a [Contraction],
+    options: &'a Options,
+    out: Lowered,
+    locals: usize,
+    /// The least subscripts of each contraction's whole dimensions.
+    origins: Vec<Vec<Int>>,
+    /// Steps that empty the panels of a kernel, and the depth of the loop that they must precede.
+    pub resets: Vec<(usize, Step)>,
+}
+
+/// Where in the loops a step stands.
+#[derive(Clone)]
+pub(super) struct Scope<'a> {
+    pub levels: Vec<Level<'a>>,
+    /// Linear facts about the locals and parameters.
+    pub known: Cond,
+}
+
+/// One iteration of a loop: its row lies in `low..=high`.
+#[derive(Clone)]
+pub(super) struct Level<'a> {
+    pub axis: &'a Axis,
+    /// Where the strip would begin if the domain did not clip it.
+    pub origin: Int,
+    pub low: Int,
+    pub high: Int,
+    pub shared: bool,
+}
+
+pub(super) fn lower(model: &Model, tree: &Tree, storage: &[Contraction], options: &Options) -> Result<Lowered> {
+    let _span = tracing::debug_span!("lower").entered();
+    let out = Lowered { scop: model.scop.clone(), scratch: Vec::new(), steps: Vec::new() };
+    let mut lowering = Lowering { model, storage, options, out, locals: 0, origins: Vec::new(), resets: Vec::new() };
+    storage.iter().try_for_each(|contraction| lowering.allocate(tree, contraction))?;
+    lowering.out.steps = lowering.tree(tree, &Scope::outermost(model.scop))?;
+    Ok(lowering.out)
+}
+
+impl<'a> Scope<'a> {
+    pub fn outermost(scop: &Scop) -> Self {
+        Self { levels: Vec::new(), known: linear_part(scop.context.clone()) }
+    }
+
+    /// What the enclosing loops demand of a statement's counters, from each level that no later one narrows.
+    pub fn constraints(&self, id: StatementId, keep: impl Fn(usize) -> bool) -> Cond {
+        let narrowed = |at: usize| {
+            self.levels[at].axis.size > 1
+                && self.levels[at + 1..].iter().any(|later| later.axis.row[&id] == self.levels[at].axis.row[&id])
+        };
+        let levels = self.levels.iter().enumerate().filter(|&(at, _)| keep(at) && !narrowed(at));
+        Cond::all(levels.map(|(_, level)| match level.axis.size {
+            1 => level.axis.row[&id].clone().equals(&level.low),
+            _ => level.axis.row[&id].clone().within(&level.low, &level.high),
+        }))
+    }
+
+    pub fn domain(&self, scop: &Scop, id: StatementId) -> Cond {
+        scop[id].domain.clone() & self.constraints(id, |_| true)
+    }
+
+    pub fn range(&self, scop: &Scop, row: &Row, statements: &[StatementId]) -> Result<Range> {
+        range::of(statements.iter().map(|&id| (row[&id].clone(), self.domain(scop, id), scop[id].depth())), &self.known)
+    }
+
+    /// The innermost enclosing strip along a row.
+    pub fn strip_along(&self, row: &Row, statements: &[StatementId]) -> Option<&Level<'a>> {
+        self.levels
+            .iter()
+            .rev()
+            .find(|level| level.axis.size > 1 && statements.iter().all(|id| level.axis.row[id] == row[id]))
+    }
+}
+
+/// The head of a loop along an axis.
+pub(super) struct Head<'a> {
+    pub condition: Cond,
+    pub span: Span,
+    /// Defines the strip's bounds.
+    pub prologue: Vec<Step>,
+    pub scope: Scope<'a>,
+}
+
+impl Head<'_> {
+    pub fn around(self, body: Vec<Step>) -> Vec<Step> {
+        Step::when(
+            self.condition,
+            vec![Step::For(For { span: self.span, open: false, body: [self.prologue, body].concat() })],
+        )
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub fn scop(&self) -> &'a Scop {
+        self.model.scop
+    }
+
+    pub fn local(&mut self) -> Var {
+        self.locals += 1;
+        Var::Local(self.locals - 1)
+    }
+
+    /// Names a value, unless it is simple.
+    pub fn define(&mut self, value: Int, steps: &mut Vec<Step>) -> Int {
+        if value.is_linear() { value } else { self.name(value, steps).into() }
+    }
+
+    pub fn name(&mut self, value: Int, steps: &mut Vec<Step>) -> Var {
+        let var = self.local();
+        steps.push(Step::Let(var, value));
+        var
+    }
+
+    /// A new temporary that each thread has for itself.
+    pub fn buffer(&mut self, name: String, element: Type, extents: Vec<Int>) -> ArrayId {
+        let array = ArrayId(self.out.scop.arrays.len());
+        self.out.scop.arrays.push(Array { name, element, storage: Storage::Temporary });
+        let extents = extents.into_iter().map(|extent| Int::maximum([extent, 1.into()])).collect();
+        self.out.scratch.push(Scratch { array, extents, private: true });
+        array
+    }
+
+    /// The range of a row over the whole SCoP.
+    pub fn whole_range(&self, row: &Row, statements: &[StatementId]) -> Result<Range> {
+        Scope::outermost(self.scop()).range(self.scop(), row, statements)
+    }
+
+    fn allocate(&mut self, tree: &Tree, contraction: &Contraction) -> Result<()> {
+        let scop = self.scop();
+        let (mut origins, mut extents) = (Vec::new(), Vec::new());
+        for (at, dimension) in contraction.dimensions.iter().enumerate() {
+            if *dimension == Dimension::Dropped {
+                origins.push(Int::default());
+                continue;
+            }
+            let accesses =
+                contraction.users.iter().flat_map(|&id| scop[id].accesses().map(move |access| (&scop[id], access)));
+            let own = accesses.filter(|(_, access)| access.array == contraction.array);
+            let mut parts: Vec<_> =
+                own.map(|(user, access)| (access.subscripts[at].clone(), user.domain.clone(), user.depth())).collect();
+            parts.dedup();
+            let range = range::of(parts, &linear_part(scop.context.clone()))?;
+            let extent = match dimension {
+                Dimension::Strip { size, .. } => Int::minimum([range.extent(), (*size).into()]),
+                _ => range.extent(),
+            };
+            extents.push(Int::maximum([extent, 1.into()]));
+            origins.push(range.low);
+        }
+        if let [_, .., last] = &mut extents[..] {
+            *last = last.clone() + ROW_PADDING;
+        }
+        let (loops, _) = tree.path(contraction.users[0]);
+        let private = loops[..contraction.scope].iter().any(|each| each.threads != Threads::One);
+        self.origins.push(origins);
+        self.out.scratch.push(Scratch { array: contraction.array, extents, private });
+        Ok(())
+    }
+
+    /// The cell of its buffer that an access means. Within a tile, a per-point temporary keeps its subscripts.
+    pub fn relocate(&self, access: &Access, scope: &Scope, in_tile: bool) -> Access {
+        let found = self.storage.iter().zip(&self.origins).find(|(each, _)| each.array == access.array);
+        let Some((contraction, origins)) = found.filter(|(each, _)| !(in_tile && each.per_point)) else {
+            return access.clone();
+        };
+        let dimensions = contraction.dimensions.iter().zip(origins).zip(&access.subscripts);
+        let subscripts = dimensions.filter_map(|((dimension, origin), subscript)| match dimension {
+            Dimension::Whole => Some(subscript.clone() - origin),
+            // The strip may begin before the temporary does, where other statements widen it.
+            Dimension::Strip { depth, shift, .. } => {
+                Some(subscript.clone() - Int::maximum([scope.levels[*depth].low.clone() - shift, origin.clone()]))
+            }
+            Dimension::Dropped => None,
+        });
+        Access { array: access.array, subscripts: subscripts.collect() }
+    }
+
+    fn tree(&mut self, tree: &'a Tree, scope: &Scope<'a>) -> Result<Vec<Step>> {
+        let (mut rows, mut leaf) = (Vec::new(), tree);
+        while let Tree::Loop(Loop { axis: Axis { row, size: 1 }, threads: Threads::One, body }) = leaf {
+            rows.push(row);
+            leaf = body;
+        }
+        let steps = match (tree, leaf) {
+            (_, Tree::Statements(statements)) => return self.scan(statements, &rows, scope, &|_| Cond::TRUE, true),
+            (Tree::Sequence(parts), _) => {
+                return Ok(parts.iter().map(|part| self.tree(part, scope)).collect::<Result<Vec<_>>>()?.concat());
+            }
+            (Tree::Loop(inner), _) if inner.threads != Threads::One => self.shared_loop(inner, scope)?,
+            (Tree::Loop(inner), _) => {
+                let head = self.head(&inner.axis, &inner.body.statements(), scope, false)?;
+                let body = self.tree(&inner.body, &head.scope)?;
+                head.around(body)
+            }
+            (Tree::Kernel(kernel), _) => self.kernel(kernel, scope)?,
+            (Tree::Statements(_), _) => unreachable!("a leaf is its own innermost node"),
+        };
+        Ok([self.take_resets(scope.levels.len()), steps].concat())
+    }
+
+    fn take_resets(&mut self, depth: usize) -> Vec<Step> {
+        self.resets.extract_if(.., |reset| reset.0 >= depth).map(|reset| reset.1).collect()
+    }
+
+    /// If `aligned`, the strips fall on one grid throughout the enclosing strip along the same row.
+    pub fn head(
+        &mut self,
+        axis: &'a Axis,
+        statements: &[StatementId],
+        scope: &Scope<'a>,
+        aligned: bool,
+    ) -> Result<Head<'a>> {
+        let Range { condition, low: first, high: last } = scope.range(self.scop(), &axis.row, statements)?;
+        let outer = scope.strip_along(&axis.row, statements);
+        let lower = match outer.filter(|_| aligned) {
+            Some(outer) => (first.clone() - &outer.low).floor_div(axis.size) * axis.size + &outer.low,
+            None => first.clone(),
+        };
+        let (var, mut prologue) = (self.local(), Vec::new());
+        let origin = Int::from(var);
+        let (low, high): (Int, Int) = match axis.size {
+            1 => (origin.clone(), origin.clone()),
+            size => {
+                let low = if lower == first {
+                    var
+                } else {
+                    self.name(Int::maximum([origin.clone(), first.clone()]), &mut prologue)
+                };
+                (low.into(), self.name(Int::minimum([origin.clone() + (size - 1), last.clone()]), &mut prologue).into())
+            }
+        };
+        // An aligned origin lies before `first`, so it can be in range when `first` is not.
+        let condition = if lower == first { condition } else { condition & first.clone().at_most(&last) };
+        let facts = split_extremes(low.clone(), &first, &high)
+            & split_extremes(high.clone(), &low, &last)
+            & (high.clone() - &low).below(axis.size);
+        let mut scope = scope.clone();
+        scope.known = scope.known & linear_part(condition.clone() & facts);
+        scope.levels.push(Level { axis, origin, low, high, shared: false });
+        Ok(Head { condition, span: Span { var, lower, upper: last, step: axis.size }, prologue, scope })
+    }
+
+    fn shared_loop(&mut self, each: &'a Loop, scope: &Scope<'a>) -> Result<Vec<Step>> {
+        let statements = each.body.statements();
+        let mut head = self.head(&each.axis, &statements, scope, false)?;
+        head.scope.levels[scope.levels.len()].shared = true;
+        let mut before = Vec::new();
+        let body = match (&*each.body, each.threads) {
+            (Tree::Loop(next), Threads::Wavefront) => self.wavefront(next, &head, &mut before)?,
+            (body, _) => self.tree(body, &head.scope)?,
+        };
+        let worthwhile = match self.options.force {
+            true => Cond::TRUE,
+            false => {
+                entry::worth_threads(self.model, each, scope)?
+                    & (head.span.lower.clone() + head.span.step).at_most(&head.span.upper)
+            }
+        };
+        // Each thread has its own panels, which it must empty itself.
+        let setup = self.take_resets(0);
+        before.push(Step::Parallel {
+            worthwhile,
+            setup,
+            each: For { span: head.span, open: false, body: [head.prologue, body].concat() },
+        });
+        Ok(Step::when(head.condition, before))
+    }
+
+    /// Each strip of the shared loop publishes how far along `next` it has come, and trails the strip before it.
+    fn wavefront(&mut self, next: &'a Loop, shared: &Head<'a>, before: &mut Vec<Step>) -> Result<Vec<Step>> {
+        let (statements, span) = (next.body.statements(), &shared.span);
+        let axis = shared.scope.levels[shared.scope.levels.len() - 1].axis;
+        let strips = self.whole_range(&axis.row, &statements)?.extent().ceil_div(axis.size);
+        let progress = self.buffer("progress".into(), Type::Int(64), vec![strips + 2, 8.into()]);
+        self.out.scratch.iter_mut().filter(|each| each.array == progress).for_each(|each| each.private = false);
+        let cell = |strip: Int| Access { array: progress, subscripts: vec![strip, 0.into()] };
+        let (strip, count) = (self.local(), (span.upper.clone() - &span.lower).floor_div(span.step) + 1);
+        before.push(Step::Publish(cell(0.into()), HUGE.into()));
+        before.push(Step::closed_loop(strip, 1.into(), count, vec![Step::Publish(cell(strip.into()), (-HUGE).into())]));
+
+        let above = (Int::from(span.var) - &span.lower).floor_div(span.step);
+        let trail = |reach: Int, body: Vec<Step>| {
+            [
+                vec![Step::Await(cell(above.clone()), reach.clone())],
+                body,
+                vec![Step::Publish(cell(above.clone() + 1), reach)],
+            ]
+            .concat()
+        };
+        let head = self.head(&next.axis, &statements, &shared.scope, false)?;
+        let body =
+            trail(head.scope.levels[head.scope.levels.len() - 1].high.clone(), self.tree(&next.body, &head.scope)?);
+        Ok([self.take_resets(shared.scope.levels.len()), head.around(body), trail(HUGE.into(), Vec::new())].concat())
+    }
+
+    /// Scalar loops over the instances in `scope` that satisfy `filter`, along `rows` and then in their original order.
+    pub fn scan(
+        &mut self,
+        statements: &[StatementId],
+        rows: &[&Row],
+        scope: &Scope,
+        filter: &dyn Fn(StatementId) -> Cond,
+        open: bool,
+    ) -> Result<Vec<Step>> {
+        let scop = self.scop();
+        let domain = |&id: &StatementId| {
+            let time = rows.iter().map(|row| row[&id].clone()).chain(scop.original_time(id)).collect();
+            (scope.domain(scop, id) & filter(id), scop[id].depth(), time)
+        };
+        let domains: Vec<(Cond, usize, Vec<Int>)> = statements.iter().map(domain).collect();
+        let ast = isl::scan(&domains, &scope.known, self.locals)?;
+        self.locals += domains.iter().map(|domain| domain.2.len()).max().unwrap_or(0);
+        let run = |index: usize, counters: &[Int]| {
+            scop[statements[index]]
+                .map_accesses(&|access| self.relocate(access, scope, false))
+                .substitute(&|var| counter_value(counters, var))
+        };
+        Ok(steps_of(ast, open, &run))
+    }
+}
+
+fn steps_of(ast: Ast, open: bool, run: &dyn Fn(usize, &[Int]) -> Statement) -> Vec<Step> {
+    match ast {
+        Ast::Block(parts) => parts.into_iter().flat_map(|part| steps_of(part, open, run)).collect(),
+        Ast::For { var, lower, upper, body, .. } if lower == upper => {
+            [vec![Step::Let(var, lower)], steps_of(*body, open, run)].concat()
+        }
+        Ast::For { var, lower, upper, step, body } => {
+            vec![Step::For(For { span: Span { var, lower, upper, step }, open, body: steps_of(*body, open, run) })]
+        }
+        Ast::If { cond, then, otherwise } => {
+            Step::either(cond, steps_of(*then, open, run), steps_of(*otherwise, open, run))
+        }
+        Ast::Visit { index, counters } => vec![Step::Run(run(index, &counters))],
+    }
+}
+
+/// `write = value`, at the place of `like` in the source.
+pub(super) fn assignment(like: &Statement, write: Access, value: Expr) -> Statement {
+    Statement { loops: Vec::new(), domain: Cond::TRUE, write, value, predicate: None, ordered: false, ..*like }
+}
+
+pub(super) fn integer(value: Int) -> Expr {
+    Expr::leaf(Type::Int(64), Op::Index(value))
+}

@@ -1,0 +1,99 @@
+//! The plan: all that `poly` hands to code generation.
+
+mod entry;
+mod kernel;
+mod lower;
+mod panels;
+mod print;
+mod range;
+mod report;
+mod steps;
+
+pub use report::Report;
+pub use steps::{For, Scratch, Span, Step, Tile};
+
+use crate::arith::Cond;
+use crate::dependences::{self, Dependence};
+use crate::machine::{Machine, Options};
+use crate::model::Scop;
+use crate::schedule::cost::Model;
+use crate::schedule::{Printed, Tree, check, search, storage};
+use crate::{Error, Result, isl};
+
+/// The least expected gain for which a SCoP is rewritten.
+const LEAST_GAIN: f64 = 1.2;
+/// isl operations for each phase.
+const DEPENDENCE_BUDGET: u64 = 1_500_000;
+const SCHEDULE_BUDGET: u64 = 3_000_000;
+const LOWERING_BUDGET: u64 = 2_000_000;
+/// The most operations in the generated code, before LLVM's own unrolling.
+const MOST_OPERATIONS: usize = 12_000;
+
+pub struct Plan {
+    /// The model that was planned, with the plan's own buffers as further temporaries.
+    pub scop: Scop,
+    pub schedule: Tree,
+    /// The sizes at which the new code is expected to win.
+    pub entry: Cond,
+    pub scratch: Vec<Scratch>,
+    pub steps: Vec<Step>,
+    /// One for each outermost loop of the source.
+    pub reports: Vec<Report>,
+}
+
+/// Chooses, checks and lowers a schedule for a normalized model.
+pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Plan> {
+    let dependences = dependences(scop)?;
+    let model = Model::new(scop, machine);
+    let schedule = isl::with_budget(SCHEDULE_BUDGET, || search::schedule(&model, &dependences, options))?;
+    let (before, after) = (model.original(&schedule.statements()), model.cost(&[], &schedule));
+    tracing::debug!("from {before:.0?}\nto {after:.0?} with\n{}", Printed(&schedule, scop));
+    let is_shared = scop.statement_ids().any(|id| report::is_shared(&schedule, id));
+    if !options.force && !is_shared && before.cycles() < LEAST_GAIN * after.cycles() {
+        return Err(Error::NoGain(report::why_no_gain(&model, &dependences)?));
+    }
+    let mut plan = from_schedule(scop, &dependences, schedule, machine, options)?;
+    if !options.force {
+        plan.entry = isl::with_budget(LOWERING_BUDGET, || entry::threshold(&model, &plan.schedule))?;
+        if plan.entry == Cond::FALSE {
+            return Err(Error::NoGain("the loops are too short".into()));
+        }
+    }
+    Ok(plan)
+}
+
+pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
+    isl::with_budget(DEPENDENCE_BUDGET, || dependences::of(scop))
+}
+
+/// Checks and lowers a given schedule. The plan is entered at any size.
+pub fn from_schedule(
+    scop: &Scop,
+    dependences: &[Dependence],
+    schedule: Tree,
+    machine: &Machine,
+    options: &Options,
+) -> Result<Plan> {
+    let storage = storage::contract(scop, &schedule);
+    isl::with_budget(SCHEDULE_BUDGET, || check::check(scop, dependences, &schedule, &storage))?;
+    let model = Model::new(scop, machine);
+    let lowered = isl::with_budget(LOWERING_BUDGET, || lower::lower(&model, &schedule, &storage, options))?;
+    if lowered.steps.iter().map(Step::operations).sum::<usize>() > MOST_OPERATIONS {
+        return Err(Error::Limit { what: "operations in its new code", limit: MOST_OPERATIONS });
+    }
+    let reports = report::reports(&model, &schedule);
+    Ok(Plan {
+        scop: lowered.scop,
+        schedule,
+        entry: Cond::TRUE,
+        scratch: lowered.scratch,
+        steps: lowered.steps,
+        reports,
+    })
+}
+
+impl Plan {
+    pub fn printed_schedule(&self) -> Printed<'_> {
+        Printed(&self.schedule, &self.scop)
+    }
+}

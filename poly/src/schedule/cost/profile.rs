@@ -1,0 +1,218 @@
+//! What the cost model needs to know of one statement, as numbers.
+
+use crate::arith::{Cond, Int, Var};
+use crate::dependences::reduction_operator;
+use crate::model::{Access, ArrayId, Op, Scop, Statement, Storage};
+use crate::schedule::storage::is_per_point;
+
+/// The trip count assumed for a run-time bound, by the rank of the largest array that the counter indexes.
+const TYPICAL_EXTENT: [f64; 5] = [50.0, 4000.0, 1500.0, 200.0, 48.0];
+
+pub struct Profile {
+    /// The typical trip count of each loop.
+    pub extents: Vec<f64>,
+    pub instances: f64,
+    /// The write comes first. No two are the same access.
+    pub references: Vec<Reference>,
+    /// The size of the widest value, which decides the lanes of a vector.
+    pub widest: usize,
+    pub is_reduction: bool,
+    operations: usize,
+}
+
+pub struct Reference {
+    pub access: Access,
+    /// Equal for accesses of one SCoP that lie a constant distance apart.
+    pub class: usize,
+    pub reads: bool,
+    pub writes: bool,
+    /// How far a step of each counter moves it.
+    pub strides: Vec<Stride>,
+    /// `[subscript][counter]`.
+    pub coefficients: Vec<Vec<i64>>,
+    pub bytes: usize,
+    /// A temporary that lives in a register.
+    pub per_point: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stride {
+    Zero,
+    /// To the next or the previous cell.
+    Unit,
+    /// Within a cache line or to the next.
+    Near(usize),
+    Far,
+}
+
+impl Profile {
+    pub fn all(scop: &Scop) -> Vec<Self> {
+        let per_point: Vec<_> = scop.array_ids().map(|array| is_per_point(scop, array)).collect();
+        let mut classes = Vec::new();
+        let mut ranks = vec![0; scop.loops.len()];
+        for statement in &scop.statements {
+            for access in statement.accesses().filter(|access| scop[access.array].storage != Storage::Temporary) {
+                let rank = access.subscripts.iter().filter(|value| value.as_constant().is_none()).count();
+                for (depth, id) in statement.loops.iter().enumerate() {
+                    if uses(access, depth) {
+                        ranks[id.0] = ranks[id.0].max(rank.min(TYPICAL_EXTENT.len() - 1));
+                    }
+                }
+            }
+        }
+        scop.statements.iter().map(|statement| Self::new(scop, statement, &ranks, &per_point, &mut classes)).collect()
+    }
+
+    fn new(
+        scop: &Scop,
+        statement: &Statement,
+        ranks: &[usize],
+        per_point: &[bool],
+        classes: &mut Vec<(ArrayId, Vec<Int>)>,
+    ) -> Self {
+        let mut references: Vec<Reference> = Vec::new();
+        for access in [&statement.write].into_iter().chain(statement.reads()) {
+            if references.iter().any(|known| known.access == *access) {
+                continue;
+            }
+            let key = (access.array, access.subscripts.iter().map(Int::without_constant).collect());
+            let class = classes.iter().position(|known| *known == key).unwrap_or_else(|| {
+                classes.push(key);
+                classes.len() - 1
+            });
+            let row = |value: &Int| (0..statement.depth()).map(|depth| slope(value, depth)).collect();
+            references.push(Reference {
+                access: access.clone(),
+                class,
+                reads: statement.reads().any(|read| read == access),
+                writes: references.is_empty(),
+                strides: (0..statement.depth()).map(|depth| stride(scop, access, depth)).collect(),
+                coefficients: access.subscripts.iter().map(row).collect(),
+                bytes: scop[access.array].element.bytes(),
+                per_point: per_point[access.array.0],
+            });
+        }
+        let typical: Vec<_> = statement.loops.iter().map(|id| TYPICAL_EXTENT[ranks[id.0]]).collect();
+        let pieces = statement.domain.clone().into_disjuncts();
+        let largest = |a: &Vec<f64>, b: &Vec<f64>| a.iter().product::<f64>().total_cmp(&b.iter().product());
+        let extents = pieces.into_iter().map(|piece| extents(piece, &typical)).max_by(largest).unwrap_or(typical);
+        let nodes = || statement.expressions().flat_map(|expr| expr.nodes());
+        Self {
+            instances: extents.iter().product(),
+            extents,
+            references,
+            widest: nodes()
+                .filter(|node| !matches!(node.op, Op::Constant(_)))
+                .map(|node| node.ty.bytes())
+                .fold(statement.value.ty().bytes(), usize::max),
+            is_reduction: reduction_operator(statement).is_some(),
+            operations: nodes().count(),
+        }
+    }
+
+    /// A rough measure of the work in one instance.
+    pub fn weight(&self) -> u64 {
+        self.operations as u64
+    }
+
+    pub fn write(&self) -> &Reference {
+        &self.references[0]
+    }
+}
+
+impl Reference {
+    pub fn moves_with(&self, counter: usize) -> bool {
+        self.strides[counter] != Stride::Zero
+    }
+
+    /// After how many steps of `counter` this access meets the cell that `write` touched, if it ever does.
+    pub fn lag_behind(&self, write: &Reference, counter: usize) -> Option<i64> {
+        if self.class != write.class || self.per_point {
+            return None;
+        }
+        let gaps =
+            write.access.subscripts.iter().zip(&self.access.subscripts).map(|(a, b)| a.constant() - b.constant());
+        let mut lag = None;
+        for (gap, row) in gaps.zip(&self.coefficients) {
+            match row[counter] {
+                0 if gap == 0 => {}
+                slope if slope != 0 && gap % slope == 0 && lag.is_none_or(|lag| lag == gap / slope) => {
+                    lag = Some(gap / slope)
+                }
+                _ => return None,
+            }
+        }
+        Some(lag.unwrap_or(1)).filter(|&lag| lag > 0)
+    }
+}
+
+fn uses(access: &Access, depth: usize) -> bool {
+    access.subscripts.iter().any(|value| value.uses(Var::Counter(depth)))
+}
+
+/// The coefficient of a counter, taking any use under a division or a selection for a step of one.
+fn slope(value: &Int, depth: usize) -> i64 {
+    match value.coefficient(Var::Counter(depth)) {
+        0 => value.uses(Var::Counter(depth)).into(),
+        factor => factor,
+    }
+}
+
+fn stride(scop: &Scop, access: &Access, depth: usize) -> Stride {
+    let Some((last, leading)) = access.subscripts.split_last().filter(|_| uses(access, depth)) else {
+        return Stride::Zero;
+    };
+    let size = scop[access.array].element.bytes();
+    let moves = |value: &Int| slope(value, depth) != 0;
+    let bytes = match &scop[access.array].storage {
+        Storage::Temporary if leading.iter().any(moves) => return Stride::Far,
+        Storage::Temporary => Int::from(slope(last, depth) * size as i64),
+        Storage::Rows { .. } if moves(&access.subscripts[0]) => return Stride::Far,
+        Storage::Memory { strides, .. } | Storage::Rows { strides, .. } => {
+            strides.iter().zip(&access.subscripts).map(|(stride, value)| stride.clone() * slope(value, depth)).sum()
+        }
+    };
+    match bytes.as_constant().map(|bytes| bytes.unsigned_abs() as usize) {
+        Some(bytes) if bytes == size && access.subscripts.iter().all(Int::is_linear) => Stride::Unit,
+        Some(bytes @ ..=64) => Stride::Near(bytes.max(size)),
+        _ => Stride::Far,
+    }
+}
+
+/// The trip count of each loop of a polyhedron when the loops around it are half way.
+fn extents(piece: Cond, typical: &[f64]) -> Vec<f64> {
+    let constraints: Vec<_> = piece.into_conjuncts().iter().filter_map(Cond::inequalities).flatten().collect();
+    let mut middles: Vec<Option<i64>> = Vec::new();
+    let mut extents = Vec::new();
+    for (depth, &typical) in typical.iter().enumerate() {
+        let var = Var::Counter(depth);
+        let own = || constraints.iter().filter(|each| super::main_counter(each) == Some(depth));
+        let bounds = |sign: i64| {
+            own().filter(move |each| each.coefficient(var).signum() == sign).map(move |each| {
+                let factor = each.coefficient(var).abs();
+                (each.replace(var, &0.into()) * -sign, factor)
+            })
+        };
+        let known = |value: &Int| {
+            value
+                .substitute(&|var| if let Var::Counter(outer) = var { middles[outer].map(Int::from) } else { None })
+                .as_constant()
+        };
+        let mut extent = f64::INFINITY;
+        for ((low, a), (high, b)) in bounds(1).flat_map(|low| bounds(-1).map(move |high| (low.clone(), high))) {
+            let width = high * a - low * b;
+            let slanted = super::main_counter(&width).is_some();
+            extent = extent.min(match known(&width) {
+                Some(width) if width < 1 << 24 => (width / (a * b) + 1).max(1) as f64,
+                _ if slanted => typical / 2.0,
+                _ => typical,
+            });
+        }
+        let extent = if extent.is_finite() { extent } else { typical };
+        let start = bounds(1).map(|(low, factor)| known(&low).map(|low| low / factor)).max().flatten();
+        let is_known = bounds(-1).any(|(high, _)| known(&high).is_some_and(|high| high < 1 << 24));
+        middles.push(start.filter(|_| is_known).map(|start| start + extent as i64 / 2));
+        extents.push(extent);
+    }
+    extents
+}

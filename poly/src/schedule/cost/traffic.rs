@@ -1,0 +1,253 @@
+//! Walks a schedule and counts the bytes that enter each cache.
+//!
+//! Whatever one iteration of a loop touches stays in a cache that it fits, so the loop as a whole brings each
+//! cell in once. Otherwise each iteration pays for itself.
+
+use std::collections::BTreeMap;
+
+use super::{Cost, Model, Reference, Shape, Spans, Stride, kernel_counters, main_counter};
+use crate::arith::Var;
+use crate::model::StatementId;
+use crate::schedule::{Axis, Kernel, Tree};
+
+/// Bytes a cycle into the first, second and third cache.
+const BANDWIDTH: [f64; 3] = [32.0, 16.0, 7.0];
+/// What a jump to a distant address wastes at each level, in bytes' worth of time.
+const JUMP: [f64; 3] = [32.0, 192.0, 256.0];
+const LINE: f64 = 64.0;
+
+pub(super) fn walk(model: &Model, tree: &Tree, spans: &Spans) -> Cost {
+    let machine = model.machine;
+    let capacity = [machine.l1_bytes as f64, machine.l2_bytes as f64 * 0.8, machine.l3_bytes as f64 * 0.8];
+    let mut walker = Walker { model, capacity, shapes: BTreeMap::new(), compute: 0.0 };
+    walker.find_shapes(tree, spans);
+    let whole = walker.node(tree, spans);
+    let traffic = std::array::from_fn(|level| {
+        if whole.footprint <= capacity[level] { 0.0 } else { whole.bytes[level] / BANDWIDTH[level] }
+    });
+    Cost { compute: walker.compute, traffic, scratch: 0.0 }
+}
+
+struct Walker<'a> {
+    model: &'a Model<'a>,
+    capacity: [f64; 3],
+    shapes: BTreeMap<StatementId, Shape>,
+    compute: f64,
+}
+
+#[derive(Default)]
+struct Usage {
+    /// Of one execution.
+    footprint: f64,
+    /// Over all executions, weighted by how badly they stream.
+    bytes: [f64; 3],
+}
+
+fn narrowed(spans: &Spans, axis: &Axis) -> Spans {
+    let mut spans = spans.clone();
+    for (id, spans) in &mut spans {
+        let Some((row, counter)) = axis.row.get(id).and_then(|row| Some((row, main_counter(row)?))) else { continue };
+        let slant: f64 =
+            (0..counter).map(|outer| row.coefficient(Var::Counter(outer)).abs() as f64 * (spans[outer] - 1.0)).sum();
+        spans[counter] = spans[counter].min(axis.size as f64 + slant);
+    }
+    spans
+}
+
+/// As [`narrowed`], and fixing an outer counter also takes its slant out of the strips around it.
+fn inside(path: &[&Axis], whole: &Spans) -> Spans {
+    let once = path.iter().fold(whole.clone(), |spans, axis| narrowed(&spans, axis));
+    path.iter().filter(|axis| axis.size > 1).fold(once, |spans, axis| narrowed(&spans, axis))
+}
+
+fn only(spans: &Spans, statements: &[StatementId]) -> Spans {
+    spans.iter().filter(|(id, _)| statements.contains(id)).cloned().collect()
+}
+
+fn with_span(spans: &Spans, counter: usize, size: i64) -> Spans {
+    let mut spans = spans.clone();
+    spans.iter_mut().filter_map(|(_, spans)| spans.get_mut(counter)).for_each(|span| *span = span.min(size as f64));
+    spans
+}
+
+impl Walker<'_> {
+    fn find_shapes(&mut self, tree: &Tree, whole: &Spans) {
+        for &(id, _) in whole {
+            if self.shapes.contains_key(&id) {
+                continue;
+            }
+            let (loops, leaf) = tree.path(id);
+            let path: Vec<_> = loops.iter().map(|each| &each.axis).collect();
+            let own = only(whole, &[id]);
+            match leaf {
+                Tree::Kernel(kernel) if kernel.body.contains(&id) => {
+                    self.charge(&kernel.body, Shape::of(self.model, kernel), &inside(&path, &own)[0].1, id);
+                }
+                Tree::Kernel(kernel) if kernel.twins.contains(&id) => {
+                    let model = self.model.profile(kernel.body[0]);
+                    let point = self.model.point(&kernel.body, &Shape::of(self.model, kernel), &model.extents);
+                    self.compute += point * self.model.profile(id).instances;
+                    let staged = Shape { staged: true, ..Shape::plain(self.model, &[id], 0) };
+                    self.shapes.insert(id, staged);
+                }
+                _ => self.plain(leaf, &path, &own),
+            }
+        }
+    }
+
+    /// Charges the innermost loop around a statement that LLVM will compile.
+    fn plain(&mut self, leaf: &Tree, path: &[&Axis], own: &Spans) {
+        let (id, scop) = (own[0].0, self.model.scop);
+        let fixed: Vec<_> =
+            path.iter().filter(|axis| axis.size == 1).filter_map(|axis| main_counter(axis.row.get(&id)?)).collect();
+        let Some(counter) =
+            (0..scop[id].depth()).rev().find(|counter| !fixed.contains(counter)).or(fixed.last().copied())
+        else {
+            return;
+        };
+        let around: Vec<_> = path
+            .iter()
+            .copied()
+            .filter(|axis| axis.size > 1 || axis.row.get(&id).and_then(main_counter) != Some(counter))
+            .collect();
+        let peers = if let Tree::Kernel(kernel) = leaf { kernel.others.clone() } else { leaf.statements() };
+        let body: Vec<_> = peers.into_iter().filter(|&other| scop[other].loops == scop[id].loops).collect();
+        let shape = Shape::plain(self.model, &body, counter);
+        self.charge(&body, shape, &inside(&around, own)[0].1, id);
+    }
+
+    fn charge(&mut self, body: &[StatementId], shape: Shape, spans: &[f64], id: StatementId) {
+        let instances = body
+            .iter()
+            .map(|&other| self.model.profile(other).instances)
+            .fold(self.model.profile(id).instances, f64::max);
+        self.compute += self.model.point(body, &shape, spans) * instances;
+        self.shapes.extend(body.iter().map(|&member| (member, shape.clone())));
+    }
+
+    fn node(&self, tree: &Tree, spans: &Spans) -> Usage {
+        self.under(&[], tree, spans)
+    }
+
+    fn under(&self, path: &[&Axis], tree: &Tree, whole: &Spans) -> Usage {
+        let spans = inside(path, whole);
+        match tree {
+            _ if whole.is_empty() => Usage::default(),
+            Tree::Sequence(parts) => {
+                self.sequence(&spans, parts.iter().map(|part| self.under(path, part, &only(whole, &part.statements()))))
+            }
+            Tree::Loop(inner) => self.repeat(&spans, self.under(&[path, &[&inner.axis]].concat(), &inner.body, whole)),
+            Tree::Statements(_) => self.source_loops(&spans, 0),
+            Tree::Kernel(kernel) => self.kernel(kernel, &spans),
+        }
+    }
+
+    fn kernel(&self, kernel: &Kernel, spans: &Spans) -> Usage {
+        let mut levels = vec![spans.clone()];
+        for (axis, counter) in kernel.axes().zip(kernel_counters(kernel)) {
+            let last = &levels[levels.len() - 1];
+            let is_slanted = axis.row[&kernel.body[0]].terms().count() > 1;
+            levels.push(if is_slanted { with_span(last, counter, axis.size) } else { narrowed(last, axis) });
+        }
+        let step = self.once(&levels[levels.len() - 1]);
+        levels.iter().rev().skip(1).fold(step, |body, spans| self.repeat(spans, body))
+    }
+
+    /// The source's own loops from `depth` inward.
+    fn source_loops(&self, spans: &Spans, depth: usize) -> Usage {
+        let loop_of = |entry: &(StatementId, Vec<f64>)| self.model.scop[entry.0].loops.get(depth);
+        let parts = spans.chunk_by(|a, b| loop_of(a) == loop_of(b)).map(|part| match loop_of(&part[0]) {
+            Some(_) => self.repeat(&part.to_vec(), self.source_loops(&with_span(&part.to_vec(), depth, 1), depth + 1)),
+            None => self.once(&part.to_vec()),
+        });
+        self.sequence(spans, parts)
+    }
+
+    fn repeat(&self, spans: &Spans, body: Usage) -> Usage {
+        let own = self.once(spans);
+        let bytes = std::array::from_fn(|level| {
+            if body.footprint <= self.capacity[level] {
+                own.bytes[level]
+            } else {
+                body.bytes[level].max(own.bytes[level])
+            }
+        });
+        Usage { bytes, ..own }
+    }
+
+    fn sequence(&self, spans: &Spans, parts: impl Iterator<Item = Usage>) -> Usage {
+        let (own, parts): (_, Vec<_>) = (self.once(spans), parts.collect());
+        let apart = |level: usize| parts.iter().map(|part| part.bytes[level]).sum();
+        Usage {
+            bytes: std::array::from_fn(|level| {
+                if own.footprint <= self.capacity[level] { own.bytes[level] } else { apart(level) }
+            }),
+            ..own
+        }
+    }
+
+    /// A node that brings each of its cells in once. Statements that touch one array are taken to share its cells.
+    fn once(&self, spans: &Spans) -> Usage {
+        let mut arrays = BTreeMap::new();
+        for (id, spans) in spans {
+            let profile = self.model.profile(*id);
+            let executions = profile.instances / spans.iter().product::<f64>();
+            let mut classes = BTreeMap::new();
+            for reference in profile.references.iter().filter(|each| !each.per_point) {
+                let (footprint, run) = extent(reference, &profile.references, spans, self.shapes.get(id));
+                let volume = footprint * executions * if reference.writes { 1.5 } else { 1.0 };
+                let usage = Usage { footprint, bytes: JUMP.map(|jump| volume * (1.0 + jump / run)) };
+                classes.entry((reference.access.array, reference.class)).or_insert(usage);
+            }
+            let mut own: BTreeMap<_, Usage> = BTreeMap::new();
+            classes
+                .into_iter()
+                .for_each(|((array, _), usage)| own.entry(array).or_default().merge(&usage, |a, b| a + b));
+            own.into_iter()
+                .for_each(|(array, usage)| arrays.entry(array).or_insert_with(Usage::default).merge(&usage, f64::max));
+        }
+        let mut total = Usage::default();
+        arrays.values().for_each(|usage| total.merge(usage, |a, b| a + b));
+        total
+    }
+}
+
+impl Usage {
+    fn merge(&mut self, other: &Usage, with: fn(f64, f64) -> f64) {
+        self.footprint = with(self.footprint, other.footprint);
+        self.bytes = std::array::from_fn(|level| with(self.bytes[level], other.bytes[level]));
+    }
+}
+
+/// The bytes that a class of accesses covers, and how many of them it walks through between two jumps.
+fn extent(reference: &Reference, all: &[Reference], spans: &[f64], shape: Option<&Shape>) -> (f64, f64) {
+    let pitch = |counter: usize| match reference.strides[counter] {
+        Stride::Unit => Some(reference.bytes as f64),
+        Stride::Near(bytes) => Some(bytes as f64),
+        Stride::Zero | Stride::Far => None,
+    };
+    let (mut row, mut rows) = (reference.bytes as f64, 1.0);
+    for (subscript, coefficients) in reference.coefficients.iter().enumerate() {
+        let offsets = || {
+            all.iter()
+                .filter(|each| each.class == reference.class)
+                .map(|each| each.access.subscripts[subscript].constant())
+        };
+        let mut cells = 1.0 + (offsets().max().unwrap_or(0) - offsets().min().unwrap_or(0)) as f64;
+        let moving = || (0..spans.len()).filter(|&counter| coefficients[counter] != 0);
+        if moving().all(|counter| pitch(counter).is_some())
+            && (moving().count() > 0 || subscript + 1 == reference.coefficients.len())
+        {
+            row += moving().map(|counter| pitch(counter).unwrap_or(0.0) * (spans[counter] - 1.0)).sum::<f64>();
+        } else {
+            cells += moving().map(|counter| spans[counter] - 1.0).sum::<f64>();
+            rows *= cells;
+        }
+    }
+    let Some(shape) = shape.filter(|shape| !shape.staged) else { return (rows * row, f64::INFINITY) };
+    let jumps = shape.inner.last().is_some_and(|&counter| reference.strides[counter] == Stride::Far);
+    let in_step: f64 = (0..spans.len()).filter_map(|counter| Some(pitch(counter)? * shape.sizes[counter] as f64)).sum();
+    let run = if jumps { in_step } else { row };
+    // Lines that lie far apart crowd into few sets and pages, so they count double.
+    (rows * row.max(if jumps { 2.0 * LINE } else { LINE }), run.max(LINE))
+}

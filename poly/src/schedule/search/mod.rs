@@ -1,0 +1,184 @@
+//! Chooses a schedule: distribute, propose orders for each group, and keep the cheapest that passes the check.
+
+mod fuse;
+mod kernels;
+mod rows;
+mod skew;
+mod threads;
+mod tiling;
+
+use petgraph::algo::tarjan_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::cost::{Model, main_counter};
+use super::storage::{is_per_point, users};
+use super::{Axis, Tree, among, check};
+use crate::dependences::Dependence;
+use crate::machine::Options;
+use crate::model::{Scop, StatementId};
+use crate::{Error, Result};
+
+/// A new order must beat the source's by this factor to be worth its code and its risk.
+const MARGIN: f64 = 1.1;
+/// How many of a group's cheapest candidates are checked before giving up on them.
+const ATTEMPTS: usize = 8;
+
+pub fn schedule(model: &Model, dependences: &[Dependence], options: &Options) -> Result<Tree> {
+    let _span = tracing::debug_span!("schedule").entered();
+    let scop = model.scop;
+    let search = Search { scop, model, options, bonds: bonds(scop) };
+    let all = Group { statements: scop.statement_ids().collect(), path: Vec::new(), live: dependences.to_vec() };
+    let mut tree = search.group(&all, true)?;
+    if options.parallel {
+        threads::share(&search, &all, &mut tree)?;
+    }
+    Ok(tree)
+}
+
+struct Search<'a> {
+    scop: &'a Scop,
+    model: &'a Model<'a>,
+    options: &'a Options,
+    /// For each statement, the first of those that it shares a register with, and so must stay beside.
+    bonds: Vec<StatementId>,
+}
+
+/// Statements that remain to be ordered inside some loops.
+#[derive(Clone)]
+struct Group {
+    statements: Vec<StatementId>,
+    path: Vec<Axis>,
+    live: Vec<Dependence>,
+}
+
+struct Candidate {
+    tree: Tree,
+    cycles: f64,
+}
+
+impl Group {
+    fn part(&self, statements: Vec<StatementId>) -> Self {
+        Self { live: among(&self.live, &statements), statements, path: self.path.clone() }
+    }
+
+    fn inside(&self, axes: &[Axis]) -> Result<Self> {
+        let live = axes.iter().try_fold(self.live.clone(), |live, axis| axis.inside(&live))?;
+        Ok(Self { statements: self.statements.clone(), path: [&self.path, axes].concat(), live })
+    }
+
+    fn path(&self) -> Vec<&Axis> {
+        self.path.iter().collect()
+    }
+
+    /// The counters of a statement that no enclosing loop has fixed.
+    fn free_counters(&self, scop: &Scop, id: StatementId) -> Vec<usize> {
+        let is_fixed =
+            |counter| self.path.iter().any(|axis| axis.size == 1 && main_counter(&axis.row[&id]) == Some(counter));
+        (0..scop[id].depth()).filter(|&counter| !is_fixed(counter)).collect()
+    }
+}
+
+impl Search<'_> {
+    fn group(&self, group: &Group, may_fuse: bool) -> Result<Tree> {
+        let parts: Vec<_> = self.components(group).into_iter().map(|statements| group.part(statements)).collect();
+        let trees = parts.iter().map(|part| self.component(part)).collect::<Result<Vec<_>>>()?;
+        let trees = if may_fuse { fuse::fuse(self, group, trees)? } else { trees };
+        let distributed = self.price(group, Tree::sequence(trees));
+        let source = self.source_order(group);
+        Ok(if distributed.cycles < source.cycles { distributed.tree } else { source.tree })
+    }
+
+    /// The strongly connected components, in program order as far as the dependences allow.
+    fn components(&self, group: &Group) -> Vec<Vec<StatementId>> {
+        let mut graph = DiGraph::<StatementId, ()>::new();
+        group.statements.iter().for_each(|&id| _ = graph.add_node(id));
+        let node = |id| group.statements.binary_search(&id).ok().map(NodeIndex::new);
+        let bonds = group.statements.iter().flat_map(|&id| [(id, self.bonds[id.0]), (self.bonds[id.0], id)]);
+        for (from, to) in group.live.iter().map(|each| (each.source, each.sink)).chain(bonds) {
+            if let Some((from, to)) = node(from).zip(node(to)) {
+                graph.update_edge(from, to, ());
+            }
+        }
+        let mut waiting = tarjan_scc(&graph);
+        waiting.iter_mut().for_each(|component| component.sort());
+        waiting.sort();
+        let mut ordered = Vec::new();
+        while !waiting.is_empty() {
+            let feeds = |from: &[NodeIndex], to: &[NodeIndex]| {
+                from != to && from.iter().any(|&a| graph.neighbors(a).any(|b| to.contains(&b)))
+            };
+            let ready = waiting.iter().position(|next| !waiting.iter().any(|other| feeds(other, next)));
+            ordered.push(
+                waiting.remove(ready.expect("components form no cycle")).iter().map(|&node| graph[node]).collect(),
+            );
+        }
+        ordered
+    }
+
+    /// The best order for statements that cannot be distributed.
+    fn component(&self, group: &Group) -> Result<Tree> {
+        let hot = self.model.hottest(&group.statements);
+        let free = group.free_counters(self.scop, hot);
+        let mut best = self.source_order(group);
+        if free.is_empty() {
+            return Ok(best.tree);
+        }
+        best.cycles /= MARGIN;
+        let band = rows::Band::of(self, group, hot, &free)?;
+        let mut candidates = kernels::propose(self, group, &band)?;
+        candidates.retain(|candidate| candidate.cycles < best.cycles);
+        candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        let mut found = false;
+        for candidate in candidates.into_iter().take(ATTEMPTS) {
+            if self.is_legal(group, &candidate.tree)? {
+                (best, found) = (candidate, true);
+                break;
+            }
+        }
+        let is_settled =
+            found && (group.statements.len() == 1 && band.is_permutable() || tiling::is_staged(&best.tree));
+        if !is_settled && let Some(tree) = skew::peel(self, group, &band)? {
+            let peeled = self.price(group, tree);
+            if peeled.cycles < best.cycles {
+                best = peeled;
+            }
+        }
+        Ok(best.tree)
+    }
+
+    /// The candidate that changes nothing. When forced, anything legal beats it.
+    fn source_order(&self, group: &Group) -> Candidate {
+        let tree = Tree::Statements(group.statements.clone());
+        if self.options.force { Candidate { tree, cycles: f64::MAX } } else { self.price(group, tree) }
+    }
+
+    fn price(&self, group: &Group, tree: Tree) -> Candidate {
+        Candidate { cycles: self.model.cost(&group.path(), &tree).cycles(), tree }
+    }
+
+    fn is_legal(&self, group: &Group, tree: &Tree) -> Result<bool> {
+        let why = match check::violation(self.scop, &group.live, &group.path(), tree) {
+            Ok(None) => return Ok(true),
+            Ok(Some(violation)) => violation.rule.to_string(),
+            Err(Error::Illegal(why)) => why,
+            Err(error) => return Err(error),
+        };
+        tracing::trace!("rejected, as {why}:\n{}", super::Printed(tree, self.scop));
+        Ok(false)
+    }
+
+    /// A strip of the size that the caches suggest, unless the user has chosen one.
+    fn strip(&self, row: &super::Row, size: i64) -> Axis {
+        Axis::new(row, self.options.tile_size.unwrap_or(size).max(2))
+    }
+}
+
+fn bonds(scop: &Scop) -> Vec<StatementId> {
+    let mut bonds: Vec<_> = scop.statement_ids().collect();
+    for array in scop.array_ids().filter(|&array| is_per_point(scop, array)) {
+        let joined: Vec<_> = users(scop, array).iter().map(|user| bonds[user.0]).collect();
+        let Some(&first) = joined.iter().min() else { continue };
+        bonds.iter_mut().filter(|bond| joined.contains(bond)).for_each(|bond| *bond = first);
+    }
+    bonds
+}
