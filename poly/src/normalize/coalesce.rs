@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use petgraph::unionfind::UnionFind;
 
 use super::{
-    Flow, add_temporary, common_depth, copied, is_counter_from, is_scalar, is_temporary, private_depth, read, redirect,
-    replace_reads, scalars, users, writers,
+    Flow, add_temporary, common_depth, copied, is_counter_from, is_scalar, is_temporary, merge, private_depth, read,
+    redirect, replace_reads, scalars, users, writers,
 };
 use crate::Result;
 use crate::arith::Var;
@@ -26,6 +26,25 @@ pub fn copies(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
         {
             // The target is the phi, which bears the user's name.
             redirect(scop, &users(scop, source.array), source.array, &|_| target.clone());
+            changed = true;
+        }
+    }
+    Ok(changed)
+}
+
+/// Puts the copies that shift a chain of phis in an order that needs no saved value:
+/// `saved = a; a = ..; b = saved` becomes `saved = a; b = saved; a = ..`.
+pub fn order_shifts(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
+    let mut changed = false;
+    for id in scop.statement_ids() {
+        let Some(saved) = copied(&scop[id].value).filter(|cell| is_scalar(scop, cell)) else { continue };
+        let [save] = writers(scop, saved.array)[..] else { continue };
+        let Some(source) = copied(&scop[save].value) else { continue };
+        let update = writers(scop, source.array).into_iter().find(|&update| save < update && update < id);
+        if let Some(update) = update.filter(|&update| scop[update].loops == scop[id].loops)
+            && merge::can_move(scop, flow, id, StatementId(update.0 - 1))?
+        {
+            scop.statements[update.0..=id.0].rotate_right(1);
             changed = true;
         }
     }
@@ -83,12 +102,12 @@ pub fn accumulators(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
     for scalar in scalars(scop) {
         let users = users(scop, scalar.array);
         let reads = |id: StatementId| scop[id].reads().any(|cell| *cell == scalar);
-        if !users.iter().any(|&id| scop[id].write == scalar && reads(id)) {
-            continue;
-        }
+        let is_updated = users.iter().any(|&id| scop[id].write == scalar && reads(id));
+        let is_reloaded = |cell: &Access| users.iter().any(|&id| copied(&scop[id].value) == Some(cell));
         let depth = common_depth(scop, &users);
         let is_home = |cell: &Access| {
             !is_scalar(scop, cell)
+                && (is_updated || is_reloaded(cell))
                 && scop[cell.array].element == scop[scalar.array].element
                 && !cell.subscripts.iter().any(|value| value.mentions(&is_counter_from(depth)))
         };
@@ -115,7 +134,7 @@ fn can_live_in(scop: &Scop, flow: &Dataflow, scalar: &Access, home: &Access, dep
         return Ok(false);
     }
     for id in writers(scop, scalar.array) {
-        if !is_dead_after(scop, flow, id, home)? {
+        if copied(&scop[id].value) != Some(home) && !is_dead_after(scop, flow, id, home)? {
             return Ok(false);
         }
     }

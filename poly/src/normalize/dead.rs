@@ -51,6 +51,10 @@ fn is_overwritten(scop: &Scop, flow: &Dataflow, id: StatementId) -> Result<bool>
     let from = Point::own(scop, id);
     for later in scop.statement_ids().skip(id.0 + 1) {
         let other = &scop[later];
+        // The start of a sum whose loads were forwarded is about to be read again.
+        if other.write == statement.write && other.depth() > statement.depth() {
+            break;
+        }
         if other.write != statement.write || other.loops != statement.loops || uses(other).contains(&&other.write) {
             continue;
         }

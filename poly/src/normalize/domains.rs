@@ -91,21 +91,24 @@ pub fn resolved(value: &Int, domain: &Cond, flow: &Dataflow) -> Result<Int> {
 
 /// Drops the constraints that others imply, such as the test for a positive trip count, but keeps each loop's bounds.
 pub fn shorten(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
-    let level = |cond: &Cond| isl::dimensions(cond);
     let original = scop.clone();
     for id in scop.statement_ids() {
-        let mut parts = conjuncts(&scop[id].domain).to_vec();
-        for at in (0..parts.len()).rev() {
-            let (part, depth) = (&parts[at], level(&parts[at]));
+        let is_bound = |part: &Cond| {
+            let depth = isl::dimensions(part);
             let mut neighbours = original.statement_ids().filter(|&other| original.common_depth(id, other) >= depth);
-            let is_bound = depth > 0 && neighbours.all(|other| conjuncts(&original[other].domain).contains(part));
+            depth > 0 && neighbours.all(|other| conjuncts(&original[other].domain).contains(part))
+        };
+        let mut parts: Vec<_> = conjuncts(&scop[id].domain).iter().map(|part| (part.clone(), is_bound(part))).collect();
+        for at in (0..parts.len()).rev() {
+            let (part, is_bound) = &parts[at];
+            let is_inner = is_counter_from(isl::dimensions(part));
             let others =
-                parts.iter().filter(|other| *other != part && !(is_bound && other.mentions(&is_counter_from(depth))));
-            if flow.implies(&Cond::all(others.cloned()), part)? {
+                parts.iter().filter(|other| other.0 != *part && (!is_bound || other.1 && !other.0.mentions(&is_inner)));
+            if flow.implies(&Cond::all(others.map(|other| other.0.clone())), part)? {
                 parts.remove(at);
             }
         }
-        scop[id].domain = Cond::all(parts);
+        scop[id].domain = Cond::all(parts.into_iter().map(|part| part.0));
     }
     Ok(())
 }

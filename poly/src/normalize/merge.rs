@@ -2,11 +2,41 @@
 
 use std::ops::Range;
 
-use super::{Flow, domains, has_calls, is_scalar, private_depth, replace_reads, same_value, users};
+use super::{Flow, domains, has_calls, is_scalar, private_depth, read, replace_reads, same_value, users};
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
-use crate::dataflow::{Dataflow, same_cell};
+use crate::dataflow::{Dataflow, Point, Span, same_cell};
 use crate::model::{Scop, Statement, StatementId};
+
+/// Where a scalar and another statement of its iteration compute one value, makes the second a copy of the first.
+pub fn repeated_values(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
+    for second in scop.statement_ids() {
+        for first in scop.statement_ids().take(second.0) {
+            let (a, b) = (&scop[first], &scop[second]);
+            let repeats = a.value == b.value && a.value.nodes().len() > 1 && a.loops == b.loops;
+            if !repeats
+                || a.predicate.is_some()
+                || b.ordered
+                || !is_scalar(scop, &a.write) && !is_scalar(scop, &b.write)
+            {
+                continue;
+            }
+            let (from, to) = (&Point::own(scop, first), &Point::own(scop, second));
+            let span = Span { cond: &b.domain, from, to, dims: b.depth() };
+            let mut holds = flow.implies(&b.domain, &a.domain)?;
+            for cell in a.reads() {
+                holds = holds && !flow.is_possible(&(b.domain.clone() & same_cell(cell, &a.write)))?;
+            }
+            for cell in a.accesses() {
+                holds = holds && !flow.is_written(scop, span, cell, &|_| false)?;
+            }
+            if holds {
+                scop[second].value = read(scop, &a.write);
+            }
+        }
+    }
+    Ok(())
+}
 
 /// Merges the statements of one loop that do the same thing on parts of one convex domain.
 pub fn twins(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
@@ -106,7 +136,7 @@ fn are_exclusive(flow: &Dataflow, a: &Statement, b: &Statement, depth: usize) ->
 }
 
 /// Whether `id` commutes with the statements between it and `place`, which is in the same loop.
-fn can_move(scop: &Scop, flow: &Dataflow, id: StatementId, place: StatementId) -> Result<bool> {
+pub fn can_move(scop: &Scop, flow: &Dataflow, id: StatementId, place: StatementId) -> Result<bool> {
     let moved = &scop[id];
     for passed in &scop.statements[id.min(place).0 + 1..id.max(place).0] {
         let disturbs = |a: &Statement, b: &Statement| b.accesses().any(|access| access.array == a.write.array);

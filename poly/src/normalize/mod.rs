@@ -28,9 +28,10 @@ const MAX_ROUNDS: usize = 24;
 type Step = fn(&mut Scop, &Dataflow) -> Result<bool>;
 
 /// A step runs only when the earlier ones have nothing left to do.
-const STEPS: [(&str, Step); 11] = [
+const STEPS: [(&str, Step); 12] = [
     ("start afresh", predicates::start_afresh),
     ("replace", replace::without_new_work),
+    ("order shifts", coalesce::order_shifts),
     ("select", predicates::to_selections),
     ("coalesce", coalesce::copies),
     ("merge", merge::twins),
@@ -47,6 +48,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
     let flow = Dataflow::new(&scop);
     domains::linearize(&mut scop, &flow)?;
     rebase::loops(&mut scop);
+    merge::repeated_values(&mut scop, &flow)?;
     dead::remove(&mut scop, &flow)?;
     for _ in 0..MAX_ROUNDS {
         if !improve(&mut scop, &flow)? {
