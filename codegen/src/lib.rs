@@ -1,5 +1,6 @@
 //! Turns a plan into SSA.
 
+pub mod body;
 pub mod counters;
 pub mod guard;
 pub mod hooks;

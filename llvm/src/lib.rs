@@ -3,6 +3,7 @@
 pub mod cfg;
 pub mod debug;
 pub mod edit;
+pub mod emit;
 pub mod ir;
 pub mod options;
 pub mod plugin;

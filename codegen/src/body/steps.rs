@@ -1,0 +1,89 @@
+//! The plan's steps as control flow.
+
+use tessel_llvm::emit::{IntPredicate, Val};
+use tessel_poly::model::{Op, Statement};
+use tessel_poly::plan::{Span, Step};
+
+use super::Body;
+
+impl Body<'_, '_> {
+    pub(super) fn steps(&mut self, steps: &[Step]) {
+        let outer = self.vars.clone();
+        steps.iter().for_each(|step| self.step(step));
+        self.vars = outer;
+    }
+
+    fn step(&mut self, step: &Step) {
+        match step {
+            Step::Let(var, value) => _ = self.vars.insert(*var, self.int(value)),
+            Step::Load(var, cell) => _ = self.vars.insert(*var, self.load(cell, 1)),
+            Step::For(each) => {
+                let runs = self.cond(&each.span.lower.clone().at_most(&each.span.upper));
+                self.when(runs, |body| body.repeat(&each.span, each.open, |body| body.steps(&each.body)));
+            }
+            Step::If { cond, then, otherwise } => {
+                self.either(self.cond(cond), |body| body.steps(then), |body| body.steps(otherwise))
+            }
+            Step::Run(statement) => self.run(statement),
+            Step::Tile(tile) => self.tile(tile),
+            Step::Parallel { worthwhile, setup, each } => self.parallel(worthwhile, setup, each),
+            Step::Await(cell, value) => self.wait_for(cell, self.int(value)),
+            Step::Publish(cell, value) => {
+                self.ir.store_release(self.int(value), self.address(cell), self.touch(cell.array))
+            }
+        }
+    }
+
+    fn run(&mut self, statement: &Statement) {
+        self.locate(statement);
+        let scalar = |body: &Self, expr| {
+            body.evaluate(expr, &mut |op| match op {
+                Op::Read(access) => body.load(access, 1),
+                Op::Index(value) => body.int(value),
+                _ => unreachable!("only reads and indices vary"),
+            })
+        };
+        let write = |body: &mut Self| body.store(&statement.write, scalar(body, &statement.value));
+        match &statement.predicate {
+            // A temporary that no statement has written yet may decide a predicate whose outcome does not matter.
+            Some(predicate) => self.when(self.ir.freeze(scalar(self, predicate)), write),
+            None => write(self),
+        }
+    }
+
+    pub(super) fn when(&mut self, test: Val, then: impl FnOnce(&mut Self)) {
+        self.either(test, then, |_| {});
+    }
+
+    pub(super) fn either(&mut self, test: Val, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+        let [taken, other, after] = [c"then", c"else", c"endif"].map(|name| self.ir.label(name));
+        self.ir.branch(test, taken, other);
+        self.ir.enter(taken);
+        then(self);
+        self.ir.jump(after);
+        self.ir.enter(other);
+        otherwise(self);
+        self.ir.jump(after);
+        self.ir.enter(after);
+    }
+
+    /// A rotated loop that runs at least once.
+    pub(super) fn repeat(&mut self, span: &Span, open: bool, iteration: impl FnOnce(&mut Self)) {
+        let (lower, upper) = (self.int(&span.lower), self.int(&span.upper));
+        let (before, header) = (self.ir.here(), self.ir.label(c"for"));
+        self.ir.jump(header);
+        self.ir.enter(header);
+        let counter = self.ir.phi(lower.ty());
+        self.vars.insert(span.var, counter);
+        iteration(self);
+        self.vars.remove(&span.var);
+        let (next, after) = (self.ir.add_without_wrap(counter, self.ir.i64(span.step)), self.ir.label(c"endfor"));
+        self.ir.incoming(counter, lower, before);
+        self.ir.incoming(counter, next, self.ir.here());
+        let latch = self.ir.branch(self.ir.compare(IntPredicate::LLVMIntSLE, next, upper), header, after);
+        if !open {
+            self.ir.close_loop(latch);
+        }
+        self.ir.enter(after);
+    }
+}

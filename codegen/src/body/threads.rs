@@ -1,0 +1,178 @@
+//! Parallel steps, on LLVM's OpenMP run-time library.
+//!
+//! Threads claim iterations from a shared counter in ascending order. That balances triangles, and a wavefront
+//! cannot deadlock, because the iteration that a thread waits for was claimed before its own.
+
+use inkwell::AddressSpace;
+use inkwell::values::FunctionValue;
+use tessel_llvm::emit::{IntPredicate, Touch, Val};
+use tessel_poly::arith::Cond;
+use tessel_poly::model::Access;
+use tessel_poly::plan::{For, Step};
+
+use super::scratch::PLAIN;
+use super::{Body, add_function};
+
+const WORD: i64 = 8;
+const ALIGNED: Touch = Touch { align: WORD as u32, scopes: None };
+/// The words that precede the captured values: the counter on a cache line of its own, and a worker's `errno`.
+const NEXT_ITERATION: i64 = 0;
+const ERRNO: i64 = 8;
+const CAPTURED: i64 = 9;
+
+#[derive(Clone, Copy)]
+pub(super) struct Team {
+    /// No team is larger.
+    pub threads: Val,
+    /// The private temporaries of each thread, one after another.
+    pub scratch: Val,
+}
+
+impl<'ctx> Body<'_, 'ctx> {
+    /// What `OMP_NUM_THREADS` asks for, or one inside a parallel region of the user's.
+    pub(super) fn most_threads(&self) -> Val {
+        let ir = &self.ir;
+        self.keeping_errno(|| {
+            let [threads, nested] =
+                ["omp_get_max_threads", "omp_in_parallel"].map(|name| ir.call_c(name, ir.int(32), &[], 0));
+            ir.select(
+                ir.compare(IntPredicate::LLVMIntEQ, nested, ir.int(32).zero()),
+                ir.resize(threads, ir.int(64)),
+                ir.i64(1),
+            )
+        })
+    }
+
+    pub(super) fn parallel(&mut self, worthwhile: &Cond, setup: &[Step], each: &For) {
+        let team = self.team.expect("parallel steps do not nest");
+        let captured = self.captured(team);
+        let shared = self.ir.slot(self.ir.int(64), (CAPTURED as usize + captured.len()) as u64, 64);
+        self.ir.clear(shared, (CAPTURED * WORD) as u64);
+        for (at, &value) in captured.iter().enumerate() {
+            self.ir.store(value, self.word(shared, CAPTURED + at as i64), ALIGNED);
+        }
+        let worker = self.worker(setup, each, &captured);
+        let is_team =
+            self.ir.and(self.cond(worthwhile), self.ir.compare(IntPredicate::LLVMIntSGT, team.threads, self.ir.i64(1)));
+        let fork = |body: &mut Self| {
+            let ir = &body.ir;
+            // An `ident_t` with no source location.
+            let place = ir.constant_bytes(&[0; 24], 8);
+            let callee = Val::of(worker.as_global_value());
+            body.keeping_errno(|| {
+                let caller = ir.call_c("__kmpc_global_thread_num", ir.int(32), &[place], 1);
+                ir.call_c(
+                    "__kmpc_push_num_threads",
+                    ir.void(),
+                    &[place, caller, ir.resize(team.threads, ir.int(32))],
+                    3,
+                );
+                ir.call_c("__kmpc_fork_call", ir.void(), &[place, ir.int(32).constant(1), callee, shared], 3)
+            });
+        };
+        self.either(is_team, fork, |body| {
+            let first = body.word(shared, ERRNO - 1);
+            body.ir.call_declared(&worker.get_name().to_string_lossy(), &[first, first, shared]);
+        });
+        if sets_errno(each) {
+            self.copy_errno(self.word(shared, ERRNO), self.errno());
+        }
+    }
+
+    fn word(&self, shared: Val, index: i64) -> Val {
+        self.ir.offset(shared, self.ir.i64(index * WORD))
+    }
+
+    fn captured(&self, team: Team) -> Vec<Val> {
+        let shared_bases = self.shared_arrays().into_iter().filter_map(|array| self.bases[array]);
+        self.vars.values().chain(&self.inputs).copied().chain(shared_bases).chain([team.scratch]).collect()
+    }
+
+    fn shared_arrays(&self) -> Vec<usize> {
+        let is_private = |array: usize| self.plan.scratch.iter().any(|each| each.array.0 == array && each.private);
+        (0..self.bases.len()).filter(|&array| self.bases[array].is_some() && !is_private(array)).collect()
+    }
+
+    /// `void (ptr global thread, ptr thread in the team, ptr shared)`.
+    fn worker(&mut self, setup: &[Step], each: &For, captured: &[Val]) -> FunctionValue<'ctx> {
+        let context = self.host.function.get_type().get_context();
+        let ty = context.void_type().fn_type(&[context.ptr_type(AddressSpace::default()).into(); 3], false);
+        let function = add_function(self.host.function, "tessel.thread", ty);
+        self.outlined.push(function);
+        let mut worker = Body::new(self.plan, self.host, function);
+        let arguments: Vec<_> = function.get_param_iter().map(Val::of).collect();
+        let (thread, shared) =
+            (worker.ir.resize(worker.ir.load(worker.ir.int(32), arguments[1], PLAIN), worker.ir.int(64)), arguments[2]);
+        let reload =
+            |(at, value): (usize, &Val)| worker.ir.load(value.ty(), worker.word(shared, CAPTURED + at as i64), ALIGNED);
+        let mut values = captured.iter().enumerate().map(reload).collect::<Vec<_>>().into_iter();
+        worker.vars = self.vars.keys().copied().zip(values.by_ref()).collect();
+        worker.inputs = values.by_ref().take(self.inputs.len()).collect();
+        self.shared_arrays().into_iter().for_each(|array| worker.bases[array] = values.next());
+        let scratch = values.next().expect("the scratch is captured last");
+        worker.place(true, worker.ir.offset(scratch, worker.ir.mul(thread, worker.heap_bytes(true))));
+        let errno = sets_errno(each).then(|| worker.errno());
+        let before = errno.map(|errno| {
+            let before = worker.ir.load_volatile(worker.ir.int(32), errno, PLAIN);
+            worker.ir.store_volatile(worker.ir.int(32).zero(), errno, PLAIN);
+            before
+        });
+        worker.steps(setup);
+        worker.claim_all(each, worker.word(shared, NEXT_ITERATION));
+        if let Some((errno, before)) = errno.zip(before) {
+            worker.copy_errno(errno, worker.word(shared, ERRNO));
+            worker.ir.store_volatile(before, errno, PLAIN);
+        }
+        worker.ir.finish(None);
+        function
+    }
+
+    fn claim_all(&mut self, each: &For, counter: Val) {
+        let [claim, work, done] = [c"claim", c"work", c"done"].map(|name| self.ir.label(name));
+        self.ir.jump(claim);
+        self.ir.enter(claim);
+        let value = self.ir.add(self.int(&each.span.lower), self.ir.fetch_add(counter, self.ir.i64(each.span.step)));
+        self.ir.branch(self.ir.compare(IntPredicate::LLVMIntSLE, value, self.int(&each.span.upper)), work, done);
+        self.ir.enter(work);
+        self.vars.insert(each.span.var, value);
+        self.steps(&each.body);
+        self.ir.jump(claim);
+        self.ir.enter(done);
+    }
+
+    /// Unordered calls all set the same value, so any thread's will do.
+    fn copy_errno(&mut self, from: Val, to: Val) {
+        let code = self.ir.load_acquire(self.ir.int(32), from, PLAIN);
+        self.when(self.ir.compare(IntPredicate::LLVMIntNE, code, code.ty().zero()), |body| {
+            body.ir.store_release(code, to, PLAIN)
+        });
+    }
+
+    pub(super) fn wait_for(&self, cell: &Access, value: Val) {
+        let ir = &self.ir;
+        let [look, pause, ready] = [c"look", c"pause", c"ready"].map(|name| ir.label(name));
+        let address = self.address(cell);
+        ir.jump(look);
+        ir.enter(look);
+        ir.branch(
+            ir.compare(IntPredicate::LLVMIntSGE, ir.load_acquire(value.ty(), address, ALIGNED), value),
+            ready,
+            pause,
+        );
+        ir.enter(pause);
+        ir.call_c("sched_yield", ir.int(32), &[], 0);
+        ir.jump(look);
+        ir.enter(ready);
+    }
+}
+
+fn sets_errno(each: &For) -> bool {
+    let calls = |statement: &tessel_poly::model::Statement| statement.expressions().any(|expr| expr.has_calls());
+    each.body.iter().any(|step| {
+        step.contains(&|step| match step {
+            Step::Run(statement) => calls(statement),
+            Step::Tile(tile) => tile.body.iter().any(calls),
+            _ => false,
+        })
+    })
+}

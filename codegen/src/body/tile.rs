@@ -1,0 +1,175 @@
+//! A tile as unrolled vector code, with the cells that stand still in its loops held in registers.
+
+use std::collections::BTreeSet;
+
+use tessel_llvm::emit::{Touch, Val};
+use tessel_poly::arith::{Int, Var};
+use tessel_poly::model::{Access, ArrayId, Op, Statement, Storage};
+use tessel_poly::plan::{Span, Tile};
+
+use super::Body;
+use super::cells::{Cells, Lanes};
+
+/// One step of a tile, unrolled.
+struct Unrolled<'a> {
+    tile: &'a Tile,
+    /// The statement at each offset, in order.
+    instances: Vec<Statement>,
+    /// Arrays that are touched under a predicate. They go straight to memory, with its mask.
+    masked: BTreeSet<ArrayId>,
+}
+
+/// Cells that stay in a register through the loops. Its stack slot lasts only until SROA.
+struct Resident {
+    cells: Lanes,
+    slot: Val,
+    is_written: bool,
+}
+
+const SLOT: Touch = Touch { align: 64, scopes: None };
+
+impl Body<'_, '_> {
+    pub(super) fn tile(&mut self, tile: &Tile) {
+        self.locate(&tile.body[0]);
+        let unrolled = Unrolled::new(self, tile);
+        let residents = self.load_residents(&unrolled);
+        self.rolled(&tile.loops, &|body| body.one_step(&unrolled, &residents));
+        let mut cells = Cells::new(self, Vec::new());
+        for resident in residents.iter().filter(|resident| resident.is_written) {
+            cells.write(&resident.cells, self.held(resident));
+        }
+        cells.flush();
+    }
+
+    fn rolled(&mut self, loops: &[Span], step: &dyn Fn(&Self)) {
+        match loops.split_first() {
+            Some((span, inner)) => self.repeat(span, false, |body| body.rolled(inner, step)),
+            None => step(self),
+        }
+    }
+
+    fn load_residents(&self, unrolled: &Unrolled) -> Vec<Resident> {
+        let tile = unrolled.tile;
+        let moves =
+            |access: &Access| access.subscripts.iter().any(|value| tile.loops.iter().any(|span| value.uses(span.var)));
+        let stays = |access: &&Access| {
+            !tile.loops.is_empty()
+                && !moves(access)
+                && unrolled.is_cached(access)
+                && !tile.registers.contains(&access.array)
+        };
+        let accesses: BTreeSet<_> = unrolled.instances.iter().flat_map(Statement::accesses).filter(stays).collect();
+        let mut cells = Cells::new(self, accesses.iter().map(|access| unrolled.lanes(access)).collect());
+        let resident = |access: &Access| {
+            let lanes = unrolled.lanes(access);
+            let value = cells.read(&lanes);
+            let slot = self.ir.slot(value.ty(), 1, SLOT.align);
+            self.ir.store(value, slot, SLOT);
+            Resident { cells: lanes, slot, is_written: unrolled.instances.iter().any(|each| each.write == *access) }
+        };
+        accesses.into_iter().map(resident).collect()
+    }
+
+    fn held(&self, resident: &Resident) -> Val {
+        let ty = self.ty(self.plan.scop[resident.cells[0].array].element).times(resident.cells.len());
+        self.ir.load(ty, resident.slot, SLOT)
+    }
+
+    fn one_step(&self, unrolled: &Unrolled, residents: &[Resident]) {
+        let reads = unrolled.instances.iter().flat_map(Statement::reads).filter(|access| unrolled.is_cached(access));
+        let mut cells = Cells::new(self, reads.map(|access| unrolled.lanes(access)).collect());
+        residents.iter().for_each(|resident| cells.assume(&resident.cells, self.held(resident)));
+        let is_resident = |lanes: &Lanes| residents.iter().any(|resident| resident.cells == *lanes);
+        for statement in &unrolled.instances {
+            self.locate(statement);
+            let mask = statement
+                .predicate
+                .as_ref()
+                .map(|predicate| self.ir.freeze(self.vector_value(unrolled, predicate, None, &mut cells)));
+            let mut value = self.vector_value(unrolled, &statement.value, mask, &mut cells);
+            let lanes = unrolled.lanes(&statement.write);
+            if !unrolled.is_cached(&statement.write) {
+                self.store_lanes(&lanes, value, mask);
+                continue;
+            }
+            let is_register = unrolled.tile.registers.contains(&statement.write.array);
+            value = self.ir.splat(value, lanes.len());
+            if let Some(mask) = mask.filter(|_| !is_register || cells.has(&lanes)) {
+                value = self.ir.select(mask, value, cells.read(&lanes));
+            }
+            if is_register || is_resident(&lanes) { cells.assume(&lanes, value) } else { cells.write(&lanes, value) }
+        }
+        for resident in residents {
+            self.ir.store(cells.read(&resident.cells), resident.slot, SLOT);
+        }
+        cells.flush();
+    }
+
+    fn vector_value(
+        &self,
+        unrolled: &Unrolled,
+        expr: &tessel_poly::model::Expr,
+        mask: Option<Val>,
+        cells: &mut Cells,
+    ) -> Val {
+        self.evaluate(expr, &mut |op| match op {
+            Op::Read(access)
+                if unrolled.tile.registers.contains(&access.array) && !cells.has(&unrolled.lanes(access)) =>
+            {
+                self.ty(self.plan.scop[access.array].element).zero()
+            }
+            Op::Read(access) if unrolled.is_cached(access) => cells.read(&unrolled.lanes(access)),
+            Op::Read(access) => self.load_lanes(&unrolled.lanes(access), mask),
+            Op::Index(value) => self.index_lanes(value, unrolled.tile.vector),
+            _ => unreachable!("only reads and indices vary"),
+        })
+    }
+
+    fn index_lanes(&self, value: &Int, vector: Option<(Var, usize)>) -> Val {
+        let Some((var, lanes)) = vector.filter(|vector| value.uses(vector.0)) else { return self.int(value) };
+        let at = |lane: usize| value.replace(var, &(Int::from(var) + lane as i64));
+        let gaps: Vec<_> = (0..lanes).map(|lane| self.int(&(at(lane) - value))).collect();
+        self.ir.add(self.ir.splat(self.int(value), lanes), self.ir.vector(&gaps))
+    }
+}
+
+impl<'a> Unrolled<'a> {
+    fn new(body: &Body, tile: &'a Tile) -> Self {
+        let axes = tile.loops.last().map(|span| (span.var, span.step)).into_iter().chain(tile.block.iter().copied());
+        let mut instances = tile.body.clone();
+        for (var, size) in axes.rev() {
+            let stride = tile.vector.filter(|vector| vector.0 == var).map_or(1, |vector| vector.1);
+            let moved = |statement: &Statement, by: i64| {
+                statement.substitute(&|other| (other == var).then(|| Int::from(var) + by))
+            };
+            instances =
+                (0..size).step_by(stride).flat_map(|by| instances.iter().map(move |each| moved(each, by))).collect();
+        }
+        let certain: Vec<_> = tile.body.iter().flat_map(Statement::certain_accesses).collect();
+        let mut masked = BTreeSet::new();
+        for statement in tile.body.iter().filter(|statement| statement.predicate.is_some()) {
+            let uncertain = statement
+                .accesses()
+                .filter(|access| !certain.contains(access) && !tile.registers.contains(&access.array));
+            masked.extend(uncertain.map(|access| access.array));
+            masked.extend(
+                Some(statement.write.array).filter(|&array| body.plan.scop[array].storage != Storage::Temporary),
+            );
+        }
+        Self { tile, instances, masked }
+    }
+
+    fn is_cached(&self, access: &Access) -> bool {
+        !self.masked.contains(&access.array)
+    }
+
+    /// The cell of each lane, or the one cell that all lanes share.
+    fn lanes(&self, access: &Access) -> Lanes {
+        match self.tile.vector.filter(|vector| access.subscripts.iter().any(|value| value.uses(vector.0))) {
+            Some((var, lanes)) => (0..lanes as i64)
+                .map(|by| access.substitute(&|other| (other == var).then(|| Int::from(var) + by)))
+                .collect(),
+            None => vec![access.clone()],
+        }
+    }
+}
