@@ -1,6 +1,7 @@
 //! The `tessel` command. Each subcommand is a module with an `Args` and a `run`.
 
 mod check;
+mod explain;
 mod flags;
 mod host;
 mod inner_box;
@@ -37,6 +38,8 @@ enum Command {
     Check(check::Args),
     /// Recognize polynomial loop nests in a trace
     Plr(plr::Args),
+    /// Show what Tessel does with each loop nest of a file or a project, and why
+    Explain(explain::Args),
     /// Split a set around its maximal parametric inner box
     Box(inner_box::Args),
     /// Print the flags that load the plugin, for other build systems
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
         Command::Rustc(args) => host::run(Language::Rust, args),
         Command::Completions(args) => manual::completions(args, Cli::command()),
         Command::Manual(args) => manual::pages(args, Cli::command()),
+        Command::Explain(args) => explain::run(args),
         Command::Box(args) => inner_box::run(args),
         Command::Check(args) => check::run(args),
         Command::Plr(args) => plr::run(args),

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
 
+/// The kind of a loop that has no other in it or next to it, and so is no nest.
+pub const SINGLE_LOOP: &str = "SingleLoop";
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Nest {
     /// The user's file. It is empty, and the line is 0, where there is no debug information.

@@ -36,7 +36,9 @@ impl Remark {
 
     /// `reason` names the obstacle and its cure.
     pub fn missed(place: Option<Place>, name: &'static str, reason: impl std::fmt::Display) -> Self {
-        Self { kind: Kind::Missed, name, ..Self::optimized(place, format!("not optimized: {reason}")) }
+        // Most loops of a program are single ones, and would bury the nests.
+        let kind = if name == tessel_report::SINGLE_LOOP { Kind::Analysis } else { Kind::Missed };
+        Self { kind, name, ..Self::optimized(place, format!("not optimized: {reason}")) }
     }
 
     pub fn internal_error(place: Option<Place>, panic: &str) -> Self {

@@ -1,0 +1,70 @@
+//! Explanations as one page that needs no other file and runs no script.
+
+use super::{Explained, pictures, place, text};
+
+pub fn page(title: &str, nests: &[Explained]) -> String {
+    let rows: String = nests.iter().enumerate().map(index_row).collect();
+    let sections: String = nests.iter().enumerate().map(section).collect();
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>Tessel: {title}</title>\n<style>\n{style}</style>\n</head>\n<body>\n\
+         <h1>Tessel: {title}</h1>\n<p>{summary}</p>\n\
+         <table>\n<tr><th>Nest</th><th>Function</th><th>Expected gain</th><th>Decision</th></tr>\n{rows}</table>\n\
+         {sections}</body>\n</html>\n",
+        title = escape(title),
+        style = include_str!("page.css"),
+        summary = text::summary(nests.iter().map(|each| &each.nest)),
+    )
+}
+
+pub fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+fn element(tag: &str, text: &str) -> String {
+    format!("<{tag}>{}</{tag}>", escape(text))
+}
+
+fn index_row((index, Explained { nest, .. }): (usize, &Explained)) -> String {
+    let cells = [&nest.function, &text::gain(nest), &nest.message].map(|cell| element("td", cell)).concat();
+    format!("<tr><td><a href=\"#nest{index}\">{}</a></td>{cells}</tr>\n", escape(&place(nest)))
+}
+
+fn section((index, Explained { nest, source, dependences, scop }): (usize, &Explained)) -> String {
+    let details = &nest.details;
+    let numbered =
+        source.iter().zip(nest.line..).map(|(line, number)| format!("<i>{number:>4}</i>  {}\n", escape(line)));
+    let dependences = dependences.as_deref().map(|all| {
+        let rows =
+            all.iter().map(|each| format!("<tr>{}</tr>\n", each.columns().map(|cell| element("td", &cell)).concat()));
+        match all {
+            [] => element("p", "None."),
+            _ => format!("<table class=\"code\">\n{}</table>", rows.collect::<String>()),
+        }
+    });
+    let figures = scop.iter().flat_map(|scop| pictures::of(scop, details)).map(|picture| {
+        let caption = format!("{} {}", element("b", &format!("{}.", picture.title)), escape(&picture.caption));
+        format!("<figure>{}<figcaption>{caption}</figcaption></figure>\n", picture.svg)
+    });
+    let within = |open: &str, close: &str, inner: String| (!inner.is_empty()).then(|| format!("{open}{inner}{close}"));
+    let parts = [
+        ("Source", within("<pre>", "</pre>", numbered.collect())),
+        ("Pictures", within("<div class=\"figures\">\n", "</div>", figures.collect())),
+        ("Dependences", dependences),
+        (
+            "The new loops run if",
+            within("<ul>", "</ul>", details.guard.iter().map(|test| element("li", test)).collect()),
+        ),
+        ("Schedule", details.schedule.as_deref().map(|schedule| element("pre", schedule))),
+        ("New loops", details.code.as_deref().map(|code| element("pre", code))),
+    ];
+    let parts: String =
+        parts.into_iter().filter_map(|(title, body)| Some(format!("<h3>{title}</h3>\n{}\n", body?))).collect();
+    format!(
+        "<section id=\"nest{index}\" class=\"{}\">\n{}\n<p class=\"decision\">{}</p>\n{parts}</section>\n",
+        if nest.optimized { "optimized" } else { "missed" },
+        element("h2", &format!("{}, in {}", place(nest), nest.function)),
+        escape(&nest.message),
+    )
+}

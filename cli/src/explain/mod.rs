@@ -1,0 +1,199 @@
+//! `tessel explain`: compiles with the plugin, and shows what it decided about each nest.
+
+mod compile;
+mod distances;
+mod html;
+mod pictures;
+mod plane;
+mod project;
+mod text;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use tessel_poly::model::Scop;
+use tessel_report::Nest;
+
+use self::compile::Unit;
+use self::distances::Distance;
+use crate::host::Language;
+
+/// The isl operations for the dependences of one nest, or for one picture.
+const BUDGET: u64 = 20_000_000;
+
+/// No more lines of a nest's source are shown.
+const MAX_SOURCE_LINES: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print JSON instead of text
+    #[arg(long)]
+    json: bool,
+    /// Write one self-contained page, with pictures, instead of text
+    #[arg(long, value_name = "OUT")]
+    html: Option<PathBuf>,
+    /// Rank the nests of a whole project: a compile_commands.json, or its directory
+    #[arg(short = 'p', value_name = "DATABASE")]
+    project: Option<PathBuf>,
+    /// A C, C++, Fortran or Rust file, and flags for its compiler. The level is -O3 unless one is given
+    #[arg(value_name = "FILE and FLAGS", allow_hyphen_values = true, required_unless_present = "project")]
+    words: Vec<OsString>,
+}
+
+/// A nest, with what follows from its model and its file.
+#[derive(Serialize)]
+struct Explained {
+    #[serde(flatten)]
+    nest: Nest,
+    /// From the nest's line on.
+    source: Vec<String>,
+    /// `None` where there is no model, or the analysis is too large.
+    dependences: Option<Vec<Distance>>,
+    #[serde(skip)]
+    scop: Option<Scop>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let args = args.with_late_options()?;
+    let (nests, failures, title) = match &args.project {
+        Some(database) => {
+            let (nests, failures) = project::survey(database, &args.words)?;
+            (nests, failures, database.clone())
+        }
+        None => {
+            let unit = single_unit(&args.words)?;
+            (unit.nests()?, 0, unit.file)
+        }
+    };
+    let groups = tessel_report::group_clones(nests, |nest| nest);
+    let mut nests: Vec<_> = groups.into_iter().flat_map(|clones| clones.into_iter().next()).collect();
+    nests.retain(|nest| nest.kind != tessel_report::SINGLE_LOOP);
+    if args.project.is_some() {
+        project::rank(&mut nests);
+    }
+
+    let mut output = String::new();
+    if args.json || args.html.is_some() || args.project.is_none() {
+        let nests = nests.into_iter().map(Explained::new).collect::<Result<Vec<_>>>()?;
+        if let Some(path) = &args.html {
+            let page = html::page(&title.to_string_lossy(), &nests);
+            std::fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))?;
+            eprintln!("tessel: wrote {}", path.display());
+        }
+        if args.json {
+            output = tessel_report::to_json(&nests)?;
+        } else if args.html.is_none() {
+            output = text::nests(&nests);
+        }
+    } else {
+        output = text::ranking(&nests);
+    }
+    match std::io::stdout().write_all(output.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => return Err(error.into()),
+        _ => ensure!(failures == 0, "{failures} of the project's files did not compile; their nests are missing above"),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    /// After the first of the compiler's words, clap takes this command's own options for more of them.
+    fn with_late_options(mut self) -> Result<Self> {
+        let mut words = std::mem::take(&mut self.words).into_iter();
+        while let Some(word) = words.next() {
+            let mut value =
+                || words.next().map(PathBuf::from).with_context(|| format!("{} needs a path", word.display()));
+            match word.to_str().unwrap_or("") {
+                "--json" => self.json = true,
+                "--html" => self.html = Some(value()?),
+                "-p" => self.project = Some(value()?),
+                text => match text.strip_prefix("--html=") {
+                    Some(path) => self.html = Some(path.into()),
+                    None => self.words.push(word),
+                },
+            }
+        }
+        if let Some(page) = self.html.as_ref().filter(|page| Language::of(page).is_some()) {
+            bail!("--html would overwrite the source file {}; give it the name of a page", page.display());
+        }
+        Ok(self)
+    }
+}
+
+fn single_unit(words: &[OsString]) -> Result<Unit> {
+    let is_source =
+        |word: &&OsString| !word.as_encoded_bytes().starts_with(b"-") && Language::of(word.as_ref()).is_some();
+    let (files, flags): (Vec<_>, Vec<_>) = words.iter().partition(is_source);
+    let [file] = files[..] else {
+        ensure!(files.is_empty(), "explain takes one file at a time, or a project with -p");
+        bail!("no source file is given: its name must end in .c, .cpp, .f90, .rs or the like");
+    };
+    std::fs::metadata(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let mut flags: Vec<_> = flags.into_iter().cloned().collect();
+    if !flags
+        .iter()
+        .map(|flag| flag.to_string_lossy())
+        .any(|flag| flag.starts_with("-O") || flag.contains("opt-level="))
+    {
+        flags.push(if Language::of(file.as_ref()) == Some(Language::Rust) { "-Copt-level=3" } else { "-O3" }.into());
+    }
+    Ok(Unit { directory: std::env::current_dir()?, file: file.into(), flags })
+}
+
+impl Explained {
+    fn new(nest: Nest) -> Result<Self> {
+        let scop = nest.details.model.as_deref().map(str::parse::<Scop>).transpose();
+        let scop = scop.with_context(|| format!("cannot read the model of {}", place(&nest)))?;
+        let dependences = scop.as_ref().and_then(|scop| distances::of(scop, &nest.details.statements).ok());
+        let text = std::fs::read(&nest.file).unwrap_or_default();
+        Ok(Self { source: excerpt(&String::from_utf8_lossy(&text), nest.line as usize), dependences, scop, nest })
+    }
+}
+
+/// `FILE:LINE`, relative to the current directory where the file lies under it.
+fn place(nest: &Nest) -> String {
+    if nest.line == 0 {
+        return "(no line)".into();
+    }
+    let here = std::env::current_dir().unwrap_or_default();
+    let file: &Path = nest.file.strip_prefix(here).unwrap_or(&nest.file);
+    format!("{}:{}", file.display(), nest.line)
+}
+
+/// The statement that starts at `line`: what is indented under it, and its closing line.
+fn excerpt(text: &str, line: usize) -> Vec<String> {
+    let mut lines = text.lines().skip(line.saturating_sub(1)).map(|line| line.replace('\t', "    "));
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let Some(first) = lines.next().filter(|_| line > 0) else { return Vec::new() };
+    let margin = indent(&first);
+    let mut shown = vec![first];
+    for line in lines.take(MAX_SOURCE_LINES - 1) {
+        let start = line.trim().to_lowercase();
+        let is_inside = start.is_empty() || indent(&line) > margin || start.starts_with(['{', '#']);
+        let closes = indent(&line) == margin && ["}", "end do", "enddo"].iter().any(|end| start.starts_with(end));
+        if is_inside || closes {
+            shown.push(line);
+        }
+        if !is_inside {
+            break;
+        }
+    }
+    while shown.pop_if(|line| line.trim().is_empty() || line.trim().starts_with('#')).is_some() {}
+    shown.iter().map(|line| line.get(margin.min(indent(line))..).unwrap_or(line).trim_end().to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::excerpt;
+
+    #[test]
+    fn an_excerpt_ends_with_its_loop() {
+        assert_eq!(excerpt("f() {\n  for (;;)\n    a;\n\n  b;\n}", 2), ["for (;;)", "  a;"]);
+        assert_eq!(excerpt("f() {\n  for (;;)\n  {\n    a;\n  }\n  b;\n}", 2), ["for (;;)", "{", "  a;", "}"]);
+        assert_eq!(excerpt("do i = 1, n\n\ta = 1\nEND DO\nend", 1), ["do i = 1, n", "    a = 1", "END DO"]);
+        assert!(excerpt("a", 0).is_empty() && excerpt("a", 5).is_empty());
+    }
+}

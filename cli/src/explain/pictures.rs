@@ -1,0 +1,244 @@
+//! SVG pictures of a nest's deepest statement: its iterations and dependences, its tiles and its inner box.
+
+use tessel_poly::arith::{Int, Var};
+use tessel_poly::dataflow::{Dependences, Kind};
+use tessel_poly::inner_box::{self, Sizes};
+use tessel_poly::model::{Scop, StatementId};
+use tessel_poly::{Result, isl};
+use tessel_report::{Cut, Details};
+
+use super::html::escape;
+use super::plane::{Plane, Point, are_coupled, best_axes};
+
+/// The side of the drawing, and the room for labels around it, in pixels.
+const SIDE: f64 = 280.0;
+const MARGIN: f64 = 44.0;
+
+/// A picture of single points has this many to a side.
+const CLOSE_UP: i64 = 10;
+/// A picture of areas has at most this many samples to a side.
+const SAMPLES: i64 = 140;
+
+pub struct Picture {
+    pub title: &'static str,
+    pub svg: String,
+    pub caption: String,
+}
+
+/// Those that apply to the nest and can be computed within the budget. A single loop has none.
+pub fn of(scop: &Scop, details: &Details) -> Vec<Picture> {
+    let statements = details.statements.iter().map(|&index| StatementId(index));
+    let weight = |&id: &StatementId| (scop[id].depth(), scop[id].reads().count());
+    let Some(statement) = statements.rev().max_by_key(weight) else { return Vec::new() };
+    let subject = Subject { scop, statement, details };
+    let painters: [&dyn Fn() -> Result<Option<Picture>>; 4] =
+        [&|| subject.iterations(), &|| subject.tiles(false), &|| subject.tiles(true), &|| subject.inner_box()];
+    painters.into_iter().filter_map(|paint| isl::with_budget(super::BUDGET, paint).ok().flatten()).collect()
+}
+
+struct Subject<'a> {
+    scop: &'a Scop,
+    statement: StatementId,
+    details: &'a Details,
+}
+
+impl Subject<'_> {
+    fn iterations(&self) -> Result<Option<Picture>> {
+        let depth = self.scop[self.statement].depth();
+        let is_peer = |id: StatementId| self.details.statements.contains(&id.0) && self.scop[id].depth() == depth;
+        let mut dependences = Dependences::of(self.scop)?.all;
+        dependences.retain(|each| is_peer(each.statement) && is_peer(each.writer.statement));
+        let is_crossed = |axis: &usize| {
+            dependences.iter().any(|each| each.distance.get(*axis).is_some_and(|&range| range != (Some(0), Some(0))))
+        };
+        let Some(mut plane) = self.plane(CLOSE_UP, |axes| axes.into_iter().filter(is_crossed).count())? else {
+            return Ok(None);
+        };
+        let cropped = plane.crop(CLOSE_UP)?;
+
+        let mut arrows = std::collections::BTreeMap::new();
+        for dependence in &dependences {
+            for arrow in plane.arrows(self.scop, dependence)? {
+                *arrows.entry(arrow).or_insert(false) |= dependence.kind == Kind::Flow;
+            }
+        }
+        let (canvas, points) = (Canvas::new(&plane), plane.points());
+        let Some(&chosen) = points.get(points.len() * 11 / 20) else { return Ok(None) };
+        let dots = points.iter().map(|&point| canvas.dot(point, point == chosen));
+        let lines = arrows.iter().map(|(&ends, &flow)| canvas.arrow(ends, flow, ends[1] == chosen));
+        let legend = match arrows.is_empty() {
+            true => "No dependence crosses these loops.",
+            false => {
+                "An arrow comes from the nearest iteration that must run earlier: red for a value that flows, blue for a cell that is reused."
+            }
+        };
+        Ok(Some(self.picture("Iterations and dependences", &plane, cropped, dots.chain(lines).collect(), legend)))
+    }
+
+    fn tiles(&self, registers: bool) -> Result<Option<Picture>> {
+        let cuts =
+            self.details.cuts.iter().filter(|cut| cut.statement == self.statement.0 && cut.registers == registers);
+        let crosses = |cut: &&Cut, axes: [usize; 2]| axes.iter().any(|&axis| cut.coefficients[axis] != 0);
+        let crossing = |axes| cuts.clone().filter(|cut| crosses(cut, axes)).collect::<Vec<_>>();
+        let Some(axes) = best_axes(self.scop[self.statement].depth(), |axes| crossing(axes).len()) else {
+            return Ok(None);
+        };
+        let cuts = crossing(axes);
+        let Some(side) = cuts.iter().map(|cut| (cut.size * 7 / 2).max(CLOSE_UP)).max() else { return Ok(None) };
+        let Some(mut plane) = Plane::new(self.scop, self.statement, axes, side)? else { return Ok(None) };
+        let cropped = plane.crop(side)?;
+
+        let index = |cut: &Cut, point: Point| {
+            (cut.coefficients[axes[0]] * point[0] + cut.coefficients[axes[1]] * point[1]).div_euclid(cut.size)
+        };
+        let shade = |point| {
+            let sum: i64 = cuts.iter().enumerate().map(|(at, cut)| index(cut, point) * (1 + at as i64 % 2)).sum();
+            ["shade0", "shade1", "shade2", "shade3"][sum.rem_euclid(4) as usize]
+        };
+        let sizes: Vec<_> = cuts.iter().map(|cut| format!("{} of {}", cut.size, self.direction(cut))).collect();
+        let legend =
+            format!("A tile spans {}. The sizes are exact; the cuts may start elsewhere.", sizes.join(" and "));
+        let title = if registers { "Register tiles" } else { "Cache tiles" };
+        Ok(Some(self.picture(title, &plane, cropped, Canvas::new(&plane).areas(shade), &legend)))
+    }
+
+    fn inner_box(&self) -> Result<Option<Picture>> {
+        let Some(plane) = self.plane(SAMPLES, |_| 0)? else { return Ok(None) };
+        let Some((inner, _)) = inner_box::fit(&plane.domain, 2, &true.into())? else { return Ok(None) };
+        let corner = |values: &[Int]| [0, 1].map(|axis| Sizes::default().eval(&values[axis]));
+        let (lower, upper) = (corner(&inner.lower), corner(&inner.upper));
+        let canvas = Canvas::new(&plane);
+        let range = |axis: usize| format!("{} <= {} <= {}", lower[axis], self.counter(plane.axes[axis]), upper[axis]);
+        let legend = match (lower, upper) == (plane.lower, plane.upper) {
+            true => "The domain is a rectangle, so the box is all of it.".into(),
+            false => format!("The rectangular core, which full tiles can fill: {} and {}.", range(0), range(1)),
+        };
+        let shapes = canvas.areas(|_| "shade1") + &canvas.frame(lower, upper);
+        Ok(Some(self.picture("Inner box", &plane, false, shapes, &legend)))
+    }
+
+    /// A slanted border is worth most in a picture.
+    fn plane(&self, side: i64, score: impl Fn([usize; 2]) -> usize) -> Result<Option<Plane>> {
+        let statement = &self.scop[self.statement];
+        let axes =
+            best_axes(statement.depth(), |axes| 2 * usize::from(are_coupled(&statement.domain, axes)) + score(axes));
+        Ok(axes.map(|axes| Plane::new(self.scop, self.statement, axes, side)).transpose()?.flatten())
+    }
+
+    fn counter(&self, depth: usize) -> String {
+        self.scop.name(&self.scop[self.statement], Var::Counter(depth))
+    }
+
+    fn direction(&self, cut: &Cut) -> String {
+        let terms = cut.coefficients.iter().enumerate().map(|(depth, &factor)| Int::counter(depth) * factor);
+        let sum = terms.fold(Int::from(0), |sum, term| sum + term);
+        tessel_poly::arith::Named(&sum, &|var| self.scop.name(&self.scop[self.statement], var)).to_string()
+    }
+
+    fn picture(&self, title: &'static str, plane: &Plane, cropped: bool, shapes: String, legend: &str) -> Picture {
+        let statement = &self.scop[self.statement];
+        let used = (0..plane.params.len()).filter(|&index| statement.domain.mentions(&|var| var == Var::Param(index)));
+        let sizes: Vec<_> =
+            used.map(|index| format!("{} = {}", self.scop.params[index], plane.params[index])).collect();
+        let caption = format!(
+            "{legend} {} statement at line {}{}.",
+            if cropped { "A corner of the" } else { "The" },
+            statement.location.line,
+            if sizes.is_empty() { String::new() } else { format!(", for {}", sizes.join(", ")) },
+        );
+        let labels = Canvas::new(plane).labels(plane.axes.map(|depth| escape(&self.counter(depth))));
+        let extent = SIDE + MARGIN + 8.0;
+        let svg = format!(
+            "<svg viewBox=\"-{MARGIN} -{MARGIN} {extent} {extent}\" role=\"img\" aria-label=\"{title}\">{labels}{shapes}</svg>"
+        );
+        Picture { title, svg, caption }
+    }
+}
+
+/// The outer loop runs down, and the inner one to the right.
+struct Canvas<'a> {
+    plane: &'a Plane,
+    /// The pixels for one iteration of each loop.
+    scale: [f64; 2],
+}
+
+impl<'a> Canvas<'a> {
+    fn new(plane: &'a Plane) -> Self {
+        Self { plane, scale: [0, 1].map(|axis| SIDE / plane.side(axis).max(CLOSE_UP) as f64) }
+    }
+
+    /// The y and x of a place in a point's cell: its corner at 0, its middle at 0.5.
+    fn pixel(&self, point: Point, within: f64) -> [f64; 2] {
+        [0, 1].map(|axis| ((point[axis] - self.plane.lower[axis]) as f64 + within) * self.scale[axis])
+    }
+
+    fn dot(&self, point: Point, chosen: bool) -> String {
+        let [y, x] = self.pixel(point, 0.5);
+        format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{}\"/>", if chosen { 4.5 } else { 2.5 })
+    }
+
+    fn arrow(&self, ends: [Point; 2], flow: bool, bold: bool) -> String {
+        let [[y0, x0], [y1, x1]] = ends.map(|point| self.pixel(point, 0.5));
+        let length = (x1 - x0).hypot(y1 - y0);
+        let (dx, dy) = ((x1 - x0) / length * 5.0, (y1 - y0) / length * 5.0);
+        let (x, y) = (x1 - dx, y1 - dy);
+        format!(
+            "<path class=\"{} {}\" d=\"M{:.1} {:.1}L{x:.1} {y:.1}m{:.1} {:.1}L{x:.1} {y:.1}l{:.1} {:.1}\"/>",
+            if flow { "flow" } else { "reuse" },
+            if bold { "bold" } else { "faint" },
+            x0 + dx,
+            y0 + dy,
+            -dx + dy / 2.0,
+            -dy - dx / 2.0,
+            -dx - dy / 2.0,
+            -dy + dx / 2.0,
+        )
+    }
+
+    fn rectangle(&self, class: &str, lower: Point, upper: Point) -> String {
+        let ([top, left], [bottom, right]) = (self.pixel(lower, 0.0), self.pixel(upper, 1.0));
+        let (width, height) = (right - left, bottom - top);
+        format!("<rect class=\"{class}\" x=\"{left:.2}\" y=\"{top:.2}\" width=\"{width:.2}\" height=\"{height:.2}\"/>")
+    }
+
+    fn frame(&self, lower: Point, upper: Point) -> String {
+        self.rectangle("box", lower, upper)
+    }
+
+    /// The domain in the class that `shade` gives each point. Equal neighbours share a rectangle.
+    fn areas(&self, shade: impl Fn(Point) -> &'static str) -> String {
+        let Plane { lower, upper, .. } = *self.plane;
+        // An odd step does not miss every point of a domain with an even stride.
+        let step = [0, 1].map(|axis| ((self.plane.side(axis) - 1) / SAMPLES + 1) | 1);
+        let starts = |axis: usize| (lower[axis]..=upper[axis]).step_by(step[axis] as usize);
+        let class = |point| self.plane.contains(point).then(|| shade(point));
+        let rows: Vec<(i64, Vec<_>)> =
+            starts(0).map(|outer| (outer, starts(1).map(|inner| (inner, class([outer, inner]))).collect())).collect();
+        let mut shapes = String::new();
+        for band in rows.chunk_by(|a, b| a.1 == b.1) {
+            for run in band[0].1.chunk_by(|a, b| a.1 == b.1) {
+                let last = [band[band.len() - 1].0, run[run.len() - 1].0];
+                let end = [0, 1].map(|axis| (last[axis] + step[axis] - 1).min(upper[axis]));
+                shapes.extend(run[0].1.map(|class| self.rectangle(class, [band[0].0, run[0].0], end)));
+            }
+        }
+        shapes
+    }
+
+    fn labels(&self, [outer, inner]: [String; 2]) -> String {
+        let Plane { lower, upper, .. } = *self.plane;
+        let [[top, left], [bottom, right]] = [lower, upper].map(|point| self.pixel(point, 0.5));
+        let text = |class, x: f64, y: f64, text: String| {
+            format!("<text class=\"{class}\" x=\"{x:.0}\" y=\"{y:.0}\">{text}</text>")
+        };
+        [
+            text("start", left - 3.0, -8.0, lower[1].to_string()),
+            text("end", right + 3.0, -8.0, upper[1].to_string()),
+            text("middle name", (left + right) / 2.0, -22.0, format!("{inner} →")),
+            text("end", -6.0, top + 8.0, lower[0].to_string()),
+            text("end", -6.0, bottom + 4.0, upper[0].to_string()),
+            text("end name", -6.0, (top + bottom) / 2.0 + 4.0, format!("{outer} ↓")),
+        ]
+        .concat()
+    }
+}

@@ -1,0 +1,60 @@
+//! Explanations for a terminal.
+
+use tessel_report::Nest;
+
+use super::{Explained, place};
+
+pub fn nests(nests: &[Explained]) -> String {
+    nests.iter().map(nest).collect::<String>() + &summary(nests.iter().map(|each| &each.nest)) + "\n"
+}
+
+fn nest(Explained { nest, source, dependences, .. }: &Explained) -> String {
+    let numbered = source.iter().zip(nest.line..).map(|(text, number)| format!("{number:>4} | {text}"));
+    let dependences = match dependences.as_deref() {
+        Some([]) => vec!["none".into()],
+        Some(all) => table(&all.iter().map(|each| each.columns()).collect::<Vec<_>>()),
+        None => Vec::new(),
+    };
+    let code = nest.details.code.iter().flat_map(|code| code.lines()).map(String::from);
+    let sections = [
+        ("Source", numbered.collect()),
+        ("Decision", vec![nest.message.clone()]),
+        ("Dependences", dependences),
+        ("The new loops run if", nest.details.guard.clone()),
+        ("New loops", code.collect()),
+    ];
+    let mut text = format!("{}, in {}\n", place(nest), nest.function);
+    for (title, lines) in sections.iter().filter(|section| !section.1.is_empty()) {
+        text += &format!("  {title}\n");
+        text.extend(lines.iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n"));
+    }
+    text + "\n"
+}
+
+pub fn ranking(nests: &[Nest]) -> String {
+    let header = ["GAIN", "DEPTH", "NEST", "FUNCTION", "DECISION"].map(String::from);
+    let rows = nests
+        .iter()
+        .map(|nest| [gain(nest), nest.depth.to_string(), place(nest), nest.function.clone(), nest.message.clone()]);
+    let rows: Vec<_> = [header].into_iter().chain(rows).collect();
+    format!("{}\n\n{}\n", table(&rows).join("\n"), summary(nests))
+}
+
+pub fn gain(nest: &Nest) -> String {
+    nest.details.gain.filter(|_| nest.optimized).map_or("-".into(), |gain| format!("{gain:.1}x"))
+}
+
+pub fn summary<'a>(nests: impl IntoIterator<Item = &'a Nest>) -> String {
+    let (optimized, others): (Vec<_>, Vec<_>) = nests.into_iter().partition(|nest| nest.optimized);
+    match optimized.len() + others.len() {
+        0 => "No loop nest reached Tessel: there are single loops at most, or LLVM had unrolled or removed it.".into(),
+        all => format!("{} of {all} nest{} optimized.", optimized.len(), if all == 1 { "" } else { "s" }),
+    }
+}
+
+fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+    rows.iter().map(line).map(|line: String| line.trim_end().to_owned()).collect()
+}

@@ -1,0 +1,151 @@
+// Each kind of refusal names its obstacle and its cure, once, at the nest's first line.
+// RUN: %clang -O2 -c %s -o /dev/null -Rpass=tessel -Rpass-missed=tessel -fno-caret-diagnostics 2>&1 \
+// RUN:   | FileCheck %s --implicit-check-not=remark:
+#include <setjmp.h>
+#include <stdio.h>
+
+#define NEST for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+
+void call(int n, double a[n][n]) {
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+3]], it calls printf, which may have side effects; inline it, declare it const, or move the call out of the nest
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      a[j][i] = printf("%d", i);
+}
+
+void indirect_call(int n, double a[n][n], double f(void)) {
+  NEST a[j][i] = f();
+}
+
+void ordered_access(int n, volatile double a[n][n]) {
+  NEST a[j][i] += 1;
+}
+
+void side_effect(int n, double a[n][n]) {
+  NEST { char *p = __builtin_alloca(n); p[i] = j; a[j][i] = p[j]; }
+}
+
+void type(int n, long double a[n][n]) {
+  NEST a[j][i] += 1;
+}
+
+void operation(int n, unsigned long a[n][n]) {
+  NEST a[j][i] = __builtin_mul_overflow(a[j][i], (unsigned long)i, &a[j][i]);
+}
+
+void pointer_value(int n, double *a[n][n], double *b) {
+  NEST a[j][i] = b + i;
+}
+
+void loaded_bound(int n, double a[n][n], const int *length) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < length[i]; j++)
+      a[j][i] += 1;
+}
+
+void squared_bound(int n, double a[n][n]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i * i; j++)
+      a[j][i] += 1;
+}
+
+void doubling_counter(int n, double a[n][n]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 1; j < n; j *= 2)
+      a[j][i] += 1;
+}
+
+void loaded_subscript(int n, double a[n][n], const int *index) {
+  NEST a[index[j]][i] += 1;
+}
+
+void product_subscript(int n, double *a) {
+  NEST a[i * j] += 1;
+}
+
+void nonlinear_subscript(int n, double a[n][n]) {
+  NEST a[j ^ i][i] += 1;
+}
+
+void early_exit(int n, double a[n][n]) {
+  NEST { if (a[j][i] < 0) return; a[j][i] += 1; }
+}
+
+void control_flow(int n, double a[n][n], const char *b) {
+  NEST {
+    int k = 0;
+    if (b[j]) goto second;
+  first:
+    a[k++][i] += 1;
+  second:
+    a[k++][j] *= 3;
+    if (b[k]) goto first;
+  }
+}
+
+void row_overflow(int n, double *a) {
+  NEST a[(long)j * n + i] += a[(long)i * n + 3 * j];
+}
+
+void mixed_widths(int n, char *a) {
+  NEST *(short *)(a + (long)j * n + i) += 1;
+}
+
+void never_holds(int n, double a[n][n]) {
+  NEST { if (i + j == n - 1) __builtin_trap(); a[j][i] += 1; }
+}
+
+void pragma(int n, double a[n][n]) {
+  for (int i = 0; i < n; i++)
+#pragma clang loop vectorize(enable)
+    for (int j = 0; j < n; j++)
+      a[j][i] += 1;
+}
+
+__attribute__((annotate("tessel_off"))) void opted_out(int n, double a[n][n]) {
+  NEST a[j][i] += 1;
+}
+
+__attribute__((optnone, noinline)) void optnone(int n, double a[n][n]) {
+  NEST a[j][i] += 1;
+}
+
+__attribute__((cold)) void cold(int n, double a[n][n]) {
+  NEST a[j][i] += 1;
+}
+
+void strict(int n, double a[n][n]) {
+#pragma STDC FENV_ACCESS ON
+  NEST a[j][i] += 1;
+}
+
+void jumps(int n, double a[n][n], jmp_buf there) {
+  if (!setjmp(there))
+    NEST a[j][i] += 1;
+}
+
+void single_loop(int n, double *a) {
+  for (int i = 0; i < n; i++)
+    a[i] += 1;
+}
+
+void too_small(double a[60][60]) {
+#define n 60
+  NEST a[j][i] = a[j][i] * a[j][i] / (i + 3) + a[j][i] / (j + 1);
+#undef n
+}
+
+double no_effect(int n, double a[n][n]) {
+  double sum = 0;
+  NEST sum += a[j][i];
+  return sum;
+}
+
+void no_gain(int n, double a[n][n]) {
+  NEST a[i][j] += 1;
+}
+
+#define FOUR(k) a[k][j * 64 + i] += 1, a[k + 1][j * 64 + i] += 1, a[k + 2][j * 64 + i] += 1, a[k + 3][j * 64 + i] += 1
+void limit(int n, double **a) {
+  NEST FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28), FOUR(32);
+}
