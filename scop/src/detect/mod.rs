@@ -115,8 +115,14 @@ impl<'ctx> Survey<'ctx> {
         let mut above = std::iter::successors(Some(nest), |&block| self.cfg.dominator(block));
         let Some(fork) = above.find(|block| hot.contains(block)).filter(|&fork| fork != nest) else { return false };
         nests.iter().any(|&other| {
-            self.heights[other.0] >= self.heights[nest.0] && self.cfg.dominates(fork, other) && hot.contains(&other)
+            self.cfg.dominates(fork, other) && hot.contains(&other) && self.heights[other.0] + self.transfers(other) >= self.heights[nest.0]
         })
+    }
+
+    /// 1 if LLVM has turned a loop of this nest into a call.
+    fn transfers(&self, nest: BlockId) -> usize {
+        let mut instructions = self.cfg.members(nest).iter().flat_map(|&block| self.cfg.block(block).instructions());
+        instructions.any(|value| screen::Transfer::of(value).is_some()).into()
     }
 
     /// The nest that every expected path leads to next, if nothing on the way has an effect that cannot be modelled.

@@ -247,7 +247,7 @@ impl Lifter<'_> {
                 && first.scope == last.scope
                 && first.path.implies(&last.path);
             let mut users: Vec<_> = groups.iter_mut().filter(|group| group.base == object).collect();
-            let is_within = |access: &Use| (first.slot..last.slot).contains(&body.drafts[access.draft].slot);
+            let is_within = |access: &Use| (first.slot..last.slot).contains(&body.drafts[access.draft].site.slot);
             let is_plain =
                 users.len() <= 1 && users.iter().all(|group| group.table.is_none() && group.uses.iter().all(is_within));
             if !is_closed || !is_plain || !object.is(Opcode::Alloca) {

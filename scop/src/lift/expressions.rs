@@ -119,6 +119,9 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         } else if self.is_index_arithmetic(value, &mut HashSet::new()) || self.may_recompute(value)? {
             self.operation(value)?
         } else {
+            if self.builder.shared.insert(value) && self.builder.owners.contains_key(&value) {
+                self.builder.contested.insert(value);
+            }
             self.read(Role::Value, value)?
         };
         self.nodes.insert(value, node);
@@ -226,11 +229,7 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         if !is_possible || self.builder.shared.contains(&value) {
             return Ok(false);
         }
-        if *self.builder.owners.entry(value).or_insert(self.site.slot) != self.site.slot {
-            self.builder.shared.insert(value);
-            return Ok(false);
-        }
-        Ok(true)
+        Ok(*self.builder.owners.entry(value).or_insert(self.site.slot) == self.site.slot)
     }
 
     /// Whether a store between a load and this statement may change what the load would give.

@@ -169,12 +169,21 @@ impl Extents {
         let each = |parts: &[Cond]| parts.iter().map(|part| self.simplified(part)).collect::<Result<Vec<_>>>();
         match cond {
             Cond::All(parts) => each(parts).map(Cond::all),
-            Cond::Any(parts) => each(parts).map(Cond::any),
+            Cond::Any(parts) => match Cond::any(each(parts)?) {
+                any @ Cond::Any(_) if !has_products(&any) && !any.mentions(&is_counter) && isl::implies(&self.context, &any)? => Ok(Cond::TRUE),
+                other => Ok(other),
+            },
+            Cond::NonNegative(value) if self.is_sum_of_sizes(value) => Ok(Cond::TRUE),
             _ if has_products(cond) || cond.mentions(&is_counter) => Ok(cond.clone()),
             _ if self.states(cond) || isl::implies(&self.context, cond)? => Ok(Cond::TRUE),
             _ if !isl::is_satisfiable(&(self.context.clone() & cond.clone()))? => Ok(Cond::FALSE),
             _ => Ok(cond.clone()),
         }
+    }
+
+    fn is_sum_of_sizes(&self, value: &Int) -> bool {
+        let is_size = |atom: &Atom| self.states(&Int::from(atom.clone()).at_least(0));
+        value.constant() >= 0 && value.terms().all(|(atom, factor)| factor > 0 && polynomial::factors(atom).iter().all(is_size))
     }
 
     /// Whether the context has this constraint, or the same with a smaller constant.

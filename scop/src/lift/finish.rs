@@ -25,6 +25,19 @@ pub fn location(place: Option<Place>) -> model::Location {
     place.map_or_else(model::Location::default, |place| model::Location { line: place.line(), column: place.column() })
 }
 
+/// The same statement with other accesses of the same types.
+pub fn with_accesses(statement: &Statement, mut change: impl FnMut(&Access) -> Access) -> Statement {
+    let write = change(&statement.write);
+    let mut rewritten = |expr: &Expr| {
+        expr.rewrite(|copy, _, node| match &node.op {
+            Op::Read(access) => Some(copy.push(Node::new(node.ty, Op::Read(change(access)), []))),
+            _ => None,
+        })
+    };
+    let (value, predicate) = (rewritten(&statement.value), statement.predicate.as_ref().map(rewritten));
+    Statement { write, value, predicate, ..statement.clone() }
+}
+
 /// Visits the variables of a statement's subscripts and indices.
 pub fn visit_vars(statement: &Statement, visit: &mut dyn FnMut(Var)) {
     statement.accesses().flat_map(|access| &access.subscripts).for_each(|subscript| subscript.visit_vars(visit));
@@ -86,25 +99,12 @@ impl Lifter<'_> {
             if !domains.contains_key(&draft.space) {
                 domains.insert(&draft.space, self.domain(&draft.space).map_err(|obstacle| obstacle.at(draft.origin))?);
             }
-            let mut renumbered = |access: &Access| Access {
-                array: ArrayId(intern(arrays, access.array)),
-                subscripts: access.subscripts.clone(),
-            };
-            let write = renumbered(&draft.statement.write);
-            let mut rewritten = |expr: &Expr| {
-                expr.rewrite(|copy, _, node| match &node.op {
-                    Op::Read(access) => Some(copy.push(Node::new(node.ty, Op::Read(renumbered(access)), []))),
-                    _ => None,
-                })
-            };
+            let renumbered = |access: &Access| Access { array: ArrayId(intern(arrays, access.array)), subscripts: access.subscripts.clone() };
             let statement = Statement {
                 loops: draft.statement.loops.iter().map(|&id| LoopId(intern(loops, id))).collect(),
                 domain: domains[&draft.space].clone(),
-                write,
-                value: rewritten(&draft.statement.value),
-                predicate: draft.statement.predicate.as_ref().map(rewritten),
                 origin,
-                ..draft.statement
+                ..with_accesses(&draft.statement, renumbered)
             };
             if statement.accesses().flat_map(|access| &access.subscripts).any(is_too_large) {
                 return Err(Obstacle::Subscript(Cause::Large).at(draft.origin).into());

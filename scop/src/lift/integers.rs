@@ -231,14 +231,23 @@ impl Lifter<'_> {
         let result = match (value.opcode(), constant) {
             (Some(Opcode::Sub), _) => self.symbols.with_distance(a.value - b.value),
             (Some(Opcode::Xor), _) => -a.value - 1,
-            (Some(Opcode::Mul), _) => times(&a.value, &b.value)?,
-            (Some(Opcode::Shl), Some(shift)) => times(&a.value, &(1 << shift).into())?,
+            (Some(Opcode::Mul), _) => self.scaled(value, &a.value, &b.value)?,
+            (Some(Opcode::Shl), Some(shift)) => self.scaled(value, &a.value, &(1 << shift).into())?,
             _ => a.value + b.value,
         };
         if value.is(Opcode::Sub) && result.mentions(&|var| self.is_row(var)) {
             return self.per_row(value, needs);
         }
         Ok(Number { value: result, signed: a.signed && b.signed && keeps_range })
+    }
+
+    /// A product. Its invariant factor hints at a stride, unless LLVM has derived it for a block transfer.
+    fn scaled(&mut self, instruction: Value, a: &Int, b: &Int) -> Affine<Int> {
+        let in_bytes = |user: Value| user.address(self.region.survey.function).is_some_and(|at| at.terms.iter().all(|term| term.1 == 1));
+        if varies(a) != varies(b) && !(instruction.is(Opcode::Mul) && instruction.users().all(in_bytes)) {
+            super::symbols::intern(&mut self.hints, if varies(a) { b } else { a }.clone());
+        }
+        times(a, b)
     }
 
     fn address(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
@@ -251,7 +260,7 @@ impl Lifter<'_> {
             let number = self.number(index, scope, needs)?;
             let bits = self.bits(index);
             let index = if bits < self.pointer_bits { self.as_signed(number, bits, None, needs) } else { number.value };
-            sum = sum + times(&index, &scale.into())?;
+            sum = sum + self.scaled(value, &index, &scale.into())?;
             if weight(&sum) > MOST_WEIGHT {
                 return Err(Cause::Large);
             }

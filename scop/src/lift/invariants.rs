@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
 
-use crate::detect::screen::Transfer;
+use crate::detect::screen::{self, Transfer};
 use crate::detect::steers;
 use crate::region::{Edge, Region};
 
@@ -18,6 +18,8 @@ pub struct Invariants<'a> {
     /// An instruction that stands for an earlier value, if the guard finds them equal.
     pub reloads: Vec<(Value, Value)>,
     varying: HashSet<Value>,
+/// The pointers and integers that were loaded shortly before the SCoP, and not stored to since.
+earlier: Vec<Value>,
 }
 
 /// A pointer as an object and, if it is constant, an offset.
@@ -26,7 +28,8 @@ type Root = (Value, Option<i64>);
 impl<'a> Invariants<'a> {
     /// `pinned` instructions stay where they are.
     pub fn of(region: &'a Region<'a>, pinned: &HashSet<Value>) -> Self {
-        let mut all = Self { region, equal: HashMap::new(), reloads: Vec::new(), varying: pinned.clone() };
+        let mut all = Self { region, equal: HashMap::new(), reloads: Vec::new(), varying: pinned.clone(), earlier: Vec::new() };
+all.earlier = all.earlier_loads();
         loop {
             let known = all.reloads.len();
             all.number();
@@ -65,7 +68,7 @@ impl<'a> Invariants<'a> {
                 let twins = twins.or_default();
                 let twin = twins.iter().copied().find(|&twin| twin.is_same_operation(value));
                 twins.extend(twin.is_none().then_some(value));
-                Some(twin.map_or_else(|| self.reloaded(value), |twin| self.resolve(twin)))
+                Some(if let Some(twin) = twin { self.resolve(twin) } else { self.reloaded(value) })
             } else {
                 None
             };
@@ -73,8 +76,29 @@ impl<'a> Invariants<'a> {
         }
     }
 
-    fn reloaded(&self, value: Value) -> Value {
+    fn reloaded(&mut self, value: Value) -> Value {
+        let is_twin = |load: &&Value| value.is(Opcode::Load) && load.kind() == value.kind() && self.is_same_address(load.operand(0), value.operand(0));
+        if let Some(&earlier) = self.earlier.iter().find(is_twin).filter(|_| self.reloads.iter().all(|pair| pair.0 != value)) {
+            self.assume_equal(value, earlier);
+        }
         self.reloads.iter().find(|pair| pair.0 == value).map_or(value, |pair| self.resolve(pair.1))
+    }
+
+    fn earlier_loads(&self) -> Vec<Value> {
+        const MOST_INSTRUCTIONS: usize = 300;
+        let cfg = self.region.cfg;
+        let above = std::iter::successors(cfg.dominator(self.region.nests[0]), |&block| cfg.dominator(block));
+        let backwards = above.flat_map(|block| cfg.block(block).instructions().collect::<Vec<_>>().into_iter().rev());
+        let (mut loads, mut stored) = (Vec::new(), Vec::new());
+        for value in backwards.take(MOST_INSTRUCTIONS).take_while(|&value| screen::instruction(value).is_ok()) {
+            if value.is(Opcode::Store) || Transfer::of(value).is_some() {
+                stored.push(self.root(value.operand(value.is(Opcode::Store).into())).0);
+            } else if value.is(Opcode::Load) && matches!(value.kind(), Kind::Pointer | Kind::Int(32 | 64)) {
+                let (object, offset) = self.root(value.operand(0));
+                loads.extend((offset.is_some() && !stored.contains(&object)).then_some(value));
+            }
+        }
+        loads
     }
 
     fn values_on(&self, phi: Value, edges: &[Edge]) -> Vec<Value> {

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod assume;
+mod coalesce;
 mod conditions;
 mod expressions;
 mod extent;
@@ -25,7 +26,7 @@ use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{self, Kind, Opcode, Value};
-use tessel_poly::arith::Cond;
+use tessel_poly::arith::{Cond, Int};
 use tessel_poly::model::Scop;
 
 use self::extent::{Extents, Space};
@@ -82,7 +83,7 @@ type Lift<T> = Result<T, Halt>;
 
 /// Where something happens: in a loop, on a path through its body, at a position in program order.
 #[derive(Debug, Clone)]
-struct Site {
+pub struct Site {
     scope: Scope,
     path: Path,
     slot: usize,
@@ -113,6 +114,8 @@ struct Lifter<'a> {
     tables: Vec<Value>,
     row_fields: Vec<fetch::RowField>,
     symbols: Symbols,
+/// What the source multiplies counters by.
+hints: Vec<Int>,
     memo: Memo,
     /// The phis whose steps are being worked out.
     pending: Vec<Value>,
@@ -141,7 +144,7 @@ impl<'a> Lifter<'a> {
             lessons,
             invariants,
             row_fields: Vec::new(),
-            symbols: Symbols::default(),
+            symbols: Symbols::default(), hints: Vec::new(),
             memo: Memo::default(),
             pending: Vec::new(),
             nesting: 0,

@@ -59,6 +59,8 @@ fn unqualified(symbol: &str) -> String {
 
 impl Lifter<'_> {
     pub(super) fn name_loops(&mut self, body: &Body) -> Names {
+        let arguments = self.region.survey.function.get_param_iter();
+        let reserved: Vec<_> = arguments.filter_map(|argument| self.name_of(Value::of(argument))).collect();
         let mut loops = vec![String::new(); body.loops.len()];
         for draft in &body.drafts {
             for (depth, id) in draft.statement.loops.iter().enumerate() {
@@ -66,7 +68,7 @@ impl Lifter<'_> {
                     let wanted =
                         if let Origin::Loop(header) = body.loops[id.0] { self.counter_name(header) } else { None };
                     let around = &draft.statement.loops[..depth];
-                    loops[id.0] = fresh(wanted, &COUNTERS, |name| around.iter().any(|outer| loops[outer.0] == name));
+                    loops[id.0] = fresh(wanted, &COUNTERS, |name| reserved.iter().any(|other| other == name) || around.iter().any(|outer| loops[outer.0] == name));
                 }
             }
         }
@@ -88,7 +90,9 @@ impl Lifter<'_> {
         }
         match value.opcode() {
             None if value.is_constant() => identifier(&unqualified(&value.name())),
-            None | Some(Opcode::Alloca | Opcode::Phi) => identifier(&value.name()).filter(is_real),
+            None | Some(Opcode::Alloca) => identifier(&value.name()).filter(is_real),
+            // A phi is named after its variable, and LLVM numbers the names that recur.
+            Some(Opcode::Phi) if value.name().contains('.') => identifier(&value.name()).map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned()).filter(is_real),
             Some(Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze) => self.name_of(value.operand(0)),
             Some(Opcode::Load) => self.name_of_loaded(value),
             _ => None,

@@ -3,7 +3,7 @@
 //! Any split of an offset gives the right address. The choice only decides whether the guard's test that subscripts
 //! stay in their rows can pass, so guesses about typical sizes are safe here.
 
-use tessel_poly::arith::{Cond, Int, Var};
+use tessel_poly::arith::{Atom, Cond, Int, Var};
 
 use super::extent::Space;
 use super::{Lift, Lifter};
@@ -33,28 +33,26 @@ pub enum Misfit {
 }
 
 /// The strides that the counters' coefficients suggest, outermost first.
-pub fn candidates(offsets: &[Int], size: i64) -> Vec<Int> {
-    // Each distinct coefficient, as a number and a primitive polynomial, and how often it occurs.
-    let mut seen: Vec<((i64, Int), usize)> = Vec::new();
-    for (_, coefficient) in offsets.iter().filter_map(polynomial::split).flat_map(|parts| parts.varying) {
-        let (factor, shape) = primitive(&coefficient);
-        let is_same =
-            |known: &&mut ((i64, Int), usize)| known.0.1 == shape && (known.0.0 == factor.abs() || degree(&shape) > 0);
-        match seen.iter_mut().find(is_same) {
-            Some(known) => *known = ((gcd(known.0.0, factor), shape), known.1 + 1),
-            None => seen.push(((factor.abs(), shape), 1)),
+pub fn candidates(offsets: &[Int], size: i64, hints: &[Int]) -> Vec<Int> {
+    // Each distinct coefficient, as a number and a primitive polynomial, and whether the source spells it.
+    let mut seen: Vec<(i64, Int, bool)> = Vec::new();
+    for (atom, coefficient) in offsets.iter().filter_map(polynomial::split).flat_map(|parts| parts.varying) {
+        if !matches!(atom, Atom::Var(_)) && coefficient.as_constant().is_some_and(|bytes| bytes.abs() < ROW_RATIO * size) {
+            continue;
+        }
+        let hinted = hinted(&coefficient, size, hints);
+        let (factor, shape) = primitive(hinted.as_ref().unwrap_or(&coefficient));
+        match seen.iter_mut().find(|known| known.1 == shape && (known.0 == factor.abs() || degree(&shape) > 0)) {
+            Some(known) => known.0 = gcd(known.0, factor),
+            None => seen.push((factor.abs(), shape, hinted.is_some())),
         }
     }
-    seen.sort_by_key(|((factor, shape), count)| {
-        (degree(shape), std::cmp::Reverse(*count), shape.terms().count(), shape.constant().abs(), *factor)
-    });
+    // A walk down a diagonal has a coefficient a little over the stride, so the smaller of two is the likelier.
+    seen.sort_by_key(|(factor, shape, hinted)| (degree(shape), !hinted, shape.terms().count(), shape.constant().abs(), *factor));
     let mut strides = vec![Int::from(size)];
-    for stride in seen.into_iter().map(|((factor, shape), _)| shape * factor) {
+    for stride in seen.into_iter().map(|(factor, shape, _)| shape * factor) {
         let is_new = match stride.as_constant() {
-            Some(bytes) => {
-                strides.iter().all(|known| bytes.max(known.constant()) >= 2 * bytes.min(known.constant()))
-                    && bytes > size
-            }
+            Some(bytes) => bytes > size && strides.iter().all(|known| bytes.max(known.constant()) >= 2 * bytes.min(known.constant())),
             None => degree(&strides.iter().rev().fold(stride.clone(), |rest, known| reduce(&rest, known))) > 0,
         };
         if is_new {
@@ -63,6 +61,18 @@ pub fn candidates(offsets: &[Int], size: i64) -> Vec<Int> {
     }
     strides.sort_by_key(|stride| std::cmp::Reverse((degree(stride), stride.as_constant())));
     strides
+}
+
+/// The stride that the source spells and that is within a few elements of a coefficient.
+fn hinted(coefficient: &Int, size: i64, hints: &[Int]) -> Option<Int> {
+    let (factor, shape) = primitive(coefficient);
+    let coefficient = shape * factor.abs();
+    let distance = |stride: &Int| {
+        let is_row = stride.as_constant().is_none_or(|bytes| bytes >= ROW_RATIO * size);
+        (coefficient.clone() - stride).as_constant().map(i64::abs).filter(|&bytes| bytes <= if is_row { 4 * size } else { 0 })
+    };
+    let strides = hints.iter().filter(|hint| polynomial::weight(hint) < 1 << 40).flat_map(|hint| [hint.clone(), hint.clone() * size]);
+    strides.filter_map(|stride| Some((distance(&stride)?, stride))).min().map(|nearest| nearest.1)
 }
 
 /// What is left of a coefficient after taking away a constant multiple of a parametric stride.
@@ -81,7 +91,7 @@ impl Lifter<'_> {
         may_flatten: bool,
     ) -> Lift<Result<Shape, Misfit>> {
         let offsets: Vec<_> = uses.iter().map(|access| access.0.clone()).collect();
-        let mut strides = candidates(&offsets, size);
+        let mut strides = candidates(&offsets, size, &self.hints);
         loop {
             let mut subscripts = Vec::new();
             for (at, (offset, space)) in uses.iter().enumerate() {
@@ -99,8 +109,8 @@ impl Lifter<'_> {
             let is_flat = |subscripts: &Vec<Int>| {
                 !varies(&subscripts[dimension]) && subscripts[dimension + 1..].iter().any(varies)
             };
-            let is_row = shape.strides[dimension].as_constant().is_none_or(|bytes| bytes >= ROW_RATIO * size);
-            match shape.subscripts.iter().position(is_flat) {
+            let is_row = shape.strides[dimension].as_constant().is_none_or(|bytes| bytes >= ROW_RATIO * shape.strides[dimension + 1].constant());
+match shape.subscripts.iter().position(is_flat) {
                 Some(at) if is_overrun && is_row && (!may_flatten || degree(&shape.strides[dimension]) > 0) => {
                     return Ok(Err(Misfit::Flat(at)));
                 }

@@ -45,7 +45,7 @@ pub enum Origin {
 pub struct Draft {
     pub statement: Statement,
     pub space: Space,
-    pub slot: usize,
+    pub site: Site,
     pub origin: Value,
 }
 
@@ -80,7 +80,9 @@ pub struct Builder<'l, 'a> {
     pub shared: HashSet<Value>,
     /// The slot of the statement that computes an instruction.
     pub owners: HashMap<Value, usize>,
-    pub errno_is_ordered: bool,
+    /// The shared instructions whose operands a statement of this pass has claimed, so that the pass is void.
+pub contested: HashSet<Value>,
+pub errno_is_ordered: bool,
     defined: usize,
 }
 
@@ -88,12 +90,12 @@ impl Lifter<'_> {
     pub(super) fn statements(&mut self) -> Lift<Body> {
         let mut shared = HashSet::new();
         loop {
-            let known = shared.len();
+            
             let mut builder = Builder::new(self, shared)?;
             builder.build()?;
-            if builder.shared.len() == known {
+            if builder.contested.is_empty() {
                 let mut body = builder.body;
-                body.drafts.sort_by_key(|draft| draft.slot);
+                body.drafts.sort_by_key(|draft| draft.site.slot); self.coalesce(&mut body);
                 for own in &self.region.loops {
                     self.unroll_turns(own.header, &mut body)?;
                 }
@@ -181,7 +183,7 @@ impl Lifter<'_> {
                     space.condition =
                         space.condition & if turn > 0 { space.lasts[depth].clone().at_least(turn) } else { Cond::TRUE };
                     space.lasts[depth] = (space.lasts[depth].clone() - turn).floor_div(period);
-                    body.drafts.push(Draft { statement, space, ..*original });
+                    body.drafts.push(Draft { statement, space, site: original.site.clone(), origin: original.origin });
                 }
             }
         }
@@ -230,7 +232,7 @@ impl<'l, 'a> Builder<'l, 'a> {
             body,
             writes,
             shared,
-            owners: HashMap::new(),
+            owners: HashMap::new(), contested: HashSet::new(),
             errno_is_ordered: errno.count_ones() > 1,
             defined: 0,
         })
@@ -300,7 +302,7 @@ impl<'l, 'a> Builder<'l, 'a> {
         let ordered = self.errno_is_ordered && value.nodes().iter().any(calls_libm);
         let location = super::finish::location(origin.place());
         let statement = Statement { loops, domain: Cond::TRUE, write, value, predicate, ordered, location, origin: 0 };
-        self.body.drafts.push(Draft { statement, space: self.lifter.space(site)?, slot: site.slot, origin });
+        self.body.drafts.push(Draft { statement, space: self.lifter.space(site)?, site: site.clone(), origin });
         limits::STATEMENTS.admits(self.body.drafts.len())?;
         Ok(self.body.drafts.last_mut().expect("just added"))
     }
@@ -310,7 +312,7 @@ impl<'l, 'a> Builder<'l, 'a> {
             let write = Access { array: ArrayId(self.defined), subscripts: Vec::new() };
             self.defined += 1;
             match cell {
-                Cell::Temporary(Role::Value, value, _) => self.define_value(write, value)?,
+                Cell::Temporary(Role::Value, value, _) if !self.contested.contains(&value) => self.define_value(write, value)?,
                 Cell::Temporary(Role::Carrier, phi, _) => self.define_carrier(write, phi)?,
                 _ => {}
             }
