@@ -16,6 +16,9 @@ pub enum Error {
     NoGain(String),
     #[error("the new order did not pass the check: {0}")]
     Illegal(String),
+    /// The user's schedule cannot be followed.
+    #[error("{0}")]
+    Refused(String),
     #[error("isl failed: {0}")]
     Isl(String),
 }

@@ -3,6 +3,7 @@
 pub mod arith;
 pub mod dataflow;
 pub mod dependences;
+pub mod export;
 pub mod inner_box;
 pub mod interpret;
 pub mod isl;
@@ -10,6 +11,7 @@ pub mod machine;
 pub mod model;
 pub mod normalize;
 pub mod plan;
+pub mod recipe;
 pub mod schedule;
 pub mod text;
 

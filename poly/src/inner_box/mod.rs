@@ -14,6 +14,7 @@ mod split;
 
 pub use fit::fit;
 pub use notation::{NamedSet, SetError};
+pub(crate) use polytope::inequalities;
 pub use sizes::{Sizes, magnitude};
 pub use split::{Piece, Side, Split};
 

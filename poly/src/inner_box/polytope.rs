@@ -124,7 +124,9 @@ impl Polytope {
     /// Holds where `form` is not negative.
     pub fn non_negative(&self, form: &Form) -> Result<Cond> {
         let value = self.floor(form)?;
-        Ok(Cond::non_negative(as_floor(&value).map_or(&value, |floor| floor.0).clone()))
+        let value = as_floor(&value).map_or(&value, |floor| floor.0);
+        let common = value.terms().fold(0, |common: i64, term| common.gcd(&term.1));
+        Ok(Cond::non_negative(value.clone().floor_div(common.max(1))))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{Error, Result, isl};
 const TYPICAL: i64 = 4096;
 
 /// A representative domain has room for a side of the first of these lengths that can fit.
-const SIDES: [i64; 4] = [TYPICAL / 16, 16, 2, 1];
+const SIDES: [i64; 5] = [TYPICAL, TYPICAL / 16, 16, 2, 1];
 
 /// A value for each variable.
 #[derive(Debug, Clone, Default)]
@@ -40,7 +40,7 @@ impl Sizes {
         cond.visit_vars(&mut |var| vars.extend((!is_counter(var)).then_some(var)));
         let (mut sizes, mut cond) = (Self::default(), cond.clone());
         for var in vars {
-            let value = nearest_to_typical(var.into(), &cond)?;
+            let value = isl::nearest(&var.into(), TYPICAL, &cond)?.ok_or(Error::Overflow)?;
             cond = cond & Int::from(var).equals(value);
             sizes.set(var, value);
         }
@@ -83,13 +83,6 @@ pub(super) fn has_room(rows: &[Int], sides: &[i64]) -> Cond {
         sides.iter().enumerate().map(|(dim, side)| row.coefficient(Var::Counter(dim)).min(0) * side).sum()
     };
     Cond::all(rows.iter().map(|row| Cond::non_negative(row.clone() + loss(row))))
-}
-
-fn nearest_to_typical(value: Int, cond: &Cond) -> Result<i64> {
-    if let Some(above) = isl::least(&value, &(cond.clone() & value.clone().at_least(TYPICAL)))? {
-        return Ok(above);
-    }
-    isl::least(&-value, cond)?.map(|negated| -negated).ok_or(Error::Overflow)
 }
 
 /// A bound on the magnitude of `value` and of every step in computing it, given one for each variable.

@@ -110,6 +110,14 @@ pub fn gist(cond: &Cond, known: &Cond) -> Result<Cond> {
     set_to_cond(&to_set(cond, dims)?.gist(to_set(known, dims)?)?.coalesce()?)
 }
 
+/// The least value from `target` up that a linear `value` takes where `cond` holds, or else its greatest.
+pub fn nearest(value: &Int, target: i64, cond: &Cond) -> Result<Option<i64>> {
+    match least(value, &(cond.clone() & value.clone().at_least(target)))? {
+        None => Ok(least(&-value.clone(), cond)?.map(|negated| -negated)),
+        above => Ok(above),
+    }
+}
+
 /// The least value of a linear `objective` where `cond` holds: `None` if it has no bound, or `cond` never holds.
 pub fn least(objective: &Int, cond: &Cond) -> Result<Option<i64>> {
     let dims = dimensions(cond).max(dimensions(&Cond::Zero(objective.clone())));

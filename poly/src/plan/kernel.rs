@@ -32,10 +32,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn blocks(&mut self, kernel: &'a Kernel, frame: &Frame, axes: &'a [Axis], scope: &Scope<'a>) -> Result<Vec<Step>> {
-        let Some((axis, rest)) = axes.split_first() else { return self.block(kernel, frame, scope) };
-        let head = self.head(axis, &kernel.statements().collect::<Vec<_>>(), scope, kernel.staging.is_some())?;
-        let body = self.blocks(kernel, frame, rest, &head.scope)?;
-        Ok(head.around(body))
+        let statements: Vec<_> = kernel.statements().collect();
+        self.cut(axes.first().unwrap_or(&kernel.inner[0]), &statements, scope, &|lowering, scope| {
+            let Some((axis, rest)) = axes.split_first() else {
+                let boxed = scope.cuts.domain(kernel.body[0]).map(|domain| frame.within(domain));
+                return lowering.block(kernel, boxed.as_ref().unwrap_or(frame), scope);
+            };
+            let head = lowering.head(axis, &statements, scope, kernel.staging.is_some())?;
+            let body = lowering.blocks(kernel, frame, rest, &head.scope)?;
+            Ok(head.around(body))
+        })
     }
 
     fn block(&mut self, kernel: &'a Kernel, frame: &Frame, scope: &Scope<'a>) -> Result<Vec<Step>> {

@@ -3,6 +3,8 @@
 //! The bounds of each strip become two locals, which isl sees as parameters. So no set ever holds a tile size,
 //! and isl scans only the points of one tile.
 
+use super::boxes::Boxed;
+use super::cuts::Cuts;
 use super::range::{self, HUGE, Range, linear_part};
 use super::{For, Scratch, Span, Step, entry};
 use crate::Result;
@@ -28,6 +30,7 @@ pub(super) struct Lowered {
 pub(super) struct Lowering<'a> {
     pub model: &'a Model<'a>,
     pub storage: &'a [Contraction],
+    pub boxes: &'a [Boxed],
     options: &'a Options,
     out: Lowered,
     locals: usize,
@@ -43,6 +46,7 @@ pub(super) struct Scope<'a> {
     pub levels: Vec<Level<'a>>,
     /// Linear facts about the locals and parameters.
     pub known: Cond,
+    pub cuts: Cuts<'a>,
 }
 
 /// One iteration of a loop: its row lies in `low..=high`.
@@ -56,10 +60,17 @@ pub(super) struct Level<'a> {
     pub shared: bool,
 }
 
-pub(super) fn lower(model: &Model, tree: &Tree, storage: &[Contraction], options: &Options) -> Result<Lowered> {
+pub(super) fn lower(
+    model: &Model,
+    tree: &Tree,
+    storage: &[Contraction],
+    boxes: &[Boxed],
+    options: &Options,
+) -> Result<Lowered> {
     let _span = tracing::debug_span!("lower").entered();
     let out = Lowered { scop: model.scop.clone(), scratch: Vec::new(), steps: Vec::new() };
-    let mut lowering = Lowering { model, storage, options, out, locals: 0, origins: Vec::new(), resets: Vec::new() };
+    let mut lowering =
+        Lowering { model, storage, boxes, options, out, locals: 0, origins: Vec::new(), resets: Vec::new() };
     storage.iter().try_for_each(|contraction| lowering.allocate(tree, contraction))?;
     lowering.out.steps = lowering.tree(tree, &Scope::outermost(model.scop))?;
     Ok(lowering.out)
@@ -67,7 +78,7 @@ pub(super) fn lower(model: &Model, tree: &Tree, storage: &[Contraction], options
 
 impl<'a> Scope<'a> {
     pub fn outermost(scop: &Scop) -> Self {
-        Self { levels: Vec::new(), known: linear_part(scop.context.clone()) }
+        Self { levels: Vec::new(), known: linear_part(scop.context.clone()), cuts: Cuts::default() }
     }
 
     /// What the enclosing loops demand of a statement's counters, from each level that no later one narrows.
@@ -80,11 +91,11 @@ impl<'a> Scope<'a> {
         Cond::all(levels.map(|(_, level)| match level.axis.size {
             1 => level.axis.row[&id].clone().equals(&level.low),
             _ => level.axis.row[&id].clone().within(&level.low, &level.high),
-        }))
+        })) & self.cuts.constraints(id)
     }
 
     pub fn domain(&self, scop: &Scop, id: StatementId) -> Cond {
-        scop[id].domain.clone() & self.constraints(id, |_| true)
+        self.cuts.domain(id).unwrap_or(&scop[id].domain).clone() & self.constraints(id, |_| true)
     }
 
     pub fn range(&self, scop: &Scop, row: &Row, statements: &[StatementId]) -> Result<Range> {
@@ -204,8 +215,14 @@ impl<'a> Lowering<'a> {
     }
 
     fn tree(&mut self, tree: &'a Tree, scope: &Scope<'a>) -> Result<Vec<Step>> {
+        let Tree::Loop(Loop { axis, .. }) = tree else { return self.node(tree, scope) };
+        self.cut(axis, &tree.statements(), scope, &|lowering, scope| lowering.node(tree, scope))
+    }
+
+    fn node(&mut self, tree: &'a Tree, scope: &Scope<'a>) -> Result<Vec<Step>> {
         let (mut rows, mut leaf) = (Vec::new(), tree);
-        while let Tree::Loop(Loop { axis: Axis { row, size: 1 }, threads: Threads::One, body }) = leaf {
+        let is_uncut = self.next_cut(&tree.statements(), scope).is_none();
+        while is_uncut && let Tree::Loop(Loop { axis: Axis { row, size: 1 }, threads: Threads::One, body }) = leaf {
             rows.push(row);
             leaf = body;
         }

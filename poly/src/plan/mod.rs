@@ -1,5 +1,8 @@
 //! The plan: all that `poly` hands to code generation.
 
+pub mod boxes;
+
+mod cuts;
 mod entry;
 mod kernel;
 mod lower;
@@ -12,10 +15,12 @@ mod steps;
 pub use report::Report;
 pub use steps::{For, Scratch, Span, Step, Tile};
 
+use self::boxes::Boxed;
 use crate::arith::Cond;
 use crate::dependences::{self, Dependence};
-use crate::machine::{Machine, Options};
+use crate::machine::{BoxMode, Machine, Options};
 use crate::model::Scop;
+use crate::recipe;
 use crate::schedule::cost::Model;
 use crate::schedule::{Printed, Tree, check, search, storage};
 use crate::{Error, Result, isl};
@@ -49,17 +54,28 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Plan> {
     let (before, after) = (model.original(&schedule.statements()), model.cost(&[], &schedule));
     tracing::debug!("from {before:.0?}\nto {after:.0?} with\n{}", Printed(&schedule, scop));
     let is_shared = scop.statement_ids().any(|id| report::is_shared(&schedule, id));
-    if !options.force && !is_shared && before.cycles() < LEAST_GAIN * after.cycles() {
+    let boxes = boxes::choose(&model, &schedule, options.inner_boxes, &[])?;
+    let is_demanded = options.force || options.inner_boxes == BoxMode::Always && !boxes.is_empty();
+    if !is_demanded && !is_shared && before.cycles() < LEAST_GAIN * after.cycles() {
         return Err(Error::NoGain(report::why_no_gain(&model, &dependences)?));
     }
-    let mut plan = from_schedule(scop, &dependences, schedule, machine, options)?;
-    if !options.force {
+    let mut plan = from_schedule(scop, &dependences, schedule, &boxes, machine, options)?;
+    if !is_demanded {
         plan.entry = isl::with_budget(LOWERING_BUDGET, || entry::threshold(&model, &plan.schedule))?;
         if plan.entry == Cond::FALSE {
             return Err(Error::NoGain("the loops are too short".into()));
         }
     }
     Ok(plan)
+}
+
+/// Checks and lowers the schedule that the user's steps make.
+pub fn requested(scop: &Scop, steps: &[&recipe::Step], machine: &Machine, options: &Options) -> Result<Plan> {
+    let dependences = dependences(scop)?;
+    let model = Model::new(scop, machine);
+    let (schedule, boxes) = isl::with_budget(SCHEDULE_BUDGET, || recipe::schedule(&model, &dependences, steps))?;
+    let boxes = boxes::choose(&model, &schedule, options.inner_boxes, &boxes)?;
+    from_schedule(scop, &dependences, schedule, &boxes, machine, options)
 }
 
 pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
@@ -71,17 +87,20 @@ pub fn from_schedule(
     scop: &Scop,
     dependences: &[Dependence],
     schedule: Tree,
+    boxes: &[Boxed],
     machine: &Machine,
     options: &Options,
 ) -> Result<Plan> {
-    let storage = storage::contract(scop, &schedule);
-    isl::with_budget(SCHEDULE_BUDGET, || check::check(scop, dependences, &schedule, &storage))?;
+    let loops = boxes::spelled_out(scop, &schedule, boxes);
+    let storage = storage::contract(scop, &loops);
+    isl::with_budget(SCHEDULE_BUDGET, || check::check(scop, dependences, &loops, &storage))?;
     let model = Model::new(scop, machine);
-    let lowered = isl::with_budget(LOWERING_BUDGET, || lower::lower(&model, &schedule, &storage, options))?;
+    let lowered = isl::with_budget(LOWERING_BUDGET, || lower::lower(&model, &loops, &storage, boxes, options))?;
     if lowered.steps.iter().map(Step::operations).sum::<usize>() > MOST_OPERATIONS {
         return Err(Error::Limit { what: "operations in its new code", limit: MOST_OPERATIONS });
     }
-    let reports = report::reports(&model, &schedule);
+    let mut reports = report::reports(&model, &schedule);
+    boxes.iter().for_each(|boxed| boxed.report(scop, &schedule, &mut reports));
     Ok(Plan {
         scop: lowered.scop,
         schedule,

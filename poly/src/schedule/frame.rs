@@ -7,6 +7,7 @@ use crate::model::{Access, Expr, NodeId, Op, Operator, Scop, Statement, Statemen
 use crate::{Error, Result, isl};
 
 /// Here `Var::Counter(c)` is a coordinate: first the enclosing plain loops, then the kernel's axes.
+#[derive(Clone)]
 pub struct Frame {
     pub outer: usize,
     pub blocks: usize,
@@ -92,6 +93,11 @@ impl Frame {
     /// A condition on the first body statement's counters, in coordinates.
     pub fn express(&self, cond: &Cond) -> Cond {
         cond.substitute(&|var| counter_value(&self.counters, var))
+    }
+
+    /// The same body over another domain, given in the first statement's counters.
+    pub fn within(&self, domain: &Cond) -> Self {
+        Self { domain: self.express(domain), ..self.clone() }
     }
 
     /// The core of the block with these inclusive bounds, within `limit`.
@@ -223,6 +229,11 @@ pub fn range_of(var: Var, constraints: impl IntoIterator<Item = Int>) -> Option<
         }
     }
     (!lower.is_empty() && !upper.is_empty()).then(|| (Int::maximum(lower), Int::minimum(upper)))
+}
+
+/// A statement's domain, where `Var::Counter(c)` is the value of `rows[c]`.
+pub fn domain_along(scop: &Scop, id: StatementId, rows: &[&Axis]) -> Result<Cond> {
+    Ok(Placed::new(scop, id, rows)?.statement.domain)
 }
 
 /// A statement in coordinates.

@@ -1,0 +1,200 @@
+//! The user's own schedules: a file of steps for each function, and the tree that they make of a SCoP.
+//!
+//! Only the final order must be legal. It passes the same check as the planner's own.
+
+mod blame;
+mod nest;
+mod outright;
+mod parse;
+mod steps;
+mod tree;
+
+use std::fmt::{self, Display, Formatter};
+
+use nest::Node;
+pub use outright::IslSchedule;
+
+use crate::dependences::Dependence;
+use crate::machine::BoxMode;
+use crate::model::Scop;
+use crate::plan::boxes::{self, Boxed};
+use crate::schedule::cost::Model;
+use crate::schedule::{Tree, check};
+use crate::{Error, Result};
+
+/// The number after `tessel-schedule` on the first line.
+pub const VERSION: u64 = 1;
+
+/// A schedule file.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Schedules {
+    pub recipes: Vec<Recipe>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Recipe {
+    pub function: String,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Step {
+    pub action: Action,
+    pub loops: Vec<LoopName>,
+    /// As the file has it.
+    pub text: String,
+    pub line: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Action {
+    Interchange,
+    Reverse,
+    /// Adds this multiple of the second loop to the first.
+    Skew(i64),
+    Shift(i64),
+    /// A size for each loop.
+    Tile(Vec<i64>),
+    Fuse,
+    Distribute,
+    UnrollAndJam(i64),
+    /// The lanes, or as many as the target's vectors have.
+    Vectorize(Option<usize>),
+    Parallel,
+    Box,
+    Isl(IslSchedule),
+}
+
+/// `i`, `i@12`, `@12` or `i.tile`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LoopName {
+    /// Empty for any counter.
+    pub counter: String,
+    /// The loop over the tiles of that loop.
+    pub is_tile: bool,
+    pub line: Option<u32>,
+}
+
+impl Display for LoopName {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        write!(out, "{}{}", self.counter, if self.is_tile { ".tile" } else { "" })?;
+        self.line.map_or(Ok(()), |line| write!(out, "@{line}"))
+    }
+}
+
+impl Step {
+    /// Whether the SCoP has every loop that the step names.
+    fn concerns(&self, scop: &Scop, after_isl: bool) -> bool {
+        let is_generated =
+            |name: &LoopName| after_isl && name.counter.strip_prefix('c').is_some_and(|dim| dim.parse::<u32>().is_ok());
+        let original = nest::original(scop);
+        let exists =
+            |name: &LoopName| !nest::find(scop, &original, &LoopName { is_tile: false, ..name.clone() }).is_empty();
+        match &self.action {
+            Action::Isl(_) => true,
+            _ => self.loops.iter().all(|name| is_generated(name) || exists(name)),
+        }
+    }
+
+    fn refused(&self, why: impl Display) -> Error {
+        Error::Refused(format!("`{}` (line {} of the schedule) {why}", self.text, self.line))
+    }
+}
+
+impl Recipe {
+    /// The steps that name loops of this SCoP. A function's other SCoPs may take the rest.
+    pub fn steps_for(&self, scop: &Scop) -> Vec<&Step> {
+        let mut after_isl = false;
+        let concerns = |step: &&Step| {
+            after_isl |= matches!(step.action, Action::Isl(_));
+            step.concerns(scop, after_isl)
+        };
+        self.steps.iter().filter(concerns).collect()
+    }
+}
+
+/// The order and the boxes that `steps` ask for. Fails with [`Error::Refused`] if they cannot be had or break a dependence.
+pub fn schedule(model: &Model, dependences: &[Dependence], steps: &[&Step]) -> Result<(Tree, Vec<Boxed>)> {
+    let scop = model.scop;
+    let mut stages = vec![nest::original(scop)];
+    for step in steps {
+        let mut nodes = stages[stages.len() - 1].clone();
+        steps::apply(scop, dependences, &mut nodes, step).map_err(|problem| problem.of(step))?;
+        stages.push(nodes);
+    }
+    // The step to blame is the one after the last legal stage.
+    let mut refusal = None;
+    for (nodes, step) in stages[1..].iter().zip(steps).rev() {
+        match legal_tree(model, dependences, nodes) {
+            Ok(tree) => return refusal.map_or(Ok(tree), Err),
+            Err(Problem::Failed(error)) => return Err(error),
+            Err(problem) => refusal = Some(problem.of(step)),
+        }
+    }
+    refusal.map_or_else(|| Ok((Tree::Statements(scop.statement_ids().collect()), Vec::new())), Err)
+}
+
+fn legal_tree(model: &Model, dependences: &[Dependence], nodes: &[Node]) -> Outcome<(Tree, Vec<Boxed>)> {
+    let tree = tree::build(model, nodes)?;
+    if let Some(violation) = check::violation(model.scop, dependences, &[], &tree)? {
+        return Err(Problem::Breaks(blame::describe(model.scop, &violation)?));
+    }
+    let boxes = requested_boxes(model, &tree, nodes)?;
+    Ok((tree, boxes))
+}
+
+fn requested_boxes(model: &Model, tree: &Tree, nodes: &[Node]) -> Outcome<Vec<Boxed>> {
+    let mut all = Vec::new();
+    for node in nodes {
+        match node {
+            Node::Loop(nest) if nest.header.boxed => {
+                match boxes::of_hottest(model, tree, nest::statements(&nest.body), BoxMode::Always)? {
+                    Some(boxed) => all.push(boxed),
+                    None => return refuse("no statement in the loop has a slanted bound and an inner box"),
+                }
+            }
+            Node::Loop(nest) => all.extend(requested_boxes(model, tree, &nest.body)?),
+            Node::Statements(_) => {}
+        }
+    }
+    Ok(all)
+}
+
+enum Problem {
+    /// The step makes no sense for these loops.
+    Request(String),
+    /// The dependence that it would break.
+    Breaks(String),
+    Failed(Error),
+}
+
+type Outcome<T> = std::result::Result<T, Problem>;
+
+fn refuse<T>(why: impl Into<String>) -> Outcome<T> {
+    Err(Problem::Request(why.into()))
+}
+
+impl Problem {
+    fn of(self, step: &Step) -> Error {
+        match self {
+            Self::Request(why) => step.refused(format_args!("cannot be applied: {why}")),
+            Self::Breaks(dependence) => step.refused(format_args!("would break {dependence}")),
+            Self::Failed(error) => error,
+        }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Illegal(why) => Self::Request(why),
+            other => Self::Failed(other),
+        }
+    }
+}
+
+impl From<isl_rs::LibISLError> for Problem {
+    fn from(error: isl_rs::LibISLError) -> Self {
+        Error::from(error).into()
+    }
+}
