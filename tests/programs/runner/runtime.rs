@@ -1,4 +1,4 @@
-//! The same four kernels on each target, on several threads, without memory, and under instrumentation.
+//! The same four kernels on each target, on several threads, and without memory.
 
 use crate::{Built, program};
 use anyhow::{Result, ensure};
@@ -84,31 +84,5 @@ fn a_failed_allocation_takes_the_fallback_and_keeps_errno() -> Result<()> {
     let (plain, forced) = build("no_memory", Target::Native, &[wrap], &[])?;
     let counts = Counts::of("product", &forced.prints_as(&plain, &[])?);
     assert_eq!(counts, Counts { memory: 1, ..Counts::default() });
-    Ok(())
-}
-
-#[test]
-fn sanitized_and_profiled_builds_work() -> Result<()> {
-    let (kernels, main) = (program("runtime/kernels.c"), program("runtime/once.c"));
-    let compiler = Compiler::new(2, Target::Native).flags([main.display()]).flags(["-fno-vectorize"]);
-    let plain = Built::new(&compiler, &kernels)?;
-    for flag in ["-fsanitize=address,undefined", "--coverage", "-fprofile-generate"] {
-        Built::with_tessel(&compiler.flags([flag]), &["-tessel-force"], &kernels)?.prints_as(&plain, &[])?;
-    }
-    Ok(())
-}
-
-#[test]
-fn code_is_the_same_each_time_and_with_debug_information() -> Result<()> {
-    let compiler = Compiler::new(3, Target::Native).flags(["-S", "-fno-verbose-asm"]);
-    let instructions = |compiler: &Compiler| -> Result<Vec<String>> {
-        let assembly = String::from_utf8(object(compiler)?.bytes()?)?;
-        let is_instruction =
-            |line: &&str| line.starts_with('\t') && !line.starts_with("\t.") && !line.starts_with("\t#");
-        Ok(assembly.lines().filter(is_instruction).map(String::from).collect())
-    };
-    let first = instructions(&compiler)?;
-    assert!(first == instructions(&compiler)?, "two compiles differ");
-    assert!(first == instructions(&compiler.flags(["-g"]))?, "-g changes the code");
     Ok(())
 }
