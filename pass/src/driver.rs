@@ -1,10 +1,15 @@
 //! The order of the phases, and what to try next when one fails.
 
+use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
-use tessel_codegen::hooks::Watchlist;
+use tessel_codegen::hooks::{self, Watchlist};
+use tessel_codegen::{body, guard};
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::ir::Block;
+use tessel_poly::arith::Cond;
+use tessel_poly::machine::Options;
 use tessel_poly::model::Scop;
+use tessel_poly::plan::{self, Plan};
 use tessel_poly::{Error, dataflow, isl, normalize};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
 
@@ -24,10 +29,10 @@ pub fn run<'ctx>(
     settings: &Settings,
     mode: Mode,
 ) -> bool {
-    let is_generated = function.get_name().to_string_lossy().contains(".tessel");
+    let is_generated = function.get_string_attribute(AttributeLoc::Function, body::TAG).is_some();
     let Some(survey) = Survey::of(function).filter(|_| !is_generated) else { return false };
     let (work, watchlist) = (survey.chains(None), Watchlist::default());
-    let mut driver = Driver { work, survey, analyses, settings, mode, watchlist, changed: false };
+    let mut driver = Driver { work, survey, analyses, settings, mode, watchlist, changed: false, is_stale: false };
     driver.work.reverse();
     if let Some(obstacle) = tessel_scop::objection(function) {
         let nests: Vec<_> = driver.work.iter().rev().flat_map(|chain| chain.0.clone()).collect();
@@ -52,11 +57,16 @@ struct Driver<'a, 'ctx> {
     /// The refused nests that `-tessel-trace` observes.
     watchlist: Watchlist,
     changed: bool,
+    /// The function has changed since the survey.
+    is_stale: bool,
 }
 
 impl Driver<'_, '_> {
     fn drain(&mut self) {
         while let Some(chain) = self.work.pop() {
+            if std::mem::take(&mut self.is_stale) {
+                self.survey = Survey::of(self.survey.function).expect("the original loops are still there");
+            }
             if !self.is_worth_lifting(&chain) {
                 chain.0.iter().for_each(|&nest| self.report_miss(nest, &Obstacle::SingleLoop.into()));
                 continue;
@@ -91,9 +101,45 @@ impl Driver<'_, '_> {
             return Ok(());
         }
         let scop = normalized(&lifted.scop)?;
-        let _ = self.analyses;
         if self.mode == Mode::PrintDependences {
             self.print(chain, &format!("{scop}\n{}", dataflow::Dependences::of(&scop)?));
+            return Ok(());
+        }
+        let plan = tracing::info_span!("plan").in_scope(|| self.plan(&scop))?;
+        match self.mode {
+            Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
+            Mode::PrintAst => self.print(chain, &plan.to_string()),
+            _ => tracing::info_span!("codegen").in_scope(|| self.rewrite(&lifted, &plan))?,
+        }
+        Ok(())
+    }
+
+    fn plan(&self, scop: &Scop) -> Result<Plan, Error> {
+        let (function, options) = (self.survey.function, &self.settings.options);
+        let options =
+            Options { parallel: options.parallel && !tessel_scop::is_openmp_share(function), ..options.clone() };
+        plan::plan(scop, &self.settings.machine(function, self.analyses), &options)
+    }
+
+    fn rewrite(&mut self, lifted: &Lifted, plan: &Plan) -> Result<(), Refusal> {
+        if !self.settings.admits_another_scop() {
+            return Err(Obstacle::Bisection.into());
+        }
+        let function = self.survey.function;
+        let sources: Vec<_> = lifted.bindings.origins.iter().map(|origin| origin.as_instruction()).collect();
+        let host = body::Host { function, analyses: self.analyses, sources: &sources };
+        let body = body::emit(plan, &host).map_err(|error| Obstacle::Emission(error.to_string()))?;
+        let long_rows = lifted.guard.long_rows.clone().filter(|_| !self.settings.options.force);
+        let size = plan.entry.clone() & Cond::all(long_rows);
+
+        (self.changed, self.is_stale) = (true, true);
+        let connection = guard::connect(function, lifted, &size, body, self.settings.count);
+        if self.settings.trace {
+            hooks::trace_scop(function, lifted, &connection);
+        }
+        for report in &plan.reports {
+            let place = lifted.bindings.place_of(plan.scop[report.nest].location);
+            remarks::report(function, Remark::optimized(place, report.to_string()));
         }
         Ok(())
     }
@@ -101,7 +147,8 @@ impl Driver<'_, '_> {
     /// Tries shorter chains, and then the nests within a nest. The planner has weighed those already.
     fn retry(&mut self, chain: &Chain, refusal: &Refusal) {
         tracing::debug!(nests = chain.0.len(), "refused: {refusal}");
-        let is_final = matches!(refusal.obstacle, Obstacle::Analysis(Error::NoGain(_)) | Obstacle::TooSmall);
+        let is_final =
+            matches!(refusal.obstacle, Obstacle::Analysis(Error::NoGain(_)) | Obstacle::TooSmall | Obstacle::Bisection);
         if chain.0.len() > 1 && !is_final {
             return self.work.extend(self.survey.cut(chain, refusal.block).into_iter().rev());
         }

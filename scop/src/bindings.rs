@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use tessel_llvm::debug::Place;
 use tessel_llvm::ir::{Block, Value};
 use tessel_poly::arith::{Cond, Int};
+use tessel_poly::model;
 
 pub struct Bindings {
     /// The header of the first nest, and the blocks that enter it. The guard goes on those edges.
@@ -86,6 +87,16 @@ pub struct SourceLoop {
     pub latches: Vec<Block>,
     pub depth: usize,
     pub place: Option<Place>,
+}
+
+impl Bindings {
+    /// The start of the loop that the model puts at `location`, or else of the first loop.
+    pub fn place_of(&self, location: model::Location) -> Option<Place> {
+        let is_there = |source: &&SourceLoop| crate::lift::location(source.place) == location;
+        let transfer =
+            || self.origins.iter().map(|origin| origin.place()).find(|&place| crate::lift::location(place) == location);
+        self.loops.iter().find(is_there).map(|source| source.place).or_else(transfer).unwrap_or(self.loops[0].place)
+    }
 }
 
 impl Target {

@@ -62,6 +62,10 @@ pub enum Obstacle {
     NoEffect,
     #[error("it has more than {} {}; split it into smaller nests", .0.most, .0.what)]
     Limit(Limit),
+    #[error("it comes after the last SCoP that -tessel-limit allows")]
+    Bisection,
+    #[error("{0}")]
+    Emission(String),
     #[error("{0}")]
     Analysis(#[from] tessel_poly::Error),
 }
@@ -108,6 +112,8 @@ impl Obstacle {
             Self::SingleLoop => "SingleLoop",
             Self::TooSmall => "TooSmall",
             Self::NoEffect => "NoEffect",
+            Self::Bisection => "Bisection",
+            Self::Emission(_) => "Emission",
             Self::Limit(_) | Self::Analysis(tessel_poly::Error::Limit { .. }) => "Limit",
             Self::Analysis(tessel_poly::Error::Budget) => "Budget",
             Self::Analysis(tessel_poly::Error::NoGain(_)) => "NoGain",

@@ -115,7 +115,9 @@ impl<'ctx> Survey<'ctx> {
         let mut above = std::iter::successors(Some(nest), |&block| self.cfg.dominator(block));
         let Some(fork) = above.find(|block| hot.contains(block)).filter(|&fork| fork != nest) else { return false };
         nests.iter().any(|&other| {
-            self.cfg.dominates(fork, other) && hot.contains(&other) && self.heights[other.0] + self.transfers(other) >= self.heights[nest.0]
+            self.cfg.dominates(fork, other)
+                && hot.contains(&other)
+                && self.heights[other.0] + self.transfers(other) >= self.heights[nest.0]
         })
     }
 

@@ -31,7 +31,8 @@ impl Lifter<'_> {
             let touches = |class: &Class| pair.iter().any(|id| class.contains(id));
             let class: Class = classes.iter().filter(|class| touches(class)).flatten().copied().chain(pair).collect();
             let mut check = Check { region: self.region, drafts: &body.drafts, class: &class, steps: MOST_STEPS };
-            if pair.into_iter().all(is_phi) && class.is_disjoint(&unusable) && check.body(None, Class::new()).is_some() {
+            if pair.into_iter().all(is_phi) && class.is_disjoint(&unusable) && check.body(None, Class::new()).is_some()
+            {
                 classes.retain(|class| !touches(class));
                 classes.push(class);
             }
@@ -40,14 +41,23 @@ impl Lifter<'_> {
             let first = classes.iter().find(|class| class.contains(&access.array)).and_then(Class::first);
             Access { array: first.copied().unwrap_or(access.array), subscripts: access.subscripts.clone() }
         };
-        body.drafts.iter_mut().for_each(|draft| draft.statement = super::finish::with_accesses(&draft.statement, shared));
-        body.drafts.retain(|draft| copied(draft) != Some(draft.statement.write.array) || !is_phi(draft.statement.write.array));
+        body.drafts
+            .iter_mut()
+            .for_each(|draft| draft.statement = super::finish::with_accesses(&draft.statement, shared));
+        body.drafts
+            .retain(|draft| copied(draft) != Some(draft.statement.write.array) || !is_phi(draft.statement.write.array));
     }
 }
 
 fn copied(draft: &Draft) -> Option<ArrayId> {
     match draft.statement.value.nodes() {
-        [only] => if let Op::Read(access) = &only.op { Some(access.array) } else { None },
+        [only] => {
+            if let Op::Read(access) = &only.op {
+                Some(access.array)
+            } else {
+                None
+            }
+        }
         _ => None,
     }
 }
@@ -69,11 +79,16 @@ impl<'a> Check<'a> {
     fn body(&mut self, scope: Scope, held: Class) -> Option<Class> {
         let items = self.items(scope);
         let mut choices: Vec<Choice> = Vec::new();
-        items.iter().flat_map(|item| item.1.choices()).for_each(|choice| _ = super::symbols::intern(&mut choices, choice));
+        items
+            .iter()
+            .flat_map(|item| item.1.choices())
+            .for_each(|choice| _ = super::symbols::intern(&mut choices, choice));
         let mut after = self.class.clone();
         for outcomes in 0..1_u32 << Some(choices.len()).filter(|&count| count <= MOST_CHOICES)? {
-            let outcome = |choice| choices.iter().position(|&known| known == choice).is_some_and(|at| outcomes >> at & 1 == 1);
-            let is_taken = |path: &Path| path.0.iter().any(|way| way.iter().all(|literal| outcome(literal.0) == literal.1));
+            let outcome =
+                |choice| choices.iter().position(|&known| known == choice).is_some_and(|at| outcomes >> at & 1 == 1);
+            let is_taken =
+                |path: &Path| path.0.iter().any(|way| way.iter().all(|literal| outcome(literal.0) == literal.1));
             let mut held = held.clone();
             for (_, _, item) in items.iter().filter(|item| is_taken(item.1)) {
                 self.steps = self.steps.checked_sub(1)?;
@@ -91,7 +106,8 @@ impl<'a> Check<'a> {
     fn items(&self, scope: Scope) -> Vec<(usize, &'a Path, Item<'a>)> {
         let touches = |draft: &&Draft| draft.statement.accesses().any(|access| self.class.contains(&access.array));
         let drafts: Vec<&Draft> = self.drafts.iter().filter(touches).collect();
-        let holds_any = |header| drafts.iter().any(|draft| self.region.around(draft.site.scope).any(|around| around == header));
+        let holds_any =
+            |header| drafts.iter().any(|draft| self.region.around(draft.site.scope).any(|around| around == header));
         let loops = self.region.loops.iter().filter(|inner| inner.parent == scope && holds_any(inner.header));
         let own = drafts.iter().filter(|draft| draft.site.scope == scope);
         let mut items: Vec<_> = own.map(|&draft| (draft.site.slot, &draft.site.path, Item::Statement(draft))).collect();

@@ -170,7 +170,11 @@ impl Extents {
         match cond {
             Cond::All(parts) => each(parts).map(Cond::all),
             Cond::Any(parts) => match Cond::any(each(parts)?) {
-                any @ Cond::Any(_) if !has_products(&any) && !any.mentions(&is_counter) && isl::implies(&self.context, &any)? => Ok(Cond::TRUE),
+                any @ Cond::Any(_)
+                    if !has_products(&any) && !any.mentions(&is_counter) && isl::implies(&self.context, &any)? =>
+                {
+                    Ok(Cond::TRUE)
+                }
                 other => Ok(other),
             },
             Cond::NonNegative(value) if self.is_sum_of_sizes(value) => Ok(Cond::TRUE),
@@ -183,7 +187,8 @@ impl Extents {
 
     fn is_sum_of_sizes(&self, value: &Int) -> bool {
         let is_size = |atom: &Atom| self.states(&Int::from(atom.clone()).at_least(0));
-        value.constant() >= 0 && value.terms().all(|(atom, factor)| factor > 0 && polynomial::factors(atom).iter().all(is_size))
+        value.constant() >= 0
+            && value.terms().all(|(atom, factor)| factor > 0 && polynomial::factors(atom).iter().all(is_size))
     }
 
     /// Whether the context has this constraint, or the same with a smaller constant.

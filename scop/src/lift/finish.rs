@@ -99,7 +99,10 @@ impl Lifter<'_> {
             if !domains.contains_key(&draft.space) {
                 domains.insert(&draft.space, self.domain(&draft.space).map_err(|obstacle| obstacle.at(draft.origin))?);
             }
-            let renumbered = |access: &Access| Access { array: ArrayId(intern(arrays, access.array)), subscripts: access.subscripts.clone() };
+            let renumbered = |access: &Access| Access {
+                array: ArrayId(intern(arrays, access.array)),
+                subscripts: access.subscripts.clone(),
+            };
             let statement = Statement {
                 loops: draft.statement.loops.iter().map(|&id| LoopId(intern(loops, id))).collect(),
                 domain: domains[&draft.space].clone(),

@@ -243,7 +243,9 @@ impl Lifter<'_> {
 
     /// A product. Its invariant factor hints at a stride, unless LLVM has derived it for a block transfer.
     fn scaled(&mut self, instruction: Value, a: &Int, b: &Int) -> Affine<Int> {
-        let in_bytes = |user: Value| user.address(self.region.survey.function).is_some_and(|at| at.terms.iter().all(|term| term.1 == 1));
+        let in_bytes = |user: Value| {
+            user.address(self.region.survey.function).is_some_and(|at| at.terms.iter().all(|term| term.1 == 1))
+        };
         if varies(a) != varies(b) && !(instruction.is(Opcode::Mul) && instruction.users().all(in_bytes)) {
             super::symbols::intern(&mut self.hints, if varies(a) { b } else { a }.clone());
         }

@@ -18,8 +18,8 @@ pub struct Invariants<'a> {
     /// An instruction that stands for an earlier value, if the guard finds them equal.
     pub reloads: Vec<(Value, Value)>,
     varying: HashSet<Value>,
-/// The pointers and integers that were loaded shortly before the SCoP, and not stored to since.
-earlier: Vec<Value>,
+    /// The pointers and integers that were loaded shortly before the SCoP, and not stored to since.
+    earlier: Vec<Value>,
 }
 
 /// A pointer as an object and, if it is constant, an offset.
@@ -28,8 +28,9 @@ type Root = (Value, Option<i64>);
 impl<'a> Invariants<'a> {
     /// `pinned` instructions stay where they are.
     pub fn of(region: &'a Region<'a>, pinned: &HashSet<Value>) -> Self {
-        let mut all = Self { region, equal: HashMap::new(), reloads: Vec::new(), varying: pinned.clone(), earlier: Vec::new() };
-all.earlier = all.earlier_loads();
+        let mut all =
+            Self { region, equal: HashMap::new(), reloads: Vec::new(), varying: pinned.clone(), earlier: Vec::new() };
+        all.earlier = all.earlier_loads();
         loop {
             let known = all.reloads.len();
             all.number();
@@ -77,8 +78,14 @@ all.earlier = all.earlier_loads();
     }
 
     fn reloaded(&mut self, value: Value) -> Value {
-        let is_twin = |load: &&Value| value.is(Opcode::Load) && load.kind() == value.kind() && self.is_same_address(load.operand(0), value.operand(0));
-        if let Some(&earlier) = self.earlier.iter().find(is_twin).filter(|_| self.reloads.iter().all(|pair| pair.0 != value)) {
+        let is_twin = |load: &&Value| {
+            value.is(Opcode::Load)
+                && load.kind() == value.kind()
+                && self.is_same_address(load.operand(0), value.operand(0))
+        };
+        if let Some(&earlier) =
+            self.earlier.iter().find(is_twin).filter(|_| self.reloads.iter().all(|pair| pair.0 != value))
+        {
             self.assume_equal(value, earlier);
         }
         self.reloads.iter().find(|pair| pair.0 == value).map_or(value, |pair| self.resolve(pair.1))

@@ -29,6 +29,8 @@ use tessel_llvm::ir::{self, Kind, Opcode, Value};
 use tessel_poly::arith::{Cond, Int};
 use tessel_poly::model::Scop;
 
+pub(crate) use self::finish::location;
+
 use self::extent::{Extents, Space};
 use self::integers::{Affine, Need, Needs, Number};
 use self::invariants::Invariants;
@@ -114,8 +116,8 @@ struct Lifter<'a> {
     tables: Vec<Value>,
     row_fields: Vec<fetch::RowField>,
     symbols: Symbols,
-/// What the source multiplies counters by.
-hints: Vec<Int>,
+    /// What the source multiplies counters by.
+    hints: Vec<Int>,
     memo: Memo,
     /// The phis whose steps are being worked out.
     pending: Vec<Value>,
@@ -144,7 +146,8 @@ impl<'a> Lifter<'a> {
             lessons,
             invariants,
             row_fields: Vec::new(),
-            symbols: Symbols::default(), hints: Vec::new(),
+            symbols: Symbols::default(),
+            hints: Vec::new(),
             memo: Memo::default(),
             pending: Vec::new(),
             nesting: 0,

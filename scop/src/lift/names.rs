@@ -68,7 +68,9 @@ impl Lifter<'_> {
                     let wanted =
                         if let Origin::Loop(header) = body.loops[id.0] { self.counter_name(header) } else { None };
                     let around = &draft.statement.loops[..depth];
-                    loops[id.0] = fresh(wanted, &COUNTERS, |name| reserved.iter().any(|other| other == name) || around.iter().any(|outer| loops[outer.0] == name));
+                    loops[id.0] = fresh(wanted, &COUNTERS, |name| {
+                        reserved.iter().any(|other| other == name) || around.iter().any(|outer| loops[outer.0] == name)
+                    });
                 }
             }
         }
@@ -92,7 +94,9 @@ impl Lifter<'_> {
             None if value.is_constant() => identifier(&unqualified(&value.name())),
             None | Some(Opcode::Alloca) => identifier(&value.name()).filter(is_real),
             // A phi is named after its variable, and LLVM numbers the names that recur.
-            Some(Opcode::Phi) if value.name().contains('.') => identifier(&value.name()).map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned()).filter(is_real),
+            Some(Opcode::Phi) if value.name().contains('.') => identifier(&value.name())
+                .map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned())
+                .filter(is_real),
             Some(Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze) => self.name_of(value.operand(0)),
             Some(Opcode::Load) => self.name_of_loaded(value),
             _ => None,

@@ -37,7 +37,9 @@ pub fn candidates(offsets: &[Int], size: i64, hints: &[Int]) -> Vec<Int> {
     // Each distinct coefficient, as a number and a primitive polynomial, and whether the source spells it.
     let mut seen: Vec<(i64, Int, bool)> = Vec::new();
     for (atom, coefficient) in offsets.iter().filter_map(polynomial::split).flat_map(|parts| parts.varying) {
-        if !matches!(atom, Atom::Var(_)) && coefficient.as_constant().is_some_and(|bytes| bytes.abs() < ROW_RATIO * size) {
+        if !matches!(atom, Atom::Var(_))
+            && coefficient.as_constant().is_some_and(|bytes| bytes.abs() < ROW_RATIO * size)
+        {
             continue;
         }
         let hinted = hinted(&coefficient, size, hints);
@@ -48,11 +50,16 @@ pub fn candidates(offsets: &[Int], size: i64, hints: &[Int]) -> Vec<Int> {
         }
     }
     // A walk down a diagonal has a coefficient a little over the stride, so the smaller of two is the likelier.
-    seen.sort_by_key(|(factor, shape, hinted)| (degree(shape), !hinted, shape.terms().count(), shape.constant().abs(), *factor));
+    seen.sort_by_key(|(factor, shape, hinted)| {
+        (degree(shape), !hinted, shape.terms().count(), shape.constant().abs(), *factor)
+    });
     let mut strides = vec![Int::from(size)];
     for stride in seen.into_iter().map(|(factor, shape, _)| shape * factor) {
         let is_new = match stride.as_constant() {
-            Some(bytes) => bytes > size && strides.iter().all(|known| bytes.max(known.constant()) >= 2 * bytes.min(known.constant())),
+            Some(bytes) => {
+                bytes > size
+                    && strides.iter().all(|known| bytes.max(known.constant()) >= 2 * bytes.min(known.constant()))
+            }
             None => degree(&strides.iter().rev().fold(stride.clone(), |rest, known| reduce(&rest, known))) > 0,
         };
         if is_new {
@@ -69,9 +76,15 @@ fn hinted(coefficient: &Int, size: i64, hints: &[Int]) -> Option<Int> {
     let coefficient = shape * factor.abs();
     let distance = |stride: &Int| {
         let is_row = stride.as_constant().is_none_or(|bytes| bytes >= ROW_RATIO * size);
-        (coefficient.clone() - stride).as_constant().map(i64::abs).filter(|&bytes| bytes <= if is_row { 4 * size } else { 0 })
+        (coefficient.clone() - stride)
+            .as_constant()
+            .map(i64::abs)
+            .filter(|&bytes| bytes <= if is_row { 4 * size } else { 0 })
     };
-    let strides = hints.iter().filter(|hint| polynomial::weight(hint) < 1 << 40).flat_map(|hint| [hint.clone(), hint.clone() * size]);
+    let strides = hints
+        .iter()
+        .filter(|hint| polynomial::weight(hint) < 1 << 40)
+        .flat_map(|hint| [hint.clone(), hint.clone() * size]);
     strides.filter_map(|stride| Some((distance(&stride)?, stride))).min().map(|nearest| nearest.1)
 }
 
@@ -109,8 +122,10 @@ impl Lifter<'_> {
             let is_flat = |subscripts: &Vec<Int>| {
                 !varies(&subscripts[dimension]) && subscripts[dimension + 1..].iter().any(varies)
             };
-            let is_row = shape.strides[dimension].as_constant().is_none_or(|bytes| bytes >= ROW_RATIO * shape.strides[dimension + 1].constant());
-match shape.subscripts.iter().position(is_flat) {
+            let is_row = shape.strides[dimension]
+                .as_constant()
+                .is_none_or(|bytes| bytes >= ROW_RATIO * shape.strides[dimension + 1].constant());
+            match shape.subscripts.iter().position(is_flat) {
                 Some(at) if is_overrun && is_row && (!may_flatten || degree(&shape.strides[dimension]) > 0) => {
                     return Ok(Err(Misfit::Flat(at)));
                 }

@@ -81,8 +81,8 @@ pub struct Builder<'l, 'a> {
     /// The slot of the statement that computes an instruction.
     pub owners: HashMap<Value, usize>,
     /// The shared instructions whose operands a statement of this pass has claimed, so that the pass is void.
-pub contested: HashSet<Value>,
-pub errno_is_ordered: bool,
+    pub contested: HashSet<Value>,
+    pub errno_is_ordered: bool,
     defined: usize,
 }
 
@@ -90,12 +90,12 @@ impl Lifter<'_> {
     pub(super) fn statements(&mut self) -> Lift<Body> {
         let mut shared = HashSet::new();
         loop {
-            
             let mut builder = Builder::new(self, shared)?;
             builder.build()?;
             if builder.contested.is_empty() {
                 let mut body = builder.body;
-                body.drafts.sort_by_key(|draft| draft.site.slot); self.coalesce(&mut body);
+                body.drafts.sort_by_key(|draft| draft.site.slot);
+                self.coalesce(&mut body);
                 for own in &self.region.loops {
                     self.unroll_turns(own.header, &mut body)?;
                 }
@@ -232,7 +232,8 @@ impl<'l, 'a> Builder<'l, 'a> {
             body,
             writes,
             shared,
-            owners: HashMap::new(), contested: HashSet::new(),
+            owners: HashMap::new(),
+            contested: HashSet::new(),
             errno_is_ordered: errno.count_ones() > 1,
             defined: 0,
         })
@@ -312,7 +313,9 @@ impl<'l, 'a> Builder<'l, 'a> {
             let write = Access { array: ArrayId(self.defined), subscripts: Vec::new() };
             self.defined += 1;
             match cell {
-                Cell::Temporary(Role::Value, value, _) if !self.contested.contains(&value) => self.define_value(write, value)?,
+                Cell::Temporary(Role::Value, value, _) if !self.contested.contains(&value) => {
+                    self.define_value(write, value)?
+                }
                 Cell::Temporary(Role::Carrier, phi, _) => self.define_carrier(write, phi)?,
                 _ => {}
             }
