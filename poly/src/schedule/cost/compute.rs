@@ -15,6 +15,8 @@ const ISSUE_WIDTH: f64 = 4.5;
 const FORWARDING_LATENCY: f64 = 6.0;
 /// For computing the bounds of a block and entering its core.
 const BLOCK_OVERHEAD: f64 = 25.0;
+/// Accumulators whose lanes lie in different rows are transposed on the way in and out, and miss the cache more.
+const TURNED_ACCUMULATORS: f64 = 1.2;
 /// About how many iterations of a short loop overlap with the next execution of that loop.
 const OVERLAPPED_ITERATIONS: f64 = 24.0;
 /// A step with more instructions is not worth its compile time.
@@ -143,7 +145,9 @@ impl Model<'_> {
         let entry =
             if shape.plain { 4.0 } else { BLOCK_OVERHEAD + counts.resident * if shape.staged { 6.0 } else { 2.0 } };
         let full = step / points + entry / (points / shape.sizes[shape.innermost()] as f64 * trips);
-        self.with_edges(body, shape, spans, full)
+        let is_turned = |&id: &StatementId| shape.vector.is_some_and(|(along, _)| self.profile(id).write().strides[along] == Stride::Far);
+let turning = if shape.staged && body.iter().any(is_turned) { TURNED_ACCUMULATORS } else { 1.0 };
+self.with_edges(body, shape, spans, full * turning)
     }
 
     /// Adds the cost of partial blocks and remainders, which either waste lanes or run as scalar code.

@@ -41,9 +41,6 @@ impl Cost {
     }
 }
 
-/// For some statements, how many values each counter takes in one execution of a node.
-type Spans = Vec<(StatementId, Vec<f64>)>;
-
 impl<'a> Model<'a> {
     pub fn new(scop: &'a Scop, machine: &'a Machine) -> Self {
         Self { scop, machine, profiles: Profile::all(scop) }
@@ -78,8 +75,7 @@ impl<'a> Model<'a> {
 
     /// The share of some of the statements in the cost of a whole schedule.
     pub fn cost_of(&self, tree: &Tree, statements: &[StatementId]) -> Cost {
-        let spans = statements.iter().map(|&id| (id, self.profile(id).extents.clone())).collect();
-        traffic::walk(self, tree, &spans)
+        traffic::walk(self, tree, statements)
     }
 
     /// The cost of some statements as LLVM alone compiles them, with their scalars in registers.

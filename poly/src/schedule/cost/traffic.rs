@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cost, Model, Reference, Shape, Spans, Stride, kernel_counters, main_counter};
+use super::{Cost, Model, Reference, Shape, Stride, kernel_counters, main_counter};
 use crate::arith::Var;
 use crate::model::StatementId;
 use crate::schedule::{Axis, Kernel, Tree};
@@ -16,12 +16,14 @@ const BANDWIDTH: [f64; 3] = [32.0, 16.0, 7.0];
 const JUMP: [f64; 3] = [32.0, 192.0, 256.0];
 const LINE: f64 = 64.0;
 
-pub(super) fn walk(model: &Model, tree: &Tree, spans: &Spans) -> Cost {
+pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId]) -> Cost {
+ let part = |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
+ let parts: Vec<_> = statements.iter().map(part).collect();
     let machine = model.machine;
     let capacity = [machine.l1_bytes as f64, machine.l2_bytes as f64 * 0.8, machine.l3_bytes as f64 * 0.8];
     let mut walker = Walker { model, capacity, shapes: BTreeMap::new(), compute: 0.0 };
-    walker.find_shapes(tree, spans);
-    let whole = walker.node(tree, spans);
+    walker.find_shapes(tree, &parts);
+    let whole = walker.under(&[], tree, &parts);
     let traffic = std::array::from_fn(|level| {
         if whole.footprint <= capacity[level] { 0.0 } else { whole.bytes[level] / BANDWIDTH[level] }
     });
@@ -43,36 +45,46 @@ struct Usage {
     bytes: [f64; 3],
 }
 
-fn narrowed(spans: &Spans, axis: &Axis) -> Spans {
-    let mut spans = spans.clone();
-    for (id, spans) in &mut spans {
-        let Some((row, counter)) = axis.row.get(id).and_then(|row| Some((row, main_counter(row)?))) else { continue };
-        let slant: f64 =
-            (0..counter).map(|outer| row.coefficient(Var::Counter(outer)).abs() as f64 * (spans[outer] - 1.0)).sum();
-        spans[counter] = spans[counter].min(axis.size as f64 + slant);
+/// The part of a statement's domain that one execution of a node covers.
+#[derive(Clone)]
+struct Part {
+    id: StatementId,
+    /// How many values each counter takes.
+    spans: Vec<f64>,
+    /// Fewer than the spans enclose, where a strip is skewed.
+    points: f64,
+}
+
+/// The parts inside some loops. Fixing an outer counter also takes its slant out of the strips around it.
+fn inside(path: &[&Axis], whole: &[Part]) -> Vec<Part> {
+    let narrow = |part: &Part| {
+        let rows = path.iter().filter_map(|axis| axis.row.get(&part.id).and_then(|row| Some((row, main_counter(row)?, axis.size))));
+        let mut narrowed = rows.clone().fold(part.clone(), |part, (_, counter, size)| part.with_span(counter, size));
+        for (row, counter, _) in rows {
+            let slant = |outer: usize| row.coefficient(Var::Counter(outer)).abs() as f64 * (narrowed.spans[outer] - 1.0);
+            narrowed.spans[counter] = part.spans[counter].min(narrowed.spans[counter] + (0..counter).map(slant).sum::<f64>());
+        }
+        narrowed
+    };
+    whole.iter().map(narrow).collect()
+}
+
+fn only(parts: &[Part], statements: &[StatementId]) -> Vec<Part> {
+    parts.iter().filter(|part| statements.contains(&part.id)).cloned().collect()
+}
+
+impl Part {
+    fn with_span(mut self, counter: usize, size: i64) -> Self {
+        let narrowed = self.spans[counter].min(size as f64);
+        self.points = (self.points * narrowed / self.spans[counter]).max(1.0);
+        self.spans[counter] = narrowed;
+        self
     }
-    spans
-}
-
-/// As [`narrowed`], and fixing an outer counter also takes its slant out of the strips around it.
-fn inside(path: &[&Axis], whole: &Spans) -> Spans {
-    let once = path.iter().fold(whole.clone(), |spans, axis| narrowed(&spans, axis));
-    path.iter().filter(|axis| axis.size > 1).fold(once, |spans, axis| narrowed(&spans, axis))
-}
-
-fn only(spans: &Spans, statements: &[StatementId]) -> Spans {
-    spans.iter().filter(|(id, _)| statements.contains(id)).cloned().collect()
-}
-
-fn with_span(spans: &Spans, counter: usize, size: i64) -> Spans {
-    let mut spans = spans.clone();
-    spans.iter_mut().filter_map(|(_, spans)| spans.get_mut(counter)).for_each(|span| *span = span.min(size as f64));
-    spans
 }
 
 impl Walker<'_> {
-    fn find_shapes(&mut self, tree: &Tree, whole: &Spans) {
-        for &(id, _) in whole {
+    fn find_shapes(&mut self, tree: &Tree, whole: &[Part]) {
+        for &Part { id, .. } in whole {
             if self.shapes.contains_key(&id) {
                 continue;
             }
@@ -81,7 +93,7 @@ impl Walker<'_> {
             let own = only(whole, &[id]);
             match leaf {
                 Tree::Kernel(kernel) if kernel.body.contains(&id) => {
-                    self.charge(&kernel.body, Shape::of(self.model, kernel), &inside(&path, &own)[0].1, id);
+                    self.charge(&kernel.body, Shape::of(self.model, kernel), &inside(&path, &own)[0].spans, id);
                 }
                 Tree::Kernel(kernel) if kernel.twins.contains(&id) => {
                     let model = self.model.profile(kernel.body[0]);
@@ -96,8 +108,8 @@ impl Walker<'_> {
     }
 
     /// Charges the innermost loop around a statement that LLVM will compile.
-    fn plain(&mut self, leaf: &Tree, path: &[&Axis], own: &Spans) {
-        let (id, scop) = (own[0].0, self.model.scop);
+    fn plain(&mut self, leaf: &Tree, path: &[&Axis], own: &[Part]) {
+        let (id, scop) = (own[0].id, self.model.scop);
         let fixed: Vec<_> =
             path.iter().filter(|axis| axis.size == 1).filter_map(|axis| main_counter(axis.row.get(&id)?)).collect();
         let Some(counter) =
@@ -113,7 +125,7 @@ impl Walker<'_> {
         let peers = if let Tree::Kernel(kernel) = leaf { kernel.others.clone() } else { leaf.statements() };
         let body: Vec<_> = peers.into_iter().filter(|&other| scop[other].loops == scop[id].loops).collect();
         let shape = Shape::plain(self.model, &body, counter);
-        self.charge(&body, shape, &inside(&around, own)[0].1, id);
+        self.charge(&body, shape, &inside(&around, own)[0].spans, id);
     }
 
     fn charge(&mut self, body: &[StatementId], shape: Shape, spans: &[f64], id: StatementId) {
@@ -125,11 +137,7 @@ impl Walker<'_> {
         self.shapes.extend(body.iter().map(|&member| (member, shape.clone())));
     }
 
-    fn node(&self, tree: &Tree, spans: &Spans) -> Usage {
-        self.under(&[], tree, spans)
-    }
-
-    fn under(&self, path: &[&Axis], tree: &Tree, whole: &Spans) -> Usage {
+    fn under(&self, path: &[&Axis], tree: &Tree, whole: &[Part]) -> Usage {
         let spans = inside(path, whole);
         match tree {
             _ if whole.is_empty() => Usage::default(),
@@ -142,28 +150,33 @@ impl Walker<'_> {
         }
     }
 
-    fn kernel(&self, kernel: &Kernel, spans: &Spans) -> Usage {
-        let mut levels = vec![spans.clone()];
+    fn kernel(&self, kernel: &Kernel, parts: &[Part]) -> Usage {
+        let mut levels = vec![parts.to_vec()];
         for (axis, counter) in kernel.axes().zip(kernel_counters(kernel)) {
-            let last = &levels[levels.len() - 1];
-            let is_slanted = axis.row[&kernel.body[0]].terms().count() > 1;
-            levels.push(if is_slanted { with_span(last, counter, axis.size) } else { narrowed(last, axis) });
+            let narrow = |part: &Part| {
+                let own = if kernel.body.contains(&part.id) { Some(counter) } else { axis.row.get(&part.id).and_then(main_counter) };
+                own.into_iter().fold(part.clone(), |part, counter| part.with_span(counter, axis.size))
+            };
+            levels.push(levels[levels.len() - 1].iter().map(narrow).collect());
         }
         let step = self.once(&levels[levels.len() - 1]);
-        levels.iter().rev().skip(1).fold(step, |body, spans| self.repeat(spans, body))
+        levels.iter().rev().skip(1).fold(step, |body, parts| self.repeat(parts, body))
     }
 
     /// The source's own loops from `depth` inward.
-    fn source_loops(&self, spans: &Spans, depth: usize) -> Usage {
-        let loop_of = |entry: &(StatementId, Vec<f64>)| self.model.scop[entry.0].loops.get(depth);
-        let parts = spans.chunk_by(|a, b| loop_of(a) == loop_of(b)).map(|part| match loop_of(&part[0]) {
-            Some(_) => self.repeat(&part.to_vec(), self.source_loops(&with_span(&part.to_vec(), depth, 1), depth + 1)),
-            None => self.once(&part.to_vec()),
+    fn source_loops(&self, parts: &[Part], depth: usize) -> Usage {
+        let loop_of = |part: &Part| self.model.scop[part.id].loops.get(depth);
+        let children = parts.chunk_by(|a, b| loop_of(a) == loop_of(b)).map(|child| match loop_of(&child[0]) {
+            Some(_) => {
+                let iteration: Vec<_> = child.iter().map(|part| part.clone().with_span(depth, 1)).collect();
+                self.repeat(child, self.source_loops(&iteration, depth + 1))
+            }
+            None => self.once(child),
         });
-        self.sequence(spans, parts)
+        self.sequence(parts, children)
     }
 
-    fn repeat(&self, spans: &Spans, body: Usage) -> Usage {
+    fn repeat(&self, spans: &[Part], body: Usage) -> Usage {
         let own = self.once(spans);
         let bytes = std::array::from_fn(|level| {
             if body.footprint <= self.capacity[level] {
@@ -175,7 +188,7 @@ impl Walker<'_> {
         Usage { bytes, ..own }
     }
 
-    fn sequence(&self, spans: &Spans, parts: impl Iterator<Item = Usage>) -> Usage {
+    fn sequence(&self, spans: &[Part], parts: impl Iterator<Item = Usage>) -> Usage {
         let (own, parts): (_, Vec<_>) = (self.once(spans), parts.collect());
         let apart = |level: usize| parts.iter().map(|part| part.bytes[level]).sum();
         Usage {
@@ -187,11 +200,11 @@ impl Walker<'_> {
     }
 
     /// A node that brings each of its cells in once. Statements that touch one array are taken to share its cells.
-    fn once(&self, spans: &Spans) -> Usage {
+    fn once(&self, spans: &[Part]) -> Usage {
         let mut arrays = BTreeMap::new();
-        for (id, spans) in spans {
+        for Part { id, spans, points } in spans {
             let profile = self.model.profile(*id);
-            let executions = profile.instances / spans.iter().product::<f64>();
+            let executions = profile.instances / points;
             let mut classes = BTreeMap::new();
             for reference in profile.references.iter().filter(|each| !each.per_point) {
                 let (footprint, run) = extent(reference, &profile.references, spans, self.shapes.get(id));

@@ -153,7 +153,9 @@ impl Search<'_> {
     }
 
     fn price(&self, group: &Group, tree: Tree) -> Candidate {
-        Candidate { cycles: self.model.cost(&group.path(), &tree).cycles(), tree }
+        let cost = self.model.cost(&group.path(), &tree);
+tracing::trace!("{cost:.0?} for\n{}", super::Printed(&tree, self.scop));
+Candidate { cycles: cost.cycles(), tree }
     }
 
     fn is_legal(&self, group: &Group, tree: &Tree) -> Result<bool> {

@@ -10,6 +10,8 @@ use crate::schedule::Row;
 
 /// A larger shift only works because some loop is short.
 const LONGEST_SHIFT: i64 = 32;
+/// Two statements that write one array are best matched by the cell that they write, and by their reduction loops.
+const OWNER_WEIGHT: i64 = 16;
 /// The most matches that one search tries.
 const TRIES: usize = 120;
 
@@ -175,7 +177,10 @@ impl Matcher<'_> {
             .map(|(a, b)| {
                 let agreement: i64 =
                     a.coefficients.iter().zip(&b.coefficients).map(|(a, b)| (a[theirs] * b[counter]).signum()).sum();
-                agreement * sign * (a.coefficients.len() as i64).pow(2)
+                if a.writes && b.writes && !a.moves_with(theirs) && !b.moves_with(counter) {
+  return OWNER_WEIGHT * 4;
+}
+agreement * sign * (a.coefficients.len() as i64).pow(2) * if a.writes && b.writes { OWNER_WEIGHT } else { 1 }
             })
             .sum()
     }
