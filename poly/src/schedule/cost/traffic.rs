@@ -257,7 +257,10 @@ fn extent(reference: &Reference, all: &[Reference], spans: &[f64], shape: Option
             rows *= cells;
         }
     }
-    let Some(shape) = shape.filter(|shape| !shape.staged) else { return (rows * row, f64::INFINITY) };
+    // A diagonal has as many cells as a row, however many subscripts it moves.
+let points: f64 = (0..spans.len()).filter(|&counter| reference.strides[counter] == Stride::Far).map(|counter| spans[counter] + 2.0).product();
+let rows = rows.min(points * 3.0);
+let Some(shape) = shape.filter(|shape| !shape.staged) else { return (rows * row, f64::INFINITY) };
     let jumps = shape.inner.last().is_some_and(|&counter| reference.strides[counter] == Stride::Far);
     let in_step: f64 = (0..spans.len()).filter_map(|counter| Some(pitch(counter)? * shape.sizes[counter] as f64)).sum();
     let run = if jumps { in_step } else { row };
