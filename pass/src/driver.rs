@@ -105,7 +105,9 @@ impl Driver<'_, '_> {
             self.print(chain, &format!("{scop}\n{}", dataflow::Dependences::of(&scop)?));
             return Ok(());
         }
+        remarks::note(&lifted, &scop, None);
         let plan = tracing::info_span!("plan").in_scope(|| self.plan(&scop))?;
+        remarks::note(&lifted, &scop, Some(&plan));
         match self.mode {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
             Mode::PrintAst => self.print(chain, &plan.to_string()),

@@ -1,5 +1,6 @@
 //! One remark for each nest of the source, however many clones of it LLVM has made.
 
+mod details;
 mod source;
 
 use std::cell::RefCell;
@@ -11,7 +12,10 @@ use tessel_llvm::cfg::Cfg;
 use tessel_llvm::debug::Place;
 use tessel_llvm::plugin::Level;
 use tessel_llvm::remark::{self, Kind};
+use tessel_poly::model::Scop;
+use tessel_poly::plan::Plan;
 use tessel_report::{Details, Nest};
+use tessel_scop::Lifted;
 
 use self::source::SourceLoops;
 use crate::settings;
@@ -25,13 +29,11 @@ pub struct Remark {
     /// The start of the nest's outermost loop.
     pub place: Option<Place>,
     pub message: String,
-    /// For `-tessel-report`.
-    pub details: Details,
 }
 
 impl Remark {
     pub fn optimized(place: Option<Place>, message: String) -> Self {
-        Self { kind: Kind::Passed, name: "Optimized", place, message, details: Details::default() }
+        Self { kind: Kind::Passed, name: "Optimized", place, message }
     }
 
     /// `reason` names the obstacle and its cure.
@@ -58,6 +60,15 @@ struct Held {
 struct Module {
     loops: SourceLoops,
     held: Vec<Held>,
+    /// Of the latest SCoP, for the remarks that follow.
+    details: Vec<(Option<Place>, Details)>,
+}
+
+impl Module {
+    fn take_details(&mut self, place: Option<Place>) -> Details {
+        let position = self.details.iter().position(|noted| noted.0 == place);
+        position.map(|position| self.details.remove(position).1).unwrap_or_default()
+    }
 }
 
 thread_local! {
@@ -73,6 +84,14 @@ fn is_wanted(function: FunctionValue) -> bool {
 pub fn survey(function: FunctionValue) {
     if let Some(cfg) = is_wanted(function).then(|| Cfg::of(function)).flatten() {
         MODULE.with_borrow_mut(|module| module.loops.add(&cfg));
+    }
+}
+
+/// Notes a model, and later its plan, if a report is asked for.
+pub fn note(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) {
+    if settings::current().report.is_some() {
+        let details = details::of(lifted, scop, plan);
+        MODULE.with_borrow_mut(|module| module.details = details);
     }
 }
 
@@ -99,7 +118,7 @@ pub fn report(function: FunctionValue, remark: Remark) {
         optimized,
         kind: remark.name.into(),
         message: remark.message,
-        details: remark.details,
+        details: MODULE.with_borrow_mut(|module| module.take_details(remark.place)),
     };
     MODULE.with_borrow_mut(|module| module.held.push(Held { symbol, kind: remark.kind, place, nest }));
 }
@@ -120,7 +139,7 @@ pub fn report_level(function: FunctionValue, level: Level) {
 
 /// Emits what is held. `find` gives the function of a symbol, or any other if that one is gone.
 pub fn flush<'ctx>(find: impl Fn(&str) -> Option<FunctionValue<'ctx>>) {
-    let Module { loops, held } = MODULE.take();
+    let Module { loops, held, .. } = MODULE.take();
     let merged: Vec<_> = tessel_report::group_clones(held, |held| &held.nest).into_iter().map(merge).collect();
     let nests: Vec<_> = merged.iter().map(|held| &held.nest).collect();
     let kept: Vec<_> = merged.iter().zip(loops.speakers(&nests)).filter(|pair| pair.1).map(|pair| pair.0).collect();

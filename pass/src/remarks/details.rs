@@ -1,0 +1,56 @@
+//! What `-tessel-report` says of a nest beyond its remark.
+
+use tessel_llvm::debug::Place;
+use tessel_poly::arith::{Cond, Named, Var};
+use tessel_poly::model::{LoopId, Scop, StatementId};
+use tessel_poly::plan::Plan;
+use tessel_poly::schedule::{Axis, Tree};
+use tessel_report::{Cut, Details};
+use tessel_scop::Lifted;
+
+/// For each outermost loop of a normalized model, its start and its details. They are fuller with a plan.
+pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Place>, Details)> {
+    let mut shared = Details { model: Some(scop.to_string()), ..Details::default() };
+    if let Some(plan) = plan {
+        let name = |var| if let Var::Param(index) = var { scop.params[index].clone() } else { var.to_string() };
+        let size = (plan.entry != Cond::TRUE).then(|| format!("{} (large enough to gain)", Named(&plan.entry, &name)));
+        shared.guard = size.into_iter().chain(lifted.guard.describe(&lifted.bindings)).collect();
+        shared.schedule = Some(plan.printed_schedule().to_string());
+        shared.code = Some(plan.to_string());
+    }
+    let mut nests: Vec<LoopId> =
+        scop.statements.iter().filter_map(|statement| statement.loops.first().copied()).collect();
+    nests.dedup();
+    let details = |nest: LoopId| {
+        let statements: Vec<_> = scop.statement_ids().filter(|&id| scop[id].loops.first() == Some(&nest)).collect();
+        let cuts = plan.iter().flat_map(|plan| statements.iter().flat_map(|&id| cuts(scop, &plan.schedule, id)));
+        Details {
+            gain: plan
+                .and_then(|plan| plan.reports.iter().find(|report| report.nest == nest))
+                .map(|report| report.gain),
+            cuts: cuts.collect(),
+            statements: statements.iter().map(|id| id.0).collect(),
+            ..shared.clone()
+        }
+    };
+    nests.into_iter().map(|nest| (lifted.bindings.place_of(scop[nest].location), details(nest))).collect()
+}
+
+/// Of the cache tiles along one direction, only the innermost.
+fn cuts(scop: &Scop, schedule: &Tree, id: StatementId) -> Vec<Cut> {
+    let cut = |axis: &Axis, registers| {
+        let row = axis.row.get(&id).filter(|_| axis.size > 1)?;
+        let coefficients = (0..scop[id].depth()).map(|depth| row.coefficient(Var::Counter(depth))).collect();
+        Some(Cut { statement: id.0, coefficients, size: axis.size, registers })
+    };
+    let (loops, leaf) = schedule.path(id);
+    let mut cuts = Vec::<Cut>::new();
+    for inner in loops.iter().filter_map(|each| cut(&each.axis, false)) {
+        cuts.retain(|outer| outer.coefficients != inner.coefficients);
+        cuts.push(inner);
+    }
+    if let Tree::Kernel(kernel) = leaf {
+        cuts.extend(kernel.axes().filter_map(|axis| cut(axis, true)));
+    }
+    cuts
+}
