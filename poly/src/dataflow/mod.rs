@@ -120,7 +120,16 @@ impl Dataflow {
     /// Whether `conclusion` holds wherever `premise` and the context do.
     pub fn implies(&self, premise: &Cond, conclusion: &Cond) -> Result<bool> {
         for part in conjuncts(conclusion).iter().filter(|part| !conjuncts(premise).contains(part)) {
-            if self.is_possible(&(premise.clone() & !part.clone()))? {
+            // Negating a union would multiply its constraints; isl's test for a subset prunes as it goes.
+            let holds = match part {
+                Cond::Any(_) if *part != Cond::FALSE => {
+                    let known = premise.clone() & self.context.clone();
+                    let dims = isl::dimensions(&known).max(isl::dimensions(part));
+                    isl::to_set(&known, dims)?.is_subset(&isl::to_set(part, dims)?)?
+                }
+                _ => !self.is_possible(&(premise.clone() & !part.clone()))?,
+            };
+            if !holds {
                 return Ok(false);
             }
         }

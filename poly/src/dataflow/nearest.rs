@@ -60,7 +60,7 @@ struct Search<'a> {
     at: StatementId,
     cell: &'a Access,
     direction: i64,
-    /// The instances that have no answer yet, as disjoint parts.
+    /// The instances that have no answer yet, as a union.
     open: Vec<Cond>,
     found: Vec<Piece>,
 }
@@ -84,7 +84,7 @@ impl Search<'_> {
             self.in_iteration(&inside, &adjacent)?;
             self.in_loop(&inside, &own[..carrier], Some(&adjacent[carrier]))?;
         }
-        self.found.extend(self.open.into_iter().map(|cond| Piece { cond, writer: None }));
+        self.found.extend((!self.open.is_empty()).then(|| Piece { cond: Cond::any(self.open), writer: None }));
         Ok(self.found)
     }
 
@@ -127,12 +127,30 @@ impl Search<'_> {
             });
             cond.clone() & Cond::all(fixed)
         });
-        for (cond, time) in isl::lexmax(&(Cond::any(timed) & self.flow.context.clone()), dims, length)? {
-            let time: Vec<_> = time.into_iter().map(|value| value * self.direction).collect();
+        let pieces = isl::lexmax(&(Cond::any(timed) & self.flow.context.clone()), dims, length)?;
+        for (cond, time) in &pieces {
+            let time: Vec<_> = time.iter().map(|value| value.clone() * self.direction).collect();
             for &(statement, _) in &candidates {
                 let free = time.iter().step_by(2).take(scop[statement].depth() - outer.len());
                 let point = Point { statement, counters: outer.iter().chain(free).cloned().collect() };
-                self.settle(&(time[length - 1].clone().equals(statement.0 as i64) & cond.clone()), point)?;
+                let cond = scop[self.at].domain.clone() & time[length - 1].clone().equals(statement.0 as i64) & cond.clone();
+                if self.flow.is_possible(&cond)? {
+                    self.found.push(Piece { cond, writer: Some(point) });
+                }
+            }
+        }
+        self.close(Cond::any(pieces.into_iter().map(|piece| piece.0)))
+    }
+
+    /// Takes the instances that satisfy `answered` out of the open ones.
+    fn close(&mut self, answered: Cond) -> Result<()> {
+        let statement = &self.scop[self.at];
+        let open = Cond::any(std::mem::take(&mut self.open)) & self.flow.context.clone();
+        let left = isl::to_set(&open, statement.depth())?.subtract(isl::to_set(&answered, statement.depth())?)?.coalesce()?;
+        for part in isl::set_to_cond(&left)?.into_disjuncts() {
+            let part = statement.domain.clone() & part;
+            if self.flow.is_possible(&part)? {
+                self.open.push(part);
             }
         }
         Ok(())

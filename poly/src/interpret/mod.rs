@@ -4,6 +4,9 @@
 //! of one model agree exactly when their [`Effects`] do, whatever temporaries they use.
 
 mod operations;
+mod plans;
+
+pub use plans::run_plan;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};

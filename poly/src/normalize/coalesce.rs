@@ -1,6 +1,7 @@
 //! Lets a scalar temporary share its storage: with a copy of it, or with the cell that it is finally stored to.
 
 use std::collections::BTreeMap;
+use std::slice;
 
 use petgraph::unionfind::UnionFind;
 
@@ -11,25 +12,34 @@ use super::{
 use crate::Result;
 use crate::arith::Var;
 use crate::dataflow::{Dataflow, Point, Span};
-use crate::model::{Access, Scop, StatementId};
+use crate::model::{Access, ArrayId, Scop, StatementId};
 
 /// Joins the two sides of each copy between scalars that are never alive with different values, as a phi's are.
+///
+/// The model stays as it is until all groups are known, because a value's life is then short and easy to find.
 pub fn copies(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
-    let mut changed = false;
-    for id in scop.statement_ids() {
-        let (target, Some(source)) = (scop[id].write.clone(), copied(&scop[id].value).cloned()) else { continue };
-        if target != source
-            && is_scalar(scop, &target)
-            && is_scalar(scop, &source)
-            && !interferes(scop, flow, &source, &target)?
-            && !interferes(scop, flow, &target, &source)?
-        {
-            // The target is the phi, which bears the user's name.
-            redirect(scop, &users(scop, source.array), source.array, &|_| target.clone());
-            changed = true;
+    // Each scalar's group goes by the target of a copy: the phi, which bears the user's name.
+    let mut groups: Vec<_> = scop.array_ids().collect();
+    for statement in &scop.statements {
+        let Some(source) = copied(&statement.value).filter(|cell| is_scalar(scop, cell)) else { continue };
+        let (from, to) = (groups[source.array.0], groups[statement.write.array.0]);
+        let members = |group| scop.array_ids().filter(|array| groups[array.0] == group).map(scalar).collect::<Vec<_>>();
+        if from != to && is_scalar(scop, &statement.write) {
+            let (from_members, to_members) = (members(from), members(to));
+            if !interferes(scop, flow, &from_members, &to_members)? && !interferes(scop, flow, &to_members, &from_members)? {
+                groups.iter_mut().filter(|group| **group == from).for_each(|group| *group = to);
+            }
         }
     }
-    Ok(changed)
+    let joined: Vec<_> = scop.array_ids().filter(|array| groups[array.0] != *array).collect();
+    for &array in &joined {
+        redirect(scop, &users(scop, array), array, &|_| scalar(groups[array.0]));
+    }
+    Ok(!joined.is_empty())
+}
+
+fn scalar(array: ArrayId) -> Access {
+    Access { array, subscripts: Vec::new() }
 }
 
 /// Puts the copies that shift a chain of phis in an order that needs no saved value:
@@ -71,7 +81,7 @@ pub fn separate(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
             let is_first = cells.is_empty();
             let cell = cells.entry(webs.find(2 * id.0)).or_insert_with(|| match is_first {
                 true => scalar.clone(),
-                false => Access { array: add_temporary(scop, scalar.array), subscripts: Vec::new() },
+                false => self::scalar(add_temporary(scop, scalar.array)),
             });
             scop[id].write = cell.clone();
         }
@@ -83,35 +93,36 @@ pub fn separate(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
     Ok(scop.arrays.len() > count)
 }
 
-/// Whether `cell` can get another value while `scalar` is alive.
-fn interferes(scop: &Scop, flow: &Dataflow, scalar: &Access, cell: &Access) -> Result<bool> {
-    let is_copy = |id: StatementId| copied(&scop[id].value) == Some(scalar);
-    for each in Flow::all(scop, flow, scalar.array)? {
-        if let Some(span) = each.span()
-            && flow.is_written(scop, span, cell, &is_copy)?
-        {
-            return Ok(true);
+/// Whether one of `cells` can get another value while one of `scalars` is alive.
+fn interferes(scop: &Scop, flow: &Dataflow, scalars: &[Access], cells: &[Access]) -> Result<bool> {
+    let is_copy = |id: StatementId| copied(&scop[id].value).is_some_and(|source| scalars.contains(source));
+    for scalar in scalars {
+        let flows = Flow::all(scop, flow, scalar.array)?;
+        for (span, cell) in flows.iter().filter_map(Flow::span).flat_map(|span| cells.iter().map(move |cell| (span, cell))) {
+            if flow.is_written(scop, span, cell, &is_copy)? {
+                return Ok(true);
+            }
         }
     }
     Ok(false)
 }
 
-/// Moves each accumulator to the cell that its result goes to, if nothing else needs that cell meanwhile.
+/// Moves each accumulator, and each phi that is only stored, to the cell that its result goes to, if nothing else needs that cell meanwhile.
 pub fn accumulators(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
     let mut changed = false;
     for scalar in scalars(scop) {
         let users = users(scop, scalar.array);
         let reads = |id: StatementId| scop[id].reads().any(|cell| *cell == scalar);
         let is_updated = users.iter().any(|&id| scop[id].write == scalar && reads(id));
-        let is_reloaded = |cell: &Access| users.iter().any(|&id| copied(&scop[id].value) == Some(cell));
+        let copies = |from: &Access, to: &Access| users.iter().any(|&id| copied(&scop[id].value) == Some(from) && scop[id].write == *to);
         let depth = common_depth(scop, &users);
-        let is_home = |cell: &Access| {
+        let is_home = |cell: &&Access| {
             !is_scalar(scop, cell)
-                && (is_updated || is_reloaded(cell))
+                && (is_updated || copies(cell, &scalar) || copies(&scalar, cell))
                 && scop[cell.array].element == scop[scalar.array].element
                 && !cell.subscripts.iter().any(|value| value.mentions(&is_counter_from(depth)))
         };
-        let homes: Vec<_> = users.iter().map(|&id| scop[id].write.clone()).filter(is_home).collect();
+        let homes: Vec<_> = users.iter().map(|&id| &scop[id].write).filter(is_home).cloned().collect();
         for home in homes {
             if can_live_in(scop, flow, &scalar, &home, depth)? {
                 redirect(scop, &users, scalar.array, &|_| home.clone());
@@ -138,7 +149,7 @@ fn can_live_in(scop: &Scop, flow: &Dataflow, scalar: &Access, home: &Access, dep
             return Ok(false);
         }
     }
-    Ok(!interferes(scop, flow, scalar, home)?)
+    Ok(!interferes(scop, flow, slice::from_ref(scalar), slice::from_ref(home))?)
 }
 
 /// Whether, after each instance of `id`, `cell` is written before its value is used.

@@ -11,7 +11,7 @@ pub fn linearize(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
     let mut kept = Vec::new();
     for mut statement in std::mem::take(&mut scop.statements) {
         if flow.is_possible(&statement.domain)? {
-            statement.domain = convex(&statement.domain, &scop.context, flow)?.unwrap_or(statement.domain);
+            statement.domain = convex(&statement.domain, &scop.context, flow)?.unwrap_or(factored(&statement.domain));
             linearize_accesses(&mut statement, flow)?;
             kept.push(statement);
         }
@@ -22,6 +22,7 @@ pub fn linearize(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
 
 /// `domain` as one conjunction of constraints, if isl finds one.
 pub fn convex(domain: &Cond, context: &Cond, flow: &Dataflow) -> Result<Option<Cond>> {
+    let domain = &factored(domain);
     let (plain, rest): (Vec<_>, Vec<_>) = conjuncts(domain).iter().cloned().partition(is_constraint);
     if rest.is_empty() {
         return Ok(Some(domain.clone()));
@@ -40,6 +41,20 @@ pub fn convex(domain: &Cond, context: &Cond, flow: &Dataflow) -> Result<Option<C
     }
     let simple = isl::simplify(&(domain.clone() & context.clone()))?;
     Ok(conjuncts(&simple).iter().all(is_constraint).then(|| hull & simple))
+}
+
+/// Takes the constraints that all alternatives share out of them, which keeps a negation small.
+fn factored(cond: &Cond) -> Cond {
+    match cond {
+        Cond::All(parts) => Cond::all(parts.iter().map(factored)),
+        Cond::Any(parts) if !parts.is_empty() => {
+            let parts: Vec<_> = parts.iter().map(factored).collect();
+            let is_shared = |part: &Cond| parts.iter().all(|other| conjuncts(other).contains(part));
+            let select = |from, shared| Cond::all(conjuncts(from).iter().filter(|part| is_shared(part) == shared).cloned());
+            select(&parts[0], true) & Cond::any(parts.iter().map(|part| select(part, false)))
+        }
+        other => other.clone(),
+    }
 }
 
 fn is_constraint(cond: &Cond) -> bool {
