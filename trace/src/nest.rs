@@ -42,6 +42,8 @@ pub enum Role {
     Load { consumed: bool },
     /// `statements`: those of the model that were lifted from it.
     Store { statements: Vec<usize> },
+    /// A store to an array that is dead outside the nest, and so a temporary of the model.
+    Local,
     /// A value that is used after the original nest. Its event names the cell in which the generated code leaves it.
     Result,
     /// A store of the generated code.
@@ -69,7 +71,7 @@ impl fmt::Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self.role {
             Role::Load { .. } => "load",
-            Role::Store { .. } | Role::Generated => "store",
+            Role::Store { .. } | Role::Local | Role::Generated => "store",
             Role::Result => "result",
         })?;
         if self.line == 0 { Ok(()) } else { write!(out, "@{}:{}", self.line, self.column) }

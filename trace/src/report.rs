@@ -73,6 +73,7 @@ impl Default for Report {
 
 impl Report {
     pub(crate) fn new(mut nests: Vec<NestReport>, truncated: bool) -> Self {
+        nests.retain(|nest| nest.refusal.is_none() || nest.arrivals != Some(0));
         nests.sort_by(|a, b| (&a.file, a.line, &a.function).cmp(&(&b.file, b.line, &b.function)));
         Self { version: 1, nests, truncated }
     }
@@ -108,6 +109,10 @@ impl NestReport {
             unfinished: false,
             call: None,
         }
+    }
+
+    fn label(&self) -> String {
+        if self.line == 0 { self.function.clone() } else { format!("{}:{}: {}", self.file, self.line, self.function) }
     }
 
     pub(crate) fn skip(&mut self, reason: String) {
@@ -146,7 +151,14 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 
 impl Display for Report {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        self.nests.iter().try_for_each(|nest| writeln!(out, "{nest}"))?;
+        let (unreached, reached): (Vec<_>, Vec<_>) = self.nests.iter().partition(|nest| nest.arrivals == Some(0));
+        reached.iter().try_for_each(|nest| writeln!(out, "{nest}"))?;
+        for nest in &unreached {
+            writeln!(out, "{}: not exercised: the program never came here", nest.label())?;
+        }
+        if !unreached.is_empty() {
+            writeln!(out)?;
+        }
         if self.truncated {
             writeln!(out, "{}", crate::format::Error::Truncated)?;
         }
@@ -158,10 +170,7 @@ impl Display for Report {
 
 impl Display for NestReport {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        if self.line > 0 {
-            write!(out, "{}:{}: ", self.file, self.line)?;
-        }
-        write!(out, "{}: ", self.function)?;
+        write!(out, "{}: ", self.label())?;
         match self.verdict {
             Verdict::Passed => writeln!(out, "passed"),
             Verdict::Mismatch => writeln!(out, "MISMATCH"),
@@ -169,7 +178,6 @@ impl Display for NestReport {
             Verdict::Refused => writeln!(out, "not optimized: {}", self.refusal.as_deref().unwrap_or_default()),
         }?;
         match self.arrivals {
-            Some(0) => writeln!(out, "  calls: none; the program never came here")?,
             Some(arrivals) => writeln!(out, "  calls: {} traced of {arrivals}", self.traced)?,
             None => writeln!(out, "  calls: {} traced", self.traced)?,
         }

@@ -26,9 +26,8 @@ fn instructions(function: FunctionValue) -> Vec<Value> {
     function.get_basic_block_iter().map(Block::of).flat_map(Block::instructions).collect()
 }
 
-/// The body and the functions that were outlined from it, whose names start with its own.
+/// The body and the functions that were outlined from it.
 fn parts(body: FunctionValue) -> Vec<FunctionValue> {
-    let prefix = [body.get_name().to_bytes(), b"."].concat();
     let (mut parts, mut done) = (vec![body], 0);
     while let Some(&function) = parts.get(done) {
         for instruction in instructions(function) {
@@ -37,7 +36,7 @@ fn parts(body: FunctionValue) -> Vec<FunctionValue> {
             for other in
                 constants.filter_map(|constant| module.get_function(&constant.name())).chain(instruction.callee())
             {
-                if other.get_name().to_bytes().starts_with(&prefix) && !parts.contains(&other) {
+                if other.get_name().to_string_lossy().contains(".tessel") && !parts.contains(&other) {
                     parts.push(other);
                 }
             }
@@ -47,6 +46,7 @@ fn parts(body: FunctionValue) -> Vec<FunctionValue> {
     parts
 }
 
+/// The stores that keep `errno` are volatile, and so get no hook.
 fn hook_instruction(emitter: &mut Emitter, instruction: Value) -> Built {
     let operands = instruction.operands();
     match (instruction.opcode(), instruction.callee_name().as_deref()) {
@@ -56,7 +56,6 @@ fn hook_instruction(emitter: &mut Emitter, instruction: Value) -> Built {
         }
         (_, Some("malloc" | "aligned_alloc")) => hook_scratch(emitter, instruction, operands[operands.len() - 1], 1),
         (_, Some("llvm.masked.store" | "llvm.masked.scatter")) => hook_lanes(emitter, instruction),
-        (Some(Opcode::Store), _) if operands[1].callee_name().as_deref() == Some("__errno_location") => Ok(()),
         _ => match original::touched(emitter, instruction, None)?.and_then(|touched| touched.stored) {
             Some(cells) => {
                 let site = emitter.site(Role::Generated, instruction, &cells);

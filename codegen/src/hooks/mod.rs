@@ -37,12 +37,8 @@ fn instrument_scop<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, connection:
     let (Lifted { scop, bindings, .. }, call) = (lifted, Value::of(connection.call));
     let mut emitter = Emitter::new(host);
     for &instruction in &bindings.instructions {
-        let statements: Vec<_> = (0..scop.statements.len())
-            .filter(|&index| bindings.origins[scop.statements[index].origin] == instruction)
-            .filter(|&index| scop[scop.statements[index].write.array].storage != Storage::Temporary)
-            .collect();
-        let cell = statements.first().map(|&index| scop[scop.statements[index].write.array].element.bytes() as u32);
-        original::hook(&mut emitter, instruction, statements, cell)?;
+        let (role, cell) = role_of_store(lifted, instruction);
+        original::hook(&mut emitter, instruction, role, cell)?;
     }
     let mut blocks: Vec<_> = bindings.instructions.iter().filter_map(|instruction| instruction.block()).collect();
     blocks.dedup();
@@ -62,6 +58,16 @@ fn instrument_scop<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, connection:
     }
     generated::hook(&mut emitter, call, scop)?;
     emitter.finish(bindings.loops[0].place, Subject::Model(scop.to_string()))
+}
+
+/// What an instruction is to the model if it stores, and the size of the cells that it writes there.
+fn role_of_store(Lifted { scop, bindings, .. }: &Lifted, instruction: Value) -> (Role, Option<u32>) {
+    let written = |index: &usize| &scop[scop.statements[*index].write.array];
+    let own =
+        (0..scop.statements.len()).filter(|&index| bindings.origins[scop.statements[index].origin] == instruction);
+    let cell = own.clone().next().map(|index| written(&index).element.bytes() as u32);
+    let statements: Vec<_> = own.filter(|index| written(index).storage != Storage::Temporary).collect();
+    (if cell.is_some() && statements.is_empty() { Role::Local } else { Role::Store { statements } }, cell)
 }
 
 /// Each block that control may leave `blocks` for, with a new block on the way to it. A hook in the exit itself

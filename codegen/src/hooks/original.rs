@@ -9,8 +9,8 @@ use tessel_trace::Role;
 use super::Built;
 use super::emitter::{Cells, Emitter};
 
-/// `statements` were lifted from the instruction. `cell` is the size of what they write: a `memset` does not tell.
-pub(super) fn hook(emitter: &mut Emitter, instruction: Value, statements: Vec<usize>, cell: Option<u32>) -> Built {
+/// `store` is the instruction's role if it stores. `cell` is the size of its cells, which a `memset` does not tell.
+pub(super) fn hook(emitter: &mut Emitter, instruction: Value, store: Role, cell: Option<u32>) -> Built {
     let Some(Touched { loaded, stored }) = touched(emitter, instruction, cell)? else { return Ok(()) };
     if let Some(cells) = loaded {
         let site =
@@ -18,7 +18,7 @@ pub(super) fn hook(emitter: &mut Emitter, instruction: Value, statements: Vec<us
         emitter.event("access", site, &cells)?;
     }
     if let Some(cells) = stored {
-        let site = emitter.site(Role::Store { statements }, instruction, &cells);
+        let site = emitter.site(store, instruction, &cells);
         emitter.after(instruction);
         emitter.event("access", site, &cells)?;
     }

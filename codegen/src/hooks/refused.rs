@@ -6,7 +6,7 @@ use tessel_llvm::debug::Place;
 use tessel_llvm::edit;
 use tessel_llvm::ir::{Block, Value};
 use tessel_scop::{Obstacle, Refusal, Survey};
-use tessel_trace::Subject;
+use tessel_trace::{Role, Subject};
 
 use super::emitter::Emitter;
 use super::{Built, HAS_A_PLACE, original, split_exits};
@@ -46,7 +46,7 @@ impl Watched {
     fn instrument(&self, host: FunctionValue) -> Built {
         let (mut emitter, (blocks, entering)) = (Emitter::new(host), members(host, self.header));
         for &instruction in &self.instructions {
-            original::hook(&mut emitter, instruction, Vec::new(), None)?;
+            original::hook(&mut emitter, instruction, Role::Store { statements: Vec::new() }, None)?;
         }
         for (_, edge) in split_exits(&blocks) {
             emitter.before(edge.terminator());

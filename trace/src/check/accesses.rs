@@ -6,8 +6,9 @@
 //! 4. Each load whose value is consumed is read by the model, unless the instruction always loads one address that
 //!    the model never reads: that is a parameter or an input.
 //!
-//! Temporaries and results are registers in the original, and have no events.
+//! Temporaries and results are not compared: the original keeps them in registers, or in local arrays.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use tessel_poly::interpret::values;
@@ -159,7 +160,10 @@ impl<'a> Matcher<'a> {
         let others = match sites().filter(|site| site.is_load()).count() - loads {
             0 => String::new(),
             count => {
-                format!(", leaving out {} of sizes, pointers, invariants or unused values", counted(count, "load"))
+                format!(
+                    ", leaving out {} of sizes, pointers, invariants, local arrays or unused values",
+                    counted(count, "load")
+                )
             }
         };
         let stores = counted(sites().filter(|site| site.is_store()).count(), "store");
@@ -168,10 +172,14 @@ impl<'a> Matcher<'a> {
 
     fn first_unmatched_load(&self, matched: &[bool]) -> Option<usize> {
         let (mut first_address, mut modelled) = (vec![None; self.sites.len()], vec![false; self.sites.len()]);
+        let (mut local_cells, mut local) = (HashSet::new(), vec![false; self.sites.len()]);
         for (&Event { site, address, .. }, &matched) in self.events.iter().zip(matched) {
+            local_cells.extend((self.sites[site as usize].role == Role::Local).then_some(address));
+            local[site as usize] |= local_cells.contains(&address);
             modelled[site as usize] |= matched || *first_address[site as usize].get_or_insert(address) != address;
         }
-        let must_match = |site: usize| modelled[site] && self.sites[site].role == Role::Load { consumed: true };
+        let must_match =
+            |site: usize| modelled[site] && !local[site] && self.sites[site].role == Role::Load { consumed: true };
         self.events.iter().zip(matched).position(|(event, &matched)| !matched && must_match(event.site as usize))
     }
 

@@ -78,10 +78,10 @@ fn histories(nest: &Nest, call: &Call) -> BTreeMap<u64, History> {
     let mut cells = BTreeMap::<u64, History>::new();
     // Going backward, what is left of `left` comes from a load before the first store.
     for (position, &Event { site, address, value }) in call.original.iter().enumerate().rev() {
-        if !matches!(nest.sites[site as usize].role, Role::Load { .. }) {
+        if matches!(nest.sites[site as usize].role, Role::Store { .. } | Role::Result) {
             let cell = cells.entry(address).or_insert(History { last: position, ..History::default() });
             (cell.left, cell.stores) = (None, cell.stores + 1);
-        } else if let Some(cell) = cells.get_mut(&address) {
+        } else if let Some(cell) = cells.get_mut(&address).filter(|_| nest.sites[site as usize].is_load()) {
             cell.left = Some(value);
         }
     }
