@@ -59,7 +59,12 @@ const KERNELS: &[(&str, &str, u32, u32)] = &[
 ];
 
 /// Kernels over slanted domains, each of which runs with every value of `-tessel-mpib`: the file and two sizes.
-const SLANTED: &[(&str, u32, u32)] = &[];
+const SLANTED: &[(&str, u32, u32)] = &[
+    ("polytope", 2000, 40_000),
+    ("padded_convolution", 24, 128),
+    ("band_product", 160, 1600),
+    ("trapezoid_product", 64, 700),
+];
 
 pub fn catalog(scale: Scale) -> Result<Vec<Benchmark>> {
     let mut all = products(scale);

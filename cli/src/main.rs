@@ -2,6 +2,7 @@
 
 mod check;
 mod explain;
+mod export;
 mod flags;
 mod host;
 mod inner_box;
@@ -40,6 +41,8 @@ enum Command {
     Plr(plr::Args),
     /// Show what Tessel does with each loop nest of a file or a project, and why
     Explain(explain::Args),
+    /// Print the SCoPs of a file as OpenScop, as PolyLib matrices or in isl's notation
+    Export(export::Args),
     /// Split a set around its maximal parametric inner box
     Box(inner_box::Args),
     /// Print the flags that load the plugin, for other build systems
@@ -60,6 +63,7 @@ fn main() -> ExitCode {
         Command::Completions(args) => manual::completions(args, Cli::command()),
         Command::Manual(args) => manual::pages(args, Cli::command()),
         Command::Explain(args) => explain::run(args),
+        Command::Export(args) => export::run(args),
         Command::Box(args) => inner_box::run(args),
         Command::Check(args) => check::run(args),
         Command::Plr(args) => plr::run(args),

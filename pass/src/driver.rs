@@ -10,10 +10,13 @@ use tessel_poly::arith::Cond;
 use tessel_poly::machine::Options;
 use tessel_poly::model::Scop;
 use tessel_poly::plan::{self, Plan};
-use tessel_poly::{Error, dataflow, isl, normalize};
+use tessel_poly::recipe::Step;
+use tessel_poly::{Error, dataflow, export, isl, normalize};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
 
+use crate::export::Exporter;
 use crate::remarks::{self, Remark};
+use crate::requests::Requests;
 use crate::settings::Settings;
 use crate::{Mode, boundary};
 
@@ -32,17 +35,33 @@ pub fn run<'ctx>(
     let is_generated = function.get_string_attribute(AttributeLoc::Function, body::TAG).is_some();
     let Some(survey) = Survey::of(function).filter(|_| !is_generated) else { return false };
     let (work, watchlist) = (survey.chains(None), Watchlist::default());
-    let mut driver = Driver { work, survey, analyses, settings, mode, watchlist, changed: false, is_stale: false };
+    let (requests, exporter) = (Requests::new(function, &settings.schedule), Exporter::new(function, settings));
+    let mut driver = Driver {
+        work,
+        survey,
+        analyses,
+        settings,
+        mode,
+        watchlist,
+        requests,
+        exporter,
+        changed: false,
+        is_stale: false,
+    };
     driver.work.reverse();
     if let Some(obstacle) = tessel_scop::objection(function) {
         let nests: Vec<_> = driver.work.iter().rev().flat_map(|chain| chain.0.clone()).collect();
         nests.into_iter().for_each(|nest| driver.report_miss(nest, &obstacle.clone().into()));
+        driver.requests.finish();
         return false;
     }
     if driver.work.iter().any(|chain| driver.is_worth_lifting(chain)) {
         isl::with_budget(FUNCTION_BUDGET, || driver.drain());
     } else {
         driver.drain();
+    }
+    if matches!(mode, Mode::Optimize | Mode::PrintSchedule | Mode::PrintAst) {
+        driver.requests.finish();
     }
     driver.watchlist.trace(function) || driver.changed
 }
@@ -56,6 +75,8 @@ struct Driver<'a, 'ctx> {
     work: Vec<Chain>,
     /// The refused nests that `-tessel-trace` observes.
     watchlist: Watchlist,
+    requests: Requests<'a, 'ctx>,
+    exporter: Exporter<'a, 'ctx>,
     changed: bool,
     /// The function has changed since the survey.
     is_stale: bool,
@@ -82,48 +103,61 @@ impl Driver<'_, '_> {
         }
     }
 
-    /// The print passes show every model.
-    fn takes_everything(&self) -> bool {
-        self.settings.options.force || matches!(self.mode, Mode::PrintScops | Mode::PrintDependences)
+    /// The print passes show every model, and the user's steps may name any loop.
+    fn takes_everything(&self, chain: &Chain) -> bool {
+        chain.0.iter().any(|&nest| self.requests.recipe(self.survey.place(nest)).is_some())
+            || self.settings.options.force
+            || matches!(self.mode, Mode::PrintScops | Mode::PrintDependences)
     }
 
     fn is_worth_lifting(&self, chain: &Chain) -> bool {
-        self.takes_everything() || chain.0.iter().any(|&nest| self.survey.depth(nest) > 1)
+        self.takes_everything(chain) || chain.0.iter().any(|&nest| self.survey.depth(nest) > 1)
     }
 
     fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
         let lifted = tracing::info_span!("lift").in_scope(|| {
-            isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, self.takes_everything()))
+            isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, self.takes_everything(chain)))
         })?;
         tracing::debug!("lifted\n{}", described(&lifted));
-        if self.mode == Mode::PrintScops {
+        if self.mode == Mode::PrintScops && self.settings.format.is_none() {
             self.print(chain, &described(&lifted));
             return Ok(());
         }
         let scop = normalized(&lifted.scop)?;
-        if self.mode == Mode::PrintDependences {
-            self.print(chain, &format!("{scop}\n{}", dataflow::Dependences::of(&scop)?));
+        self.exporter.write(&scop);
+        if matches!(self.mode, Mode::PrintScops | Mode::PrintDependences) {
+            let text = match self.settings.format {
+                Some(format) if self.mode == Mode::PrintScops => export::statements(&scop, format)?,
+                Some(format) => export::dependence_polyhedra(&scop, format)?,
+                None => format!("{scop}\n{}", dataflow::Dependences::of(&scop)?),
+            };
+            self.print(chain, &text);
             return Ok(());
         }
         remarks::note(&lifted, &scop, None);
-        let plan = tracing::info_span!("plan").in_scope(|| self.plan(&scop))?;
+        let steps = self.requests.steps(chain.0.iter().map(|&nest| self.survey.place(nest)), &scop);
+        let plan = tracing::info_span!("plan").in_scope(|| self.plan(&scop, &steps))?;
         remarks::note(&lifted, &scop, Some(&plan));
         match self.mode {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
             Mode::PrintAst => self.print(chain, &plan.to_string()),
-            _ => tracing::info_span!("codegen").in_scope(|| self.rewrite(&lifted, &plan))?,
+            _ => tracing::info_span!("codegen").in_scope(|| self.rewrite(&lifted, &plan, !steps.is_empty()))?,
         }
         Ok(())
     }
 
-    fn plan(&self, scop: &Scop) -> Result<Plan, Error> {
+    fn plan(&mut self, scop: &Scop, steps: &[&Step]) -> Result<Plan, Error> {
         let (function, options) = (self.survey.function, &self.settings.options);
         let options =
             Options { parallel: options.parallel && !tessel_scop::is_openmp_share(function), ..options.clone() };
-        plan::plan(scop, &self.settings.machine(function, self.analyses), &options)
+        let machine = self.settings.machine(function, self.analyses);
+        if steps.is_empty() {
+            return plan::plan(scop, &machine, &options);
+        }
+        plan::requested(scop, steps, &machine, &options).map_err(|error| self.requests.refuse(error))
     }
 
-    fn rewrite(&mut self, lifted: &Lifted, plan: &Plan) -> Result<(), Refusal> {
+    fn rewrite(&mut self, lifted: &Lifted, plan: &Plan, is_requested: bool) -> Result<(), Refusal> {
         if !self.settings.admits_another_scop() {
             return Err(Obstacle::Bisection.into());
         }
@@ -131,7 +165,7 @@ impl Driver<'_, '_> {
         let sources: Vec<_> = lifted.bindings.origins.iter().map(|origin| origin.as_instruction()).collect();
         let host = body::Host { function, analyses: self.analyses, sources: &sources };
         let body = body::emit(plan, &host).map_err(|error| Obstacle::Emission(error.to_string()))?;
-        let long_rows = lifted.guard.long_rows.clone().filter(|_| !self.settings.options.force);
+        let long_rows = lifted.guard.long_rows.clone().filter(|_| !self.settings.options.force && !is_requested);
         let size = plan.entry.clone() & Cond::all(long_rows);
 
         (self.changed, self.is_stale) = (true, true);
@@ -149,8 +183,10 @@ impl Driver<'_, '_> {
     /// Tries shorter chains, and then the nests within a nest. The planner has weighed those already.
     fn retry(&mut self, chain: &Chain, refusal: &Refusal) {
         tracing::debug!(nests = chain.0.len(), "refused: {refusal}");
-        let is_final =
-            matches!(refusal.obstacle, Obstacle::Analysis(Error::NoGain(_)) | Obstacle::TooSmall | Obstacle::Bisection);
+        let is_final = matches!(
+            refusal.obstacle,
+            Obstacle::Analysis(Error::NoGain(_) | Error::Refused(_)) | Obstacle::TooSmall | Obstacle::Bisection
+        );
         if chain.0.len() > 1 && !is_final {
             return self.work.extend(self.survey.cut(chain, refusal.block).into_iter().rev());
         }

@@ -2,8 +2,10 @@
 
 mod boundary;
 mod driver;
+mod export;
 mod log;
 mod remarks;
+mod requests;
 mod settings;
 
 use std::ffi::CStr;

@@ -8,12 +8,18 @@ use inkwell::values::FunctionValue;
 use regex_lite::Regex;
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::target::Target;
+use tessel_poly::export::Format;
 use tessel_poly::machine::{BoxMode, Machine, Options};
+use tessel_poly::recipe::Schedules;
+use tessel_poly::text::ParseError;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub options: Options,
-    pub schedule: Option<TextFile>,
+    pub schedule: Schedules,
+    /// The directory that gets a file for each SCoP.
+    pub export: Option<PathBuf>,
+    pub format: Option<Format>,
     pub trace: bool,
     pub count: bool,
     /// The directory that gets a machine-readable report for each module.
@@ -25,12 +31,6 @@ pub struct Settings {
     l1_bytes: Option<usize>,
     l2_bytes: Option<usize>,
     l3_bytes: Option<usize>,
-}
-
-#[derive(Debug, Clone)]
-pub struct TextFile {
-    pub path: PathBuf,
-    pub text: String,
 }
 
 type Parsed<T> = Result<T, String>;
@@ -52,7 +52,9 @@ const FLAGS: &[Flag] = &[
     flag!("force", "", options.force, switch, "Transform whatever is legal, whatever the gain or the sizes"),
     flag!("parallel", "", options.parallel, switch, "Run loops on several threads, through OpenMP"),
     flag!("mpib", "auto|always|never", options.inner_boxes, box_mode, "When to split a domain around its inner box"),
-    flag!("schedule", "FILE", schedule, text_file, "Apply the transformations in this file"),
+    flag!("schedule", "FILE", schedule, schedules, "Apply the transformations in this file"),
+    flag!("export", "DIRECTORY", export, directory, "Write each SCoP into this directory, for other polyhedral tools"),
+    flag!("format", "openscop|polylib|isl", format, str::parse::<Format>, "The format of exported and printed SCoPs"),
     flag!("trace", "", trace, switch, "Insert the hooks that `tessel check` reads"),
     flag!("count", "", count, switch, "Print at exit how often each fast path ran"),
     flag!("report", "DIRECTORY", report, directory, "Write what was decided, as JSON, into this directory"),
@@ -165,9 +167,10 @@ fn box_mode(text: &str) -> Parsed<BoxMode> {
     }
 }
 
-fn text_file(path: &str) -> Parsed<TextFile> {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read '{path}': {error}"))?;
-    Ok(TextFile { path: path.into(), text })
+fn schedules(path: &str) -> Parsed<Schedules> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read '{path}': {error}"))?;
+    Schedules::parse(&bytes)
+        .map_err(|ParseError { location, message }| format!("{path}:{}:{}: {message}", location.line, location.column))
 }
 
 fn directory(path: &str) -> Parsed<PathBuf> {

@@ -152,3 +152,14 @@ fn an_isl_schedule_becomes_a_tree() {
     check(SLANT, "isl { S0[i, j] -> [i, k] : 0 <= k <= 1 }", "several times");
     check(SLANT, "isl [m] -> { S0[i, j] -> [i, m - j] }", "no parameter `m`; it has [n]");
 }
+
+#[test]
+fn a_function_goes_by_its_name_in_any_language() {
+    let schedules = Schedules::parse(b"function smooth").unwrap();
+    for name in ["smooth", "smooth_", "_QMgridPsmooth", "grid::smooth(int)", "void smooth<float>(float*)"] {
+        assert!(schedules.of(name).is_some(), "{name}");
+    }
+    for name in ["unsmooth", "smooth2", "smooth::rough(int)", "_QMsmoothPrough"] {
+        assert!(schedules.of(name).is_none(), "{name}");
+    }
+}

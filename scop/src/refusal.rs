@@ -117,6 +117,7 @@ impl Obstacle {
             Self::Limit(_) | Self::Analysis(tessel_poly::Error::Limit { .. }) => "Limit",
             Self::Analysis(tessel_poly::Error::Budget) => "Budget",
             Self::Analysis(tessel_poly::Error::NoGain(_)) => "NoGain",
+            Self::Analysis(tessel_poly::Error::Refused(_)) => "Schedule",
             Self::Analysis(_) => "Analysis",
         }
     }

@@ -18,7 +18,7 @@ use serde::Serialize;
 use tessel_poly::model::Scop;
 use tessel_report::Nest;
 
-use self::compile::Unit;
+pub use self::compile::Unit;
 use self::distances::Distance;
 use crate::host::Language;
 

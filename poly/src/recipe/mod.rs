@@ -82,6 +82,28 @@ impl Display for LoopName {
     }
 }
 
+impl Display for Step {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        write!(out, "`{}` (line {} of the schedule)", self.text, self.line)
+    }
+}
+
+impl Schedules {
+    /// The recipe for a function, given its symbol, its demangled name or its name in the source.
+    pub fn of(&self, function: &str) -> Option<&Recipe> {
+        let qualified = function.split(['(', '<']).next().unwrap_or(function).trim_end();
+        let qualified = qualified.rsplit(' ').next().unwrap_or(qualified);
+        let is_fortran = |name: &str| {
+            let procedure = function.strip_prefix("_Q").and_then(|mangled| mangled.rsplit('P').next());
+            procedure.or(function.strip_suffix('_')).is_some_and(|procedure| procedure.eq_ignore_ascii_case(name))
+        };
+        let is_named =
+            |name: &str| qualified.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"));
+        let exact = self.recipes.iter().find(|recipe| recipe.function == function);
+        exact.or_else(|| self.recipes.iter().find(|recipe| is_named(&recipe.function) || is_fortran(&recipe.function)))
+    }
+}
+
 impl Step {
     /// Whether the SCoP has every loop that the step names.
     fn concerns(&self, scop: &Scop, after_isl: bool) -> bool {
@@ -97,7 +119,7 @@ impl Step {
     }
 
     fn refused(&self, why: impl Display) -> Error {
-        Error::Refused(format!("`{}` (line {} of the schedule) {why}", self.text, self.line))
+        Error::Refused(format!("{self} {why}"))
     }
 }
 
