@@ -59,8 +59,8 @@ pub enum Fetch {
 pub struct Uniform {
     pub symbol: usize,
     pub value: Value,
-    /// The load that is `value`, or the two whose difference it is, with their addresses in row 0.
-    pub loads: Vec<(Value, Address)>,
+    /// In row 0, the address that `value` loads, or those of the two pointers whose distance it needs.
+    pub fields: Vec<Address>,
     pub rows: Rows,
 }
 

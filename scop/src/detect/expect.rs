@@ -71,16 +71,11 @@ impl Survey<'_> {
     /// The value of a condition where sizes are large and Fortran arrays contiguous, if `nest` does not change it.
     fn likely(&self, condition: Value, nest: Scope, depth: usize) -> Option<bool> {
         let part = |at| self.likely(condition.operand(at), nest, depth + 1);
-        let both = |a: Option<bool>, b: Option<bool>, decisive| match (a, b) {
-            _ if a == Some(decisive) || b == Some(decisive) => Some(decisive),
-            (Some(_), Some(_)) => Some(!decisive),
-            _ => None,
-        };
+        if let Some((parts, decisive)) = connective(condition).filter(|_| depth < 8) {
+            let parts = parts.map(|part| self.likely(part, nest, depth + 1));
+            return if parts.contains(&Some(decisive)) { Some(decisive) } else { parts[0].and(parts[1]) };
+        }
         match condition.opcode().filter(|_| depth < 8)? {
-            Opcode::And => both(part(0), part(1), false),
-            Opcode::Or => both(part(0), part(1), true),
-            Opcode::Select if condition.operand(2).as_int() == Some(0) => both(part(0), part(1), false),
-            Opcode::Select if condition.operand(1).as_int() == Some(-1) => both(part(0), part(2), true),
             Opcode::Xor if condition.operand(1).as_int() == Some(-1) => part(0).map(|value| !value),
             Opcode::Freeze => part(0),
             Opcode::ICmp => {
@@ -147,6 +142,18 @@ impl Survey<'_> {
             _ => false,
         }
     }
+}
+
+/// The operands of a logical `and` or `or`, and the value of an operand that decides it.
+pub fn connective(value: Value) -> Option<([Value; 2], bool)> {
+    let (second, decisive) = match value.opcode()? {
+        Opcode::And => (1, false),
+        Opcode::Or => (1, true),
+        Opcode::Select if value.operand(2).as_int() == Some(0) => (1, false),
+        Opcode::Select if value.operand(1).as_int() == Some(-1) => (2, true),
+        _ => return None,
+    };
+    Some(([value.operand(0), value.operand(second)], decisive))
 }
 
 /// Whether an integer goes into an address or decides when a loop ends.

@@ -10,7 +10,7 @@ use tessel_llvm::cfg::{BlockId, Cfg};
 use tessel_llvm::debug::Place;
 use tessel_llvm::ir::Block;
 
-pub(crate) use expect::{is_descriptor_stride, is_remainder, steers};
+pub(crate) use expect::{connective, is_descriptor_stride, is_remainder, steers};
 pub use screen::{is_openmp_share, objection};
 
 use crate::{DONE_HINT, limits};

@@ -9,7 +9,8 @@ use super::integers::{Affine, Need, Needs, require, require_if, within};
 use super::symbols::is_base;
 use crate::Cause;
 use crate::bindings::Definition;
-use crate::detect::Scope;
+use crate::detect::{Scope, connective};
+use tessel_llvm::cfg::BlockId;
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::polynomial::{self, non_negative, varies};
@@ -37,25 +38,49 @@ impl Lifter<'_> {
     }
 
     pub(super) fn affine_test(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
+        if let Some(known) = self.fact(value) {
+            return Ok(known.into());
+        }
         let holds = self.test(value, scope, exit, needs)?;
         self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear)
     }
 
+    /// The value of an `i1` in the iterations after which a loop goes on, while that loop is being worked out.
+    fn fact(&self, value: Value) -> Option<bool> {
+        if value.is(Opcode::Xor) && value.operand(1).as_int() == Some(-1) {
+            return self.fact(value.operand(0)).map(|known| !known);
+        }
+        self.memo.facts.iter().find_map(|&(fact, holds)| {
+            let are_opposite = |[a, b]: [_; 2]| [[ULT, UGE], [ULE, UGT], [SLT, SGE], [SLE, SGT], [EQ, NE]].iter().any(|pair| *pair == [a, b] || *pair == [b, a]);
+            let tests = fact.int_predicate().zip(value.int_predicate()).filter(|_| fact.operands() == value.operands());
+            if fact == value { Some(holds) } else { tests.filter(|&(a, b)| are_opposite([a, b])).map(|_| !holds) }
+        })
+    }
+
+    /// The conditions whose values follow from a loop's going on. An inclusive range in Rust steps only if it does.
+    pub(super) fn facts_of(&self, header: BlockId) -> Vec<(Value, bool)> {
+        let [(latch, _)] = self.region.back_edges(header)[..] else { return Vec::new() };
+        let branch = self.region.terminator(latch);
+        let goes_on = self.region.cfg.successors(latch)[0] == header;
+        let mut facts = Vec::from_iter(branch.condition().filter(|_| branch.is(Opcode::Br)).map(|condition| (condition, goes_on)));
+        let mut next = 0;
+        while let Some(&(fact, holds)) = facts.get(next).filter(|_| next < 8) {
+            next += 1;
+            facts.extend(connective(fact).filter(|parts| parts.1 != holds).into_iter().flat_map(|parts| parts.0).map(|part| (part, holds)));
+        }
+        facts
+    }
+
     fn composite(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
-        let constant = |at| value.operand(at).as_int();
-        // The second operand matters only where the first does not decide.
-        let mut both = |second: u32, decisive: bool| {
-            let (a, mut later) = (self.test(value.operand(0), scope, exit, needs)?, Needs::new());
-            let b = self.test(value.operand(second), scope, exit, &mut later)?;
+        if let Some(([first, second], decisive)) = connective(value) {
+            // The second operand matters only where the first does not decide.
+            let (a, mut later) = (self.test(first, scope, exit, needs)?, Needs::new());
+            let b = self.test(second, scope, exit, &mut later)?;
             require_if(needs, &if decisive { !a.clone() } else { a.clone() }, later);
-            Ok(if decisive { a | b } else { a & b })
-        };
+            return Ok(if decisive { a | b } else { a & b });
+        }
         match value.opcode().ok_or(Cause::Nonlinear)? {
-            Opcode::And => both(1, false),
-            Opcode::Or => both(1, true),
-            Opcode::Select if constant(2) == Some(0) => both(1, false),
-            Opcode::Select if constant(1) == Some(-1) => both(2, true),
-            Opcode::Xor if constant(1) == Some(-1) => Ok(!self.test(value.operand(0), scope, exit, needs)?),
+            Opcode::Xor if value.operand(1).as_int() == Some(-1) => Ok(!self.test(value.operand(0), scope, exit, needs)?),
             Opcode::Freeze => self.test(value.operand(0), scope, exit, needs),
             Opcode::ICmp => self.comparison(value, scope, exit, needs),
             Opcode::ExtractValue if value.field() == Some(1) && self.scope_of(value) == scope => {
@@ -74,7 +99,8 @@ impl Lifter<'_> {
     fn comparison(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
         let (test, bits) = (value.int_predicate().expect("an icmp"), self.bits(value.operand(0)));
         let (a, b) = (self.number(value.operand(0), scope, needs)?, self.number(value.operand(1), scope, needs)?);
-        let difference = self.symbols.with_distance(a.value.clone() - &b.value);
+        let difference = a.value.clone() - &b.value;
+        let difference = if self.scope_of(value) == scope { self.difference(value, difference) } else { self.symbols.with_distance(difference) };
         let is_pointer = value.operand(0).kind() == Kind::Pointer;
         if difference.mentions(&is_base)
             || bits == 1

@@ -266,7 +266,7 @@ impl Lifted {
                 Fetch::Hoisted { when, .. } => conds.push(when),
                 Fetch::Uniform(uniform) => {
                     uniform.symbol = position(uniform.symbol);
-                    addresses.extend(uniform.loads.iter_mut().map(|load| &mut load.1));
+                    addresses.extend(&mut uniform.fields);
                     rows.push(&mut uniform.rows);
                 }
             }

@@ -9,7 +9,7 @@ use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_poly::arith::{Atom, Cond, Int, Var};
 
 use super::Lifter;
-use super::fetch::RowField;
+
 use super::symbols::{Base, is_base, split_pointer};
 use crate::Cause;
 use crate::bindings::Definition;
@@ -229,15 +229,13 @@ impl Lifter<'_> {
         let (a, b) = (self.operand(value, 0, needs)?, self.operand(value, 1, needs)?);
         let keeps_range = value.flags().no_signed_wrap || value.is(Opcode::Or) || value.is(Opcode::Xor);
         let result = match (value.opcode(), constant) {
-            (Some(Opcode::Sub), _) => self.symbols.with_distance(a.value - b.value),
+            (Some(Opcode::Sub), _) => self.difference(value, a.value - b.value),
             (Some(Opcode::Xor), _) => -a.value - 1,
             (Some(Opcode::Mul), _) => self.scaled(value, &a.value, &b.value)?,
             (Some(Opcode::Shl), Some(shift)) => self.scaled(value, &a.value, &(1 << shift).into())?,
             _ => a.value + b.value,
         };
-        if value.is(Opcode::Sub) && result.mentions(&|var| self.is_row(var)) {
-            return self.per_row(value, needs);
-        }
+        
         Ok(Number { value: result, signed: a.signed && b.signed && keeps_range })
     }
 
@@ -426,6 +424,10 @@ impl Lifter<'_> {
         if difference.mentions(&is_base) {
             return Err(Cause::Pointer);
         }
+        let is_plain = |side: &Int| !side.mentions(&is_base) && polynomial::degree(side) <= 1;
+        if is_plain(&b.value) && is_plain(&difference) && polynomial::content(&difference) <= 1 {
+            return Ok(Number { value: Int::select(holds, difference + &b.value, b.value), signed: a.signed && b.signed });
+        }
         // A whole number of strides stays a multiple of the stride, for the subscripts to be found.
         let parts = polynomial::split(&difference).ok_or(Cause::Product)?;
         let mut sum = b.value;
@@ -450,74 +452,6 @@ impl Lifter<'_> {
         Ok(Number { value: sum, signed: a.signed && b.signed })
     }
 
-    /// A pointer to a row, or an integer that a row's entry holds.
-    fn loaded(&mut self, load: Value, needs: &mut Needs) -> Affine<Number> {
-        let is_invariant = self.invariants.is_invariant(load);
-        let is_entry =
-            self.region.slot(load).is_some() && self.tables.contains(&self.invariants.root(load.operand(0)).0);
-        match load.kind() {
-            Kind::Pointer if is_entry => {
-                let address = self.operand(load, 0, needs)?.value;
-                let table = split_pointer(&address).ok_or(Cause::Pointer)?.0;
-                if self.is_row(Var::Local(table)) {
-                    Err(Cause::Pointer)
-                } else {
-                    Ok(exactly(self.symbols.base(Base::Row(address))))
-                }
-            }
-            Kind::Int(32 | 64) if is_entry && !is_invariant => self.per_row(load, needs),
-            _ => Err(Cause::Loaded),
-        }
-    }
-
-    /// An integer that an entry of a table holds, or the distance between two pointers that it holds.
-    fn per_row(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
-        let as_load = |integer: Value| {
-            Some(integer).filter(|it| it.is(Opcode::PtrToInt)).map(|it| self.invariants.resolve(it.operand(0)))
-        };
-        let loads = if value.is(Opcode::Load) {
-            Some(vec![value])
-        } else {
-            value.operands().into_iter().map(as_load).collect()
-        };
-        let loads = loads.filter(|loads| loads.iter().all(|load| load.is(Opcode::Load))).ok_or(Cause::Loaded)?;
-        if self.invariants.is_invariant(value) || self.lessons.pinned.contains(&value) {
-            return Err(Cause::Loaded);
-        }
-        let addresses = loads.iter().map(|&load| Ok(self.number(load.operand(0), self.scope_of(value), needs)?.value));
-        let addresses = addresses.collect::<Affine<Vec<_>>>()?;
-        let field = addresses
-            .iter()
-            .map(|at| polynomial::terms_where(at, |atom, _| !varies(&atom.clone().into())) + at.constant());
-        let field: Vec<_> = field.collect();
-        let twin = self.row_fields.iter().find(|known| known.field == field && known.value.kind() == value.kind());
-        let symbol = match twin {
-            Some(twin) => twin.symbol.clone(),
-            None => self.symbols.param(Definition::PerRow(value)),
-        };
-        if self.row_fields.iter().all(|known| known.value != value) {
-            self.row_fields.push(RowField {
-                value,
-                symbol: symbol.clone(),
-                field,
-                loads: loads.into_iter().zip(addresses).collect(),
-            });
-        }
-        Ok(exactly(symbol))
-    }
-
-    pub(super) fn is_row(&self, var: Var) -> bool {
-        matches!(var, Var::Local(index) if matches!(self.symbols.bases[index], Base::Row(_)))
-    }
-
-    fn is_distance(&self, var: Var) -> bool {
-        let Var::Param(index) = var else { return false };
-        match &self.symbols.params[index] {
-            Definition::Distance(..) => true,
-            Definition::PerRow(value) => value.is(Opcode::Sub),
-            _ => false,
-        }
-    }
 }
 
 /// Whether a value is a single variable.

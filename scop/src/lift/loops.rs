@@ -2,9 +2,9 @@
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
-use tessel_poly::arith::{Cond, Int, Var};
+use tessel_poly::arith::{Atom, Cond, Int, Var};
 
-use super::Lifter;
+use super::{Lifter, Memo};
 use super::integers::{Affine, Need, Needs, Number, as_var, require, require_if};
 use super::symbols::{Base, is_base, split_pointer};
 use crate::bindings::Definition;
@@ -117,11 +117,7 @@ impl Lifter<'_> {
         let counter = Var::Counter(self.region.loop_at(header).depth);
         let start = self.start(phi, header, needs)?;
         let (back, mut later) = (self.region.back_edges(header), Needs::new());
-        let outer = std::mem::take(&mut self.memo);
-        self.pending.push(phi);
-        let next = self.merged(phi, &back, Some(header), &mut later);
-        self.pending.pop();
-        self.memo = outer;
+        self.pending.push(phi); let next = self.going_on(header, |this| this.merged(phi, &back, Some(header), &mut later)); self.pending.pop();
 
         let (next, own) = (next?, as_var(&self.symbols.base(Base::Pending(phi))).expect("a base is a variable"));
         let step = next.value.clone() - own;
@@ -142,6 +138,15 @@ impl Lifter<'_> {
             require(needs, Need { holds, at, ..need });
         }
         Ok(Number { value, signed: start.signed && next.signed })
+    }
+
+    /// Works something out for the iterations after which a loop goes on, and forgets what it finds on the way.
+    fn going_on<T>(&mut self, header: BlockId, work: impl FnOnce(&mut Self) -> T) -> T {
+        let fresh = Memo { facts: self.facts_of(header), ..Memo::default() };
+        let outer = std::mem::replace(&mut self.memo, fresh);
+        let result = work(self);
+        self.memo = outer;
+        result
     }
 
     fn previous(&mut self, next: &Int, counter: Var, own: Var, start: &Int) -> Affine<Int> {
@@ -176,7 +181,10 @@ impl Lifter<'_> {
         for (at, &(choice, outcome)) in way.iter().enumerate() {
             let is_bound = at + 1 == way.len() && ends.is_empty() && !self.is_data_test(choice);
             let refuse = |cause| if is_bound { Obstacle::Bound(cause) } else { Obstacle::EarlyExit };
-            let holds = self.outcome(choice, &mut Needs::new()).map_err(refuse)?;
+            let mut holds = self.outcome(choice, &mut Needs::new()).map_err(refuse)?;
+            if polynomial::any_constraint(&holds, &|value| value.terms().any(|term| matches!(term.0, Atom::Select(_)))) {
+                holds = self.going_on(header, |this| this.outcome(choice, &mut Needs::new())).map_err(refuse)?;
+            }
             for part in if outcome { holds } else { !holds }.into_conjuncts() {
                 ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
             }

@@ -17,6 +17,7 @@ mod loops;
 mod names;
 mod operations;
 mod overlap;
+mod rows;
 mod shape;
 mod statements;
 mod symbols;
@@ -102,6 +103,8 @@ struct Commitment {
 
 #[derive(Default)]
 struct Memo {
+/// Conditions that these results take for granted.
+facts: Vec<(Value, bool)>,
     numbers: HashMap<Value, Affine<(Number, Needs)>>,
     choices: HashMap<Choice, Affine<(Cond, Needs)>>,
     lasts: HashMap<BlockId, Result<loops::Last, Obstacle>>,
@@ -114,7 +117,7 @@ struct Lifter<'a> {
     pointer_bits: u32,
     /// The objects from which the SCoP loads varying pointers.
     tables: Vec<Value>,
-    row_fields: Vec<fetch::RowField>,
+    row_fields: Vec<rows::RowField>,
     symbols: Symbols,
     /// What the source multiplies counters by.
     hints: Vec<Int>,

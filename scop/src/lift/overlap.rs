@@ -127,8 +127,8 @@ impl Lifter<'_> {
         }
         for fetch in &self.guard.fetches {
             let Fetch::Uniform(uniform) = fetch else { continue };
-            let name = self.name_of(uniform.loads[0].1.base).unwrap_or("rows".into());
-            ranges.extend(uniform.loads.iter().map(|load| self.table_range(&name, &load.1, &uniform.rows)));
+            let name = self.name_of(uniform.fields[0].base).unwrap_or("rows".into());
+            ranges.extend(uniform.fields.iter().map(|field| self.table_range(&name, field, &uniform.rows)));
         }
         ranges
     }
