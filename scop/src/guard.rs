@@ -6,7 +6,7 @@ use tessel_llvm::ir::{Opcode, Value};
 use tessel_poly::arith::{Cond, Int, Named, Var};
 
 use crate::Bindings;
-use crate::bindings::{Address, Definition};
+use crate::bindings::{Address, Definition, Symbol};
 
 #[derive(Default)]
 pub struct Guard {
@@ -128,11 +128,14 @@ impl Guard {
     pub fn describe(&self, bindings: &Bindings) -> Vec<String> {
         let mut lines: Vec<_> =
             self.tests.iter().map(|test| format!("{} ({})", spell(bindings, &test.holds), test.reason)).collect();
-        for fetch in &self.fetches {
-            if let Fetch::Uniform(uniform) = fetch {
-                lines.push(format!("{} is the same in every row", bindings.symbols[uniform.symbol].name));
-            }
-        }
+        let is_uniform = |symbol: &&Symbol| matches!(symbol.definition, Definition::PerRow(first) if self.fetches.iter().any(|fetch| fetch.value() == first));
+        lines.extend(
+            bindings
+                .symbols
+                .iter()
+                .filter(is_uniform)
+                .map(|symbol| format!("{} is the same in every row", symbol.name)),
+        );
         if !self.reloads.is_empty() {
             lines.push("sizes and pointers that the nest loads again have not changed".into());
         }

@@ -22,6 +22,8 @@ pub enum Obstacle {
     Call(String),
     #[error("it calls through a pointer or runs assembly; move that out of the nest")]
     IndirectCall,
+    #[error("it uses errno between calls that set it; test errno after the nest")]
+    Errno,
     #[error("a volatile or atomic access must keep its order; move it out of the nest")]
     OrderedAccess,
     #[error("it allocates stack space or handles an exception; move that out of the nest")]
@@ -112,6 +114,7 @@ impl Obstacle {
             Self::SingleLoop => "SingleLoop",
             Self::TooSmall => "TooSmall",
             Self::NoEffect => "NoEffect",
+            Self::Errno => "Errno",
             Self::Bisection => "Bisection",
             Self::Emission(_) => "Emission",
             Self::Limit(_) | Self::Analysis(tessel_poly::Error::Limit { .. }) => "Limit",

@@ -76,10 +76,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let ends = self.row_ends(&uniform.rows)?;
         let fields = uniform.fields.iter().map(|field| self.address(field)).collect::<Built<Vec<_>>>()?;
         let ty = if fields.len() == 1 { uniform.value.as_basic().get_type() } else { self.pointer_type().into() };
-self.settle(Outcome::Rows)?; let [least, most] =
+        self.settle(Outcome::Rows)?;
+        let [least, most] =
             self.fold(ends, [self.number(i64::MAX), self.number(i64::MIN)], |this, row, [least, most]| {
-                let load =
-                    |at: usize| this.entry(ty, fields[at], &uniform.rows, row);
+                let load = |at: usize| this.entry(ty, fields[at], &uniform.rows, row);
                 let value =
                     if fields.len() == 1 { load(0)? } else { this.builder.build_int_sub(load(0)?, load(1)?, "")? };
                 Ok([this.extreme(SLT, value, least)?, this.extreme(SGT, value, most)?])

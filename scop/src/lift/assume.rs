@@ -68,7 +68,7 @@ impl Lifter<'_> {
         let is_leaf = region.loops.iter().all(|other| other.parent != Some(header));
         let may_be_empty = (is_leaf && has_sibling && last.value.terms().any(|term| term.1 < 0))
             || last.value.mentions(&|var| self.symbols.value_of(var).is_some_and(is_remainder));
-        self.commitments[first..].iter_mut().for_each(|commitment| commitment.outright = !may_be_empty);
+        self.commitments[first..].iter_mut().for_each(|commitment| commitment.outright |= !may_be_empty);
         Ok(())
     }
 

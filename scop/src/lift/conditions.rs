@@ -10,10 +10,10 @@ use super::symbols::is_base;
 use crate::Cause;
 use crate::bindings::Definition;
 use crate::detect::{Scope, connective};
-use tessel_llvm::cfg::BlockId;
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::polynomial::{self, non_negative, varies};
+use tessel_llvm::cfg::BlockId;
 
 impl Lifter<'_> {
     /// An `i1` as a condition, which may hold products. In a loop's `exit` test, unsigned values are taken to be
@@ -51,7 +51,11 @@ impl Lifter<'_> {
             return self.fact(value.operand(0)).map(|known| !known);
         }
         self.memo.facts.iter().find_map(|&(fact, holds)| {
-            let are_opposite = |[a, b]: [_; 2]| [[ULT, UGE], [ULE, UGT], [SLT, SGE], [SLE, SGT], [EQ, NE]].iter().any(|pair| *pair == [a, b] || *pair == [b, a]);
+            let are_opposite = |[a, b]: [_; 2]| {
+                [[ULT, UGE], [ULE, UGT], [SLT, SGE], [SLE, SGT], [EQ, NE]]
+                    .iter()
+                    .any(|pair| *pair == [a, b] || *pair == [b, a])
+            };
             let tests = fact.int_predicate().zip(value.int_predicate()).filter(|_| fact.operands() == value.operands());
             if fact == value { Some(holds) } else { tests.filter(|&(a, b)| are_opposite([a, b])).map(|_| !holds) }
         })
@@ -62,11 +66,18 @@ impl Lifter<'_> {
         let [(latch, _)] = self.region.back_edges(header)[..] else { return Vec::new() };
         let branch = self.region.terminator(latch);
         let goes_on = self.region.cfg.successors(latch)[0] == header;
-        let mut facts = Vec::from_iter(branch.condition().filter(|_| branch.is(Opcode::Br)).map(|condition| (condition, goes_on)));
+        let mut facts =
+            Vec::from_iter(branch.condition().filter(|_| branch.is(Opcode::Br)).map(|condition| (condition, goes_on)));
         let mut next = 0;
         while let Some(&(fact, holds)) = facts.get(next).filter(|_| next < 8) {
             next += 1;
-            facts.extend(connective(fact).filter(|parts| parts.1 != holds).into_iter().flat_map(|parts| parts.0).map(|part| (part, holds)));
+            facts.extend(
+                connective(fact)
+                    .filter(|parts| parts.1 != holds)
+                    .into_iter()
+                    .flat_map(|parts| parts.0)
+                    .map(|part| (part, holds)),
+            );
         }
         facts
     }
@@ -80,7 +91,9 @@ impl Lifter<'_> {
             return Ok(if decisive { a | b } else { a & b });
         }
         match value.opcode().ok_or(Cause::Nonlinear)? {
-            Opcode::Xor if value.operand(1).as_int() == Some(-1) => Ok(!self.test(value.operand(0), scope, exit, needs)?),
+            Opcode::Xor if value.operand(1).as_int() == Some(-1) => {
+                Ok(!self.test(value.operand(0), scope, exit, needs)?)
+            }
             Opcode::Freeze => self.test(value.operand(0), scope, exit, needs),
             Opcode::ICmp => self.comparison(value, scope, exit, needs),
             Opcode::ExtractValue if value.field() == Some(1) && self.scope_of(value) == scope => {
@@ -100,7 +113,11 @@ impl Lifter<'_> {
         let (test, bits) = (value.int_predicate().expect("an icmp"), self.bits(value.operand(0)));
         let (a, b) = (self.number(value.operand(0), scope, needs)?, self.number(value.operand(1), scope, needs)?);
         let difference = a.value.clone() - &b.value;
-        let difference = if self.scope_of(value) == scope { self.difference(value, difference) } else { self.symbols.with_distance(difference) };
+        let difference = if self.scope_of(value) == scope {
+            self.difference(value, difference)
+        } else {
+            self.symbols.with_distance(difference)
+        };
         let is_pointer = value.operand(0).kind() == Kind::Pointer;
         if difference.mentions(&is_base)
             || bits == 1

@@ -44,7 +44,10 @@ impl Lifter<'_> {
     }
 
     fn may_fault(&self, value: Value) -> bool {
-        !self.invariants.is_invariant(value) || !value.is_speculatable()
+        // What is known of a pointer that the nest loads holds only where it does.
+        let is_derived =
+            || value.is(Opcode::Load) && self.region.slot(self.invariants.root(value.operand(0)).0).is_some();
+        !self.invariants.is_invariant(value) || !value.is_speculatable() || is_derived()
     }
 
     pub(super) fn pin(&mut self, value: Value) -> Halt {
@@ -89,7 +92,6 @@ impl Lifter<'_> {
         }
         Ok(vec![Fetch::Hoisted { value, when }])
     }
-
 }
 
 fn add_uses(sources: &mut Sources, body: &Body, arrays: &Arrays, lifter: &Lifter) {

@@ -10,7 +10,7 @@ use tessel_poly::arith::{Atom, Cond, Int, Var};
 
 use super::Lifter;
 
-use super::symbols::{Base, is_base, split_pointer};
+use super::symbols::{Base, is_base};
 use crate::Cause;
 use crate::bindings::Definition;
 use crate::detect::Scope;
@@ -235,7 +235,10 @@ impl Lifter<'_> {
             (Some(Opcode::Shl), Some(shift)) => self.scaled(value, &a.value, &(1 << shift).into())?,
             _ => a.value + b.value,
         };
-        
+
+        if value.is(Opcode::Sub) && result.mentions(&|var| self.is_row(var)) {
+            return Err(Cause::Loaded);
+        }
         Ok(Number { value: result, signed: a.signed && b.signed && keeps_range })
     }
 
@@ -426,7 +429,10 @@ impl Lifter<'_> {
         }
         let is_plain = |side: &Int| !side.mentions(&is_base) && polynomial::degree(side) <= 1;
         if is_plain(&b.value) && is_plain(&difference) && polynomial::content(&difference) <= 1 {
-            return Ok(Number { value: Int::select(holds, difference + &b.value, b.value), signed: a.signed && b.signed });
+            return Ok(Number {
+                value: Int::select(holds, difference + &b.value, b.value),
+                signed: a.signed && b.signed,
+            });
         }
         // A whole number of strides stays a multiple of the stride, for the subscripts to be found.
         let parts = polynomial::split(&difference).ok_or(Cause::Product)?;
@@ -451,7 +457,6 @@ impl Lifter<'_> {
         }
         Ok(Number { value: sum, signed: a.signed && b.signed })
     }
-
 }
 
 /// Whether a value is a single variable.

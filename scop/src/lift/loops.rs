@@ -4,9 +4,9 @@ use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_poly::arith::{Atom, Cond, Int, Var};
 
-use super::{Lifter, Memo};
 use super::integers::{Affine, Need, Needs, Number, as_var, require, require_if};
 use super::symbols::{Base, is_base, split_pointer};
+use super::{Lifter, Memo};
 use crate::bindings::Definition;
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
@@ -117,7 +117,9 @@ impl Lifter<'_> {
         let counter = Var::Counter(self.region.loop_at(header).depth);
         let start = self.start(phi, header, needs)?;
         let (back, mut later) = (self.region.back_edges(header), Needs::new());
-        self.pending.push(phi); let next = self.going_on(header, |this| this.merged(phi, &back, Some(header), &mut later)); self.pending.pop();
+        self.pending.push(phi);
+        let next = self.going_on(header, |this| this.merged(phi, &back, Some(header), &mut later));
+        self.pending.pop();
 
         let (next, own) = (next?, as_var(&self.symbols.base(Base::Pending(phi))).expect("a base is a variable"));
         let step = next.value.clone() - own;
@@ -182,7 +184,8 @@ impl Lifter<'_> {
             let is_bound = at + 1 == way.len() && ends.is_empty() && !self.is_data_test(choice);
             let refuse = |cause| if is_bound { Obstacle::Bound(cause) } else { Obstacle::EarlyExit };
             let mut holds = self.outcome(choice, &mut Needs::new()).map_err(refuse)?;
-            if polynomial::any_constraint(&holds, &|value| value.terms().any(|term| matches!(term.0, Atom::Select(_)))) {
+            if polynomial::any_constraint(&holds, &|value| value.terms().any(|term| matches!(term.0, Atom::Select(_))))
+            {
                 holds = self.going_on(header, |this| this.outcome(choice, &mut Needs::new())).map_err(refuse)?;
             }
             for part in if outcome { holds } else { !holds }.into_conjuncts() {

@@ -37,6 +37,7 @@ use self::integers::{Affine, Need, Needs, Number};
 use self::invariants::Invariants;
 use self::symbols::Symbols;
 use crate::detect::Scope;
+use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::region::{Edge, Region};
 use crate::{Bindings, Cause, Chain, Guard, Obstacle, Refusal, Survey, limits};
@@ -103,8 +104,8 @@ struct Commitment {
 
 #[derive(Default)]
 struct Memo {
-/// Conditions that these results take for granted.
-facts: Vec<(Value, bool)>,
+    /// Conditions that these results take for granted.
+    facts: Vec<(Value, bool)>,
     numbers: HashMap<Value, Affine<(Number, Needs)>>,
     choices: HashMap<Choice, Affine<(Cond, Needs)>>,
     lasts: HashMap<BlockId, Result<loops::Last, Obstacle>>,
@@ -224,7 +225,7 @@ impl<'a> Lifter<'a> {
                 known.need == need && known.site.scope == site.scope && site.path.implies(&known.site.path)
             };
             if !self.commitments.iter().any(is_known) {
-                self.commitments.push(Commitment { need, site, origin, outright: false });
+                self.commitments.push(Commitment { outright: need.reason == Reason::Multiple, need, site, origin });
             }
         }
     }

@@ -29,7 +29,8 @@ fn moving(address: &Int) -> Int {
 impl Lifter<'_> {
     /// A pointer to a row, or an integer that a row's entry holds.
     pub(super) fn loaded(&mut self, load: Value, needs: &mut Needs) -> Affine<Number> {
-        let is_entry = self.region.slot(load).is_some() && self.tables.contains(&self.invariants.root(load.operand(0)).0);
+        let is_entry =
+            self.region.slot(load).is_some() && self.tables.contains(&self.invariants.root(load.operand(0)).0);
         if !is_entry || !matches!(load.kind(), Kind::Pointer | Kind::Int(32 | 64)) {
             return Err(Cause::Loaded);
         }
@@ -68,8 +69,12 @@ impl Lifter<'_> {
         if self.invariants.is_invariant(value) || self.lessons.pinned.contains(&value) {
             return None;
         }
-        let fields = |addresses: &[Int]| addresses.iter().map(|address| address.clone() - moving(address)).collect::<Vec<_>>();
-        let is_twin = |known: &&RowField| fields(&known.addresses) == fields(&addresses) && (addresses.len() == 2 || known.value.kind() == value.kind());
+        let fields =
+            |addresses: &[Int]| addresses.iter().map(|address| address.clone() - moving(address)).collect::<Vec<_>>();
+        let is_twin = |known: &&RowField| {
+            fields(&known.addresses) == fields(&addresses)
+                && (addresses.len() == 2 || known.value.kind() == value.kind())
+        };
         let symbol = match self.row_fields.iter().find(is_twin) {
             Some(twin) => twin.symbol.clone(),
             None => self.symbols.param(Definition::PerRow(value)),
@@ -115,9 +120,16 @@ impl Lifter<'_> {
         });
         let fields = fields.collect::<Option<Vec<_>>>().filter(|_| stride > 0);
         let row = fields.as_ref().and_then(|_| self.symbols.affine(&index.floor_div(stride)));
-        let (Some(fields), Some(row), false) = (fields, row, self.is_predicated(&site)) else { return Err(self.pin(field.value)) };
+        let (Some(fields), Some(row), false) = (fields, row, self.is_predicated(&site)) else {
+            return Err(self.pin(field.value));
+        };
         let space = self.space(&site)?;
-        Ok(Uniform { symbol: index_of(&field.symbol), value: field.value, fields, rows: self.rows(stride, &[(&row, &space)])? })
+        Ok(Uniform {
+            symbol: index_of(&field.symbol),
+            value: field.value,
+            fields,
+            rows: self.rows(stride, &[(&row, &space)])?,
+        })
     }
 
     /// The entries from the first to the last that are read.
@@ -158,4 +170,3 @@ fn index_of(symbol: &Int) -> usize {
     let Some(Var::Param(index)) = as_var(symbol) else { unreachable!("a symbol is a parameter") };
     index
 }
-

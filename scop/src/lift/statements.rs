@@ -226,6 +226,12 @@ impl<'l, 'a> Builder<'l, 'a> {
         }
         limits::STATEMENTS.admits(writes.len())?;
         let errno = errno_calls(&region.instructions).fold(0, |all, call| all | errno_values(call));
+        let is_errno =
+            |pointer: Value| lifter.invariants.root(pointer).0.callee_name().is_some_and(|name| name.contains("errno"));
+        let touches_errno = |_: &Value| region.instructions.iter().flat_map(|value| value.operands()).any(is_errno);
+        if let Some(call) = errno_calls(&region.instructions).next().filter(touches_errno) {
+            return Err(Obstacle::Errno.at(call).into());
+        }
         let body = Body { loops: region.loops.iter().map(|own| Origin::Loop(own.header)).collect(), ..Body::default() };
         Ok(Self {
             lifter,
