@@ -43,6 +43,8 @@ pub struct Details {
     pub schedule: Option<String>,
     /// The new loops, as pseudo-C.
     pub code: Option<String>,
+    /// The same in full: with buffers, packing and partial tiles.
+    pub lowered: Option<String>,
     pub cuts: Vec<Cut>,
 }
 

@@ -26,6 +26,12 @@ fn element(tag: &str, text: &str) -> String {
     format!("<{tag}>{}</{tag}>", escape(text))
 }
 
+fn folded(summary: &str, code: &Option<String>) -> String {
+    code.iter()
+        .map(|code| format!("<details>{}{}</details>\n", element("summary", summary), element("pre", code)))
+        .collect()
+}
+
 fn index_row((index, Explained { nest, .. }): (usize, &Explained)) -> String {
     let cells = [&nest.function, &text::gain(nest), &nest.message].map(|cell| element("td", cell)).concat();
     format!("<tr><td><a href=\"#nest{index}\">{}</a></td>{cells}</tr>\n", escape(&place(nest)))
@@ -56,8 +62,11 @@ fn section((index, Explained { nest, source, dependences, scop }): (usize, &Expl
             "The new loops run if",
             within("<ul>", "</ul>", details.guard.iter().map(|test| element("li", test)).collect()),
         ),
-        ("Schedule", details.schedule.as_deref().map(|schedule| element("pre", schedule))),
         ("New loops", details.code.as_deref().map(|code| element("pre", code))),
+        (
+            "In full",
+            within("", "", folded("The schedule", &details.schedule) + &folded("The generated code", &details.lowered)),
+        ),
     ];
     let parts: String =
         parts.into_iter().filter_map(|(title, body)| Some(format!("<h3>{title}</h3>\n{}\n", body?))).collect();

@@ -15,7 +15,8 @@ fn nest(Explained { nest, source, dependences, .. }: &Explained) -> String {
         Some(all) => table(&all.iter().map(|each| each.columns()).collect::<Vec<_>>()),
         None => Vec::new(),
     };
-    let code = nest.details.code.iter().flat_map(|code| code.lines()).map(String::from);
+    let code =
+        nest.details.code.iter().chain(&nest.details.lowered).take(1).flat_map(|code| code.lines()).map(String::from);
     let sections = [
         ("Source", numbered.collect()),
         ("Decision", vec![nest.message.clone()]),

@@ -2,11 +2,15 @@
 
 use tessel_llvm::debug::Place;
 use tessel_poly::arith::{Cond, Named, Var};
+use tessel_poly::isl;
 use tessel_poly::model::{LoopId, Scop, StatementId};
 use tessel_poly::plan::Plan;
+use tessel_poly::schedule::outline::outline;
 use tessel_poly::schedule::{Axis, Tree};
 use tessel_report::{Cut, Details};
 use tessel_scop::Lifted;
+
+const OUTLINE_BUDGET: u64 = 3_000_000;
 
 /// For each outermost loop of a normalized model, its start and its details. They are fuller with a plan.
 pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Place>, Details)> {
@@ -16,7 +20,11 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
         let size = (plan.entry != Cond::TRUE).then(|| format!("{} (large enough to gain)", Named(&plan.entry, &name)));
         shared.guard = size.into_iter().chain(lifted.guard.describe(&lifted.bindings)).collect();
         shared.schedule = Some(plan.printed_schedule().to_string());
-        shared.code = Some(plan.to_string());
+        // Another thread has another isl context, so a report spends none of the function's budget.
+        let schedule = &plan.schedule;
+        let work = || isl::with_budget(OUTLINE_BUDGET, || outline(scop, schedule)).ok();
+        shared.code = std::thread::scope(|scope| scope.spawn(work).join().ok().flatten());
+        shared.lowered = Some(plan.to_string());
     }
     let mut nests: Vec<LoopId> =
         scop.statements.iter().filter_map(|statement| statement.loops.first().copied()).collect();

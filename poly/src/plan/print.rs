@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Plan, Span, Step, Tile};
 use crate::arith::{Named, Var};
-use crate::model::{Access, Node, Op, Statement};
-use crate::text::expr_to_string;
+use crate::model::{Access, Statement};
+use crate::schedule::outline::statement_to_string;
 
 impl Display for Plan {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
@@ -39,19 +39,7 @@ impl Plan {
     }
 
     fn statement(&self, statement: &Statement) -> String {
-        let leaf = |node: &Node| match &node.op {
-            Op::Read(access) => self.access(access),
-            Op::Input(input) => self.scop[*input].name.clone(),
-            Op::Index(value) => format!("({})", self.show(value)),
-            _ => String::new(),
-        };
-        let test = statement.predicate.as_ref().map(|predicate| format!("if ({}) ", expr_to_string(predicate, &leaf)));
-        format!(
-            "{}{} = {};",
-            test.unwrap_or_default(),
-            self.access(&statement.write),
-            expr_to_string(&statement.value, &leaf)
-        )
+        statement_to_string(&self.scop, statement, &|value| self.show(value))
     }
 
     fn list(&self, out: &mut Formatter, steps: &[Step], depth: usize) -> fmt::Result {

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod cost;
 pub mod frame;
+pub mod outline;
 pub mod search;
 pub mod storage;
 
