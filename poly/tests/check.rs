@@ -19,7 +19,8 @@ fn conflicts(scop: &Scop, instances: &[Instance], params: &[i64]) -> BTreeSet<(u
     let mut touches: BTreeMap<Option<Cell>, Vec<(usize, bool)>> = BTreeMap::new();
     for (place, Instance { statement, counters }) in instances.iter().enumerate() {
         let statement = &scop[*statement];
-        let cells = statement.accesses().map(|access| (Some(Cell::of(access, counters, params)), *access == statement.write));
+        let cells =
+            statement.accesses().map(|access| (Some(Cell::of(access, counters, params)), *access == statement.write));
         for (cell, writes) in cells.chain(statement.ordered.then_some((None, true))) {
             touches.entry(cell).or_default().push((place, writes));
         }
@@ -37,7 +38,8 @@ fn the_dependences_are_exactly_the_conflicting_pairs() {
         let depends = |&(a, b): &(usize, usize)| {
             let (source, sink) = (&instances[a], &instances[b]);
             let counters = [&source.counters[..], &sink.counters].concat();
-            let mut between = dependences.iter().filter(|each| (each.source, each.sink) == (source.statement, sink.statement));
+            let mut between =
+                dependences.iter().filter(|each| (each.source, each.sink) == (source.statement, sink.statement));
             between.any(|each| each.pairs().holds(&values(&counters, &params)))
         };
         let all = (0..instances.len()).flat_map(|a| (0..instances.len()).map(move |b| (a, b)));
@@ -71,7 +73,8 @@ fn random_tree(rng: &mut Rng, scop: &Scop, mut statements: Vec<StatementId>, lev
 fn keeps_order(tree: &Tree, first: &Instance, second: &Instance, params: &[i64], offset: i64) -> bool {
     let (a, b, inside, parallel) = match tree {
         Tree::Sequence(parts) => {
-            let [a, b] = [first, second].map(|each| parts.iter().position(|part| part.statements().contains(&each.statement)).unwrap());
+            let [a, b] = [first, second]
+                .map(|each| parts.iter().position(|part| part.statements().contains(&each.statement)).unwrap());
             (a as i64, b as i64, &parts[a], false)
         }
         Tree::Loop(Loop { axis, threads, body }) => {
@@ -101,7 +104,9 @@ fn the_check_accepts_no_broken_schedule_and_few_others_fail_it() {
         for levels in [1, 1, 1, 2, 2, 3] {
             let tree = random_tree(&mut rng, &scop, scop.statement_ids().collect(), levels);
             let is_sound = runs.iter().all(|(conflicts, instances, params)| {
-                conflicts.iter().all(|&(a, b)| (0..2).all(|offset| keeps_order(&tree, &instances[a], &instances[b], params, offset)))
+                conflicts.iter().all(|&(a, b)| {
+                    (0..2).all(|offset| keeps_order(&tree, &instances[a], &instances[b], params, offset))
+                })
             });
             match check::check(&scop, &dependences, &tree, &[]) {
                 Ok(()) => {

@@ -96,7 +96,7 @@ fn sweeps_that_are_split_at_their_pivots_keep_their_results() {
     ];
     for scop in sweeps {
         for (block, n) in [(1, 3), (3, 7), (4, 8), (16, 5)] {
-            let split = split::at_pivots(&scop, block).unwrap().unwrap_or_else(|| panic!("not split:\n{scop}"));
+            let split = split::at_pivots(&scop, block).unwrap().unwrap_or_else(|| panic!("not split:\n{scop}")).scop;
             assert!(interpret::run(&split, &[n], 1) == interpret::run(&scop, &[n], 1), "{split}");
         }
     }
@@ -109,6 +109,6 @@ fn a_sweep_that_reads_other_cells_or_skips_its_pivots_is_not_split() {
         "D[i][j] = D[i][k] + D[k][j] where i >= 2",
         "D[i][j] = D[i][k] + D[k][j] where i < j",
     ] {
-        assert_eq!(split::at_pivots(&sweep("array i32 D[][n]", statement), 4), Ok(None), "{statement}");
+        assert!(split::at_pivots(&sweep("array i32 D[][n]", statement), 4).unwrap().is_none(), "{statement}");
     }
 }

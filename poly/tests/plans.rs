@@ -3,16 +3,17 @@
 mod support;
 
 use fastrand::Rng;
+use tessel_poly::Error;
 use tessel_poly::interpret::{self, Interpreter, values};
 use tessel_poly::machine::{Machine, Options};
 use tessel_poly::model::Scop;
 use tessel_poly::normalize::normalize;
 use tessel_poly::plan::{Plan, plan};
-use tessel_poly::Error;
 
 /// A small machine and tiny tiles, so that small sizes have full and partial tiles.
 fn forced_plan(scop: &Scop, rng: &mut Rng) -> Result<Plan, Error> {
-    let machine = Machine { vector_bytes: 16 << rng.usize(..2), vector_registers: 8 << rng.usize(..2), ..Machine::default() };
+    let machine =
+        Machine { vector_bytes: 16 << rng.usize(..2), vector_registers: 8 << rng.usize(..2), ..Machine::default() };
     let tile_size = [None, Some(3), Some(4), Some(8)][rng.usize(..4)];
     plan(scop, &machine, &Options { force: true, parallel: rng.usize(..4) == 0, tile_size, ..Options::default() })
 }
@@ -44,7 +45,8 @@ fn the_plans_of_textbook_kernels_keep_their_results() {
     let mut untiled = Vec::new();
     for (seed, path) in support::seeds(1).flat_map(|seed| paths.iter().map(move |path| (seed, path))) {
         println!("seed {seed}, {path:?}");
-        let (scop, mut rng): (Scop, _) = (std::fs::read_to_string(path).unwrap().parse().unwrap(), Rng::with_seed(seed));
+        let (scop, mut rng): (Scop, _) =
+            (std::fs::read_to_string(path).unwrap().parse().unwrap(), Rng::with_seed(seed));
         let plan = forced_plan(&scop, &mut rng).unwrap_or_else(|error| panic!("{path:?}: {error}"));
         if compare(&scop, &plan, &mut rng, 18) == 0 {
             untiled.push(path);
@@ -58,8 +60,9 @@ fn the_plans_of_random_models_keep_their_results() {
     let mut tiled = 0;
     for seed in support::seeds(30) {
         let (source, mut rng) = (support::random::scop(seed, seed % 4 == 0), Rng::with_seed(seed));
-        println!("seed {seed}");
-        match forced_plan(&normalize(source.clone()).unwrap(), &mut rng) {
+        let normal = normalize(source.clone()).unwrap();
+        println!("seed {seed}\n{normal}");
+        match forced_plan(&normal, &mut rng) {
             Ok(plan) => tiled += usize::from(compare(&source, &plan, &mut rng, 12) > 0),
             Err(Error::Budget | Error::Limit { .. }) => {}
             Err(error) => panic!("{error}\n{source}"),

@@ -133,7 +133,8 @@ impl Search<'_> {
             for &(statement, _) in &candidates {
                 let free = time.iter().step_by(2).take(scop[statement].depth() - outer.len());
                 let point = Point { statement, counters: outer.iter().chain(free).cloned().collect() };
-                let cond = scop[self.at].domain.clone() & time[length - 1].clone().equals(statement.0 as i64) & cond.clone();
+                let cond =
+                    scop[self.at].domain.clone() & time[length - 1].clone().equals(statement.0 as i64) & cond.clone();
                 if self.flow.is_possible(&cond)? {
                     self.found.push(Piece { cond, writer: Some(point) });
                 }
@@ -146,7 +147,8 @@ impl Search<'_> {
     fn close(&mut self, answered: Cond) -> Result<()> {
         let statement = &self.scop[self.at];
         let open = Cond::any(std::mem::take(&mut self.open)) & self.flow.context.clone();
-        let left = isl::to_set(&open, statement.depth())?.subtract(isl::to_set(&answered, statement.depth())?)?.coalesce()?;
+        let left =
+            isl::to_set(&open, statement.depth())?.subtract(isl::to_set(&answered, statement.depth())?)?.coalesce()?;
         for part in isl::set_to_cond(&left)?.into_disjuncts() {
             let part = statement.domain.clone() & part;
             if self.flow.is_possible(&part)? {

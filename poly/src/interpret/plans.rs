@@ -34,7 +34,8 @@ impl Runner<'_, '_> {
     }
 
     fn cell(&self, access: &Access) -> Cell {
-        let cell = Cell { array: access.array, subscripts: access.subscripts.iter().map(|value| self.int(value)).collect() };
+        let cell =
+            Cell { array: access.array, subscripts: access.subscripts.iter().map(|value| self.int(value)).collect() };
         if let Some(scratch) = self.plan.scratch.iter().find(|scratch| scratch.array == access.array) {
             let fits = |(subscript, extent): (&i64, &Int)| (0..self.int(extent)).contains(subscript);
             assert!(cell.subscripts.iter().zip(&scratch.extents).all(fits), "{cell:?} lies outside {scratch:?}");
@@ -55,7 +56,9 @@ impl Runner<'_, '_> {
             Step::Let(var, value) => _ = self.locals.insert(*var, self.int(value)),
             Step::Load(var, access) => _ = self.locals.insert(*var, self.interpreter.load(self.cell(access)) as i64),
             Step::For(each) => self.for_loop(each),
-            Step::If { cond, then, otherwise } => self.steps(if cond.holds(&|var| self.value(var)) { then } else { otherwise }),
+            Step::If { cond, then, otherwise } => {
+                self.steps(if cond.holds(&|var| self.value(var)) { then } else { otherwise })
+            }
             Step::Run(statement) => {
                 if let Some((cell, bits)) = self.result(statement) {
                     self.interpreter.store(cell, bits);
@@ -111,7 +114,9 @@ impl Runner<'_, '_> {
             for statement in &tile.body {
                 let mut results = Vec::new();
                 match tile.vector {
-                    Some((var, lanes)) => self.at_offsets(var, lanes as i64, 1, |runner| results.extend(runner.result(statement))),
+                    Some((var, lanes)) => {
+                        self.at_offsets(var, lanes as i64, 1, |runner| results.extend(runner.result(statement)))
+                    }
                     None => results.extend(self.result(statement)),
                 }
                 results.into_iter().for_each(|(cell, bits)| self.interpreter.store(cell, bits));

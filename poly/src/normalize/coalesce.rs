@@ -26,7 +26,9 @@ pub fn copies(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
         let members = |group| scop.array_ids().filter(|array| groups[array.0] == group).map(scalar).collect::<Vec<_>>();
         if from != to && is_scalar(scop, &statement.write) {
             let (from_members, to_members) = (members(from), members(to));
-            if !interferes(scop, flow, &from_members, &to_members)? && !interferes(scop, flow, &to_members, &from_members)? {
+            if !interferes(scop, flow, &from_members, &to_members)?
+                && !interferes(scop, flow, &to_members, &from_members)?
+            {
                 groups.iter_mut().filter(|group| **group == from).for_each(|group| *group = to);
             }
         }
@@ -98,7 +100,9 @@ fn interferes(scop: &Scop, flow: &Dataflow, scalars: &[Access], cells: &[Access]
     let is_copy = |id: StatementId| copied(&scop[id].value).is_some_and(|source| scalars.contains(source));
     for scalar in scalars {
         let flows = Flow::all(scop, flow, scalar.array)?;
-        for (span, cell) in flows.iter().filter_map(Flow::span).flat_map(|span| cells.iter().map(move |cell| (span, cell))) {
+        for (span, cell) in
+            flows.iter().filter_map(Flow::span).flat_map(|span| cells.iter().map(move |cell| (span, cell)))
+        {
             if flow.is_written(scop, span, cell, &is_copy)? {
                 return Ok(true);
             }
@@ -114,7 +118,9 @@ pub fn accumulators(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
         let users = users(scop, scalar.array);
         let reads = |id: StatementId| scop[id].reads().any(|cell| *cell == scalar);
         let is_updated = users.iter().any(|&id| scop[id].write == scalar && reads(id));
-        let copies = |from: &Access, to: &Access| users.iter().any(|&id| copied(&scop[id].value) == Some(from) && scop[id].write == *to);
+        let copies = |from: &Access, to: &Access| {
+            users.iter().any(|&id| copied(&scop[id].value) == Some(from) && scop[id].write == *to)
+        };
         let depth = common_depth(scop, &users);
         let is_home = |cell: &&Access| {
             !is_scalar(scop, cell)

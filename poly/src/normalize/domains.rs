@@ -50,7 +50,8 @@ fn factored(cond: &Cond) -> Cond {
         Cond::Any(parts) if !parts.is_empty() => {
             let parts: Vec<_> = parts.iter().map(factored).collect();
             let is_shared = |part: &Cond| parts.iter().all(|other| conjuncts(other).contains(part));
-            let select = |from, shared| Cond::all(conjuncts(from).iter().filter(|part| is_shared(part) == shared).cloned());
+            let select =
+                |from, shared| Cond::all(conjuncts(from).iter().filter(|part| is_shared(part) == shared).cloned());
             select(&parts[0], true) & Cond::any(parts.iter().map(|part| select(part, false)))
         }
         other => other.clone(),

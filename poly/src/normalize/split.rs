@@ -13,14 +13,21 @@ use crate::arith::{Cond, Int, Var};
 use crate::dataflow::{Dataflow, conjuncts, counters};
 use crate::model::{Access, Array, ArrayId, Expr, Loop, LoopId, Op, Scop, Statement, StatementId, Storage};
 
+pub struct Split {
+    pub scop: Scop,
+    /// The loops over blocks. Each holds one loop that fills the snapshots, and then the contractions.
+    pub blocks: Vec<LoopId>,
+}
+
 /// The model with each such nest split into blocks of `block` pivots, or `None` if it has no such nest.
-pub fn at_pivots(scop: &Scop, block: i64) -> Result<Option<Scop>> {
+pub fn at_pivots(scop: &Scop, block: i64) -> Result<Option<Split>> {
     let flow = Dataflow::new(scop);
-    let mut split = scop.clone();
+    let (mut split, mut blocks) = (scop.clone(), Vec::new());
     for id in (0..scop.statements.len()).rev().map(StatementId) {
         if let Some(sweep) = Sweep::of(scop, &flow, id)? {
-            let mut kept = Vec::new();
-            for statement in Blocked::new(&mut split, sweep, block).statements() {
+            let (blocked, mut kept) = (Blocked::new(&mut split, sweep, block), Vec::new());
+            blocks.extend(blocked.around.last());
+            for statement in blocked.statements() {
                 if flow.is_possible(&statement.domain)? {
                     kept.push(statement);
                 }
@@ -28,7 +35,7 @@ pub fn at_pivots(scop: &Scop, block: i64) -> Result<Option<Scop>> {
             split.statements.splice(id.0..=id.0, kept);
         }
     }
-    Ok((split.statements.len() > scop.statements.len()).then_some(split))
+    Ok((!blocks.is_empty()).then_some(Split { scop: split, blocks }))
 }
 
 /// A statement that is alone in its three innermost loops `k`, `i` and `j`.
@@ -204,10 +211,20 @@ impl<'a> Blocked<'a> {
         move |var| if let Var::Counter(depth) = var { Some(values[depth.checked_sub(outer)?].clone()) } else { None }
     }
 
+    /// The bounds of the block's counter: some pivot of the block meets each linear bound of `k`.
+    fn blocks(&self) -> Cond {
+        let k = Var::Counter(self.sweep.outer);
+        let bounds = conjuncts(&self.sweep.statement.domain).iter().filter_map(Cond::inequalities).flatten();
+        Cond::all(bounds.filter(|bound| bound.uses(k)).map(|bound| {
+            let best = if bound.coefficient(k) > 0 { self.size - 1 } else { 0 };
+            bound.replace(k, &self.pivot(&best.into())).at_least(0)
+        }))
+    }
+
     /// The sweep's own statement at one pivot and cell.
     fn placed(&self, loops: &[LoopId], position: &Int, cell: [Int; 2]) -> Statement {
         let statement = self.sweep.statement.substitute(&self.place(position, cell));
-        let domain = position.clone().within(0, self.size - 1) & statement.domain;
+        let domain = self.blocks() & position.clone().within(0, self.size - 1) & statement.domain;
         Statement { loops: [&self.around, loops].concat(), domain, ..statement }
     }
 

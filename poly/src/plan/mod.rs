@@ -19,7 +19,8 @@ use self::boxes::Boxed;
 use crate::arith::Cond;
 use crate::dependences::{self, Dependence};
 use crate::machine::{BoxMode, Machine, Options};
-use crate::model::Scop;
+use crate::model::{LoopId, Scop};
+use crate::normalize::split;
 use crate::recipe;
 use crate::schedule::cost::Model;
 use crate::schedule::{Printed, Tree, check, search, storage};
@@ -27,6 +28,8 @@ use crate::{Error, Result, isl};
 
 /// The least expected gain for which a SCoP is rewritten.
 const LEAST_GAIN: f64 = 1.2;
+/// The pivots of a dynamic program that one contraction applies.
+const PIVOT_BLOCK: i64 = 64;
 /// isl operations for each phase.
 const DEPENDENCE_BUDGET: u64 = 1_500_000;
 const SCHEDULE_BUDGET: u64 = 3_000_000;
@@ -48,9 +51,23 @@ pub struct Plan {
 
 /// Chooses, checks and lowers a schedule for a normalized model.
 pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Plan> {
+    let block = options.tile_size.unwrap_or(PIVOT_BLOCK);
+    if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))? {
+        match plan_as_it_is(&split.scop, &split.blocks, machine, options) {
+            Ok(mut plan) => {
+                report::note_split(&mut plan, &split.blocks, block);
+                return Ok(plan);
+            }
+            Err(error) => tracing::debug!("not split at its pivots: {error}"),
+        }
+    }
+    plan_as_it_is(scop, &[], machine, options)
+}
+
+fn plan_as_it_is(scop: &Scop, blocks: &[LoopId], machine: &Machine, options: &Options) -> Result<Plan> {
     let dependences = dependences(scop)?;
     let model = Model::new(scop, machine);
-    let schedule = isl::with_budget(SCHEDULE_BUDGET, || search::schedule(&model, &dependences, options))?;
+    let schedule = isl::with_budget(SCHEDULE_BUDGET, || search::schedule(&model, &dependences, blocks, options))?;
     let (before, after) = (model.original(&schedule.statements()), model.cost(&[], &schedule));
     tracing::debug!("from {before:.0?}\nto {after:.0?} with\n{}", Printed(&schedule, scop));
     let is_shared = scop.statement_ids().any(|id| report::is_shared(&schedule, id));

@@ -35,6 +35,16 @@ pub(super) fn reports(model: &Model, tree: &Tree) -> Vec<Report> {
     nests.map(|nest| Describer { model, scop: model.scop, tree, nest, hot: model.hottest(nest) }.report()).collect()
 }
 
+/// Adds the split at the pivots to the reports of the nests around `blocks`.
+pub(super) fn note_split(plan: &mut super::Plan, blocks: &[LoopId], size: i64) {
+    for report in &mut plan.reports {
+        let mut nest = plan.scop.statements.iter().filter(|statement| statement.loops.first() == Some(&report.nest));
+        if nest.any(|statement| statement.loops.iter().any(|each| blocks.contains(each))) {
+            report.steps.insert(0, format!("split at its pivots in blocks of {size}"));
+        }
+    }
+}
+
 pub(super) fn is_shared(tree: &Tree, id: StatementId) -> bool {
     tree.path(id).0.iter().any(|each| each.threads != Threads::One)
 }

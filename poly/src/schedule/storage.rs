@@ -59,7 +59,9 @@ fn contraction(scop: &Scop, tree: &Tree, array: ArrayId, users: Vec<StatementId>
         })
         .collect();
     let rank = uses[0].1.subscripts.len();
-    let (shared, leaf) = shared_path(tree, &users);
+    let (mut shared, leaf) = shared_path(tree, &users);
+    // A candidate is priced before it is checked, so a row may lack a statement.
+    shared.truncate(shared.iter().take_while(|each| users.iter().all(|user| each.axis.row.contains_key(user))).count());
     let level = |row: &super::Row| users.iter().all(|user| row.get(user) == row.get(&users[0]));
     let together = match leaf {
         Some(Tree::Kernel(kernel)) => {

@@ -205,7 +205,7 @@ fn extents(piece: Cond, typical: &[f64]) -> Vec<f64> {
             extent = extent.min(match known(&width) {
                 Some(width) if width < 1 << 24 => (width / (a * b) + 1).max(1) as f64,
                 _ if slanted => typical / 2.0,
-                _ => typical,
+                _ => (typical / a.max(b) as f64).max(1.0),
             });
         }
         let extent = if extent.is_finite() { extent } else { typical };

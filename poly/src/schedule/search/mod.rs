@@ -2,6 +2,7 @@
 
 mod fuse;
 mod kernels;
+mod pivots;
 mod rows;
 mod skew;
 mod threads;
@@ -15,7 +16,7 @@ use super::storage::{is_per_point, users};
 use super::{Axis, Tree, among, check};
 use crate::dependences::Dependence;
 use crate::machine::Options;
-use crate::model::{Scop, StatementId};
+use crate::model::{LoopId, Scop, StatementId};
 use crate::{Error, Result};
 
 /// A new order must beat the source's by this factor to be worth its code and its risk.
@@ -23,12 +24,13 @@ const MARGIN: f64 = 1.1;
 /// How many of a group's cheapest candidates are checked before giving up on them.
 const ATTEMPTS: usize = 8;
 
-pub fn schedule(model: &Model, dependences: &[Dependence], options: &Options) -> Result<Tree> {
+/// `blocks` are the loops over blocks of pivots, if the model was split at them.
+pub fn schedule(model: &Model, dependences: &[Dependence], blocks: &[LoopId], options: &Options) -> Result<Tree> {
     let _span = tracing::debug_span!("schedule").entered();
     let scop = model.scop;
     let search = Search { scop, model, options, bonds: bonds(scop) };
     let all = Group { statements: scop.statement_ids().collect(), path: Vec::new(), live: dependences.to_vec() };
-    let mut tree = search.group(&all, true)?;
+    let mut tree = if blocks.is_empty() { search.group(&all, true)? } else { pivots::order(&search, &all, blocks, 0)? };
     if options.parallel {
         threads::share(&search, &all, &mut tree)?;
     }
@@ -154,8 +156,8 @@ impl Search<'_> {
 
     fn price(&self, group: &Group, tree: Tree) -> Candidate {
         let cost = self.model.cost(&group.path(), &tree);
-tracing::trace!("{cost:.0?} for\n{}", super::Printed(&tree, self.scop));
-Candidate { cycles: cost.cycles(), tree }
+        tracing::trace!("{cost:.0?} for\n{}", super::Printed(&tree, self.scop));
+        Candidate { cycles: cost.cycles(), tree }
     }
 
     fn is_legal(&self, group: &Group, tree: &Tree) -> Result<bool> {
