@@ -119,16 +119,35 @@ fn without(all: &[Atom], some: &[Atom]) -> Option<Vec<Atom>> {
     Some(left)
 }
 
-/// `value <= limit`, with a minimum or a division in the limit unfolded into linear constraints.
-pub fn at_most(value: Int, limit: &Int) -> Cond {
-    let unfolds = |term: &(&Atom, i64)| term.1 == 1 && matches!(term.0, Atom::Min(_) | Atom::Floor(..));
-    let Some((atom, _)) = limit.terms().find(unfolds) else { return value.at_most(limit) };
-    let value = value - limit + atom.clone();
-    match atom {
-        Atom::Floor(inner, divisor) => at_most(value * *divisor, inner),
-        Atom::Min(parts) => Cond::all(parts.iter().map(|part| at_most(value.clone(), part))),
-        _ => unreachable!("only these two unfold"),
-    }
+/// The same condition, with the minima, maxima and divisions that make a conjunction unfolded into linear constraints.
+pub fn unfolded(cond: &Cond) -> Cond {
+    let value = match cond {
+        Cond::NonNegative(value) => value,
+        Cond::All(parts) => return Cond::all(parts.iter().map(unfolded)),
+        Cond::Any(parts) => return Cond::any(parts.iter().map(unfolded)),
+        Cond::Zero(_) => return cond.clone(),
+    };
+    let is_extreme = |term: &(&Atom, i64)| matches!(term, (Atom::Min(_), 1..) | (Atom::Max(_), ..0));
+    let is_division = |term: &(&Atom, i64)| matches!(term, (Atom::Floor(..), 1 | -1));
+    let Some((atom, factor)) = value.terms().find(is_extreme).or_else(|| value.terms().find(is_division)) else {
+        return cond.clone();
+    };
+    let rest = value.clone() - Int::from(atom.clone()) * factor;
+    unfolded(&match atom {
+        Atom::Min(parts) | Atom::Max(parts) => {
+            Cond::all(parts.iter().map(|part| (part.clone() * factor + &rest).at_least(0)))
+        }
+        Atom::Floor(inner, divisor) if factor == 1 => (rest * *divisor + &**inner).at_least(0),
+        Atom::Floor(inner, divisor) => ((rest + 1) * *divisor).above(&**inner),
+        _ => unreachable!("only these unfold"),
+    })
+}
+
+/// The same value modulo `2^bits`, with a constant that is nearly a multiple of that made small.
+pub fn narrowed(value: Int, bits: u32) -> Int {
+    let size = 1_i64 << bits.min(61);
+    let least = (value.constant() + size / 2).rem_euclid(size) - size / 2;
+    if bits <= 61 && least.abs() < size / 4 { value.without_constant() + least } else { value }
 }
 
 /// Whether any constraint's expression passes a test.

@@ -2,7 +2,7 @@
 
 use inkwell::IntPredicate::{self, *};
 use tessel_llvm::cfg::{BlockId, Cfg};
-use tessel_llvm::ir::{Kind, Opcode, Value};
+use tessel_llvm::ir::{Block, Kind, Opcode, Value};
 
 use super::{Scope, Survey};
 
@@ -78,6 +78,16 @@ impl Survey<'_> {
         match condition.opcode().filter(|_| depth < 8)? {
             Opcode::Xor if condition.operand(1).as_int() == Some(-1) => part(0).map(|value| !value),
             Opcode::Freeze => part(0),
+            // Jump threading leaves the outcome of an earlier test in a phi.
+            Opcode::Phi => {
+                let block = self.cfg.id(condition.block()?).filter(|&block| !self.cfg.is_header(block))?;
+                let is_usual =
+                    |edge: &(Value, Block)| self.cfg.id(edge.1).is_some_and(|from| self.usual.contains(&(from, block)));
+                let [(value, _)] = condition.incoming().into_iter().filter(is_usual).collect::<Vec<_>>()[..] else {
+                    return None;
+                };
+                value.as_int().map(|constant| constant != 0).or_else(|| self.likely(value, nest, depth + 1))
+            }
             Opcode::ICmp => {
                 let (value, limit) = (condition.operand(0), condition.operand(1).as_int()?);
                 let defined = value.block().and_then(|block| self.cfg.id(block));

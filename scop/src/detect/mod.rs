@@ -26,6 +26,8 @@ pub struct Survey<'ctx> {
     doomed: Vec<bool>,
     /// For a header, the levels of loops in its nest.
     heights: Vec<usize>,
+    /// The edges on the expected paths from the entry, in a function that has a nest.
+    usual: HashSet<(BlockId, BlockId)>,
 }
 
 /// Nests that run one after the other, by their outermost headers. It outlives the survey that found it.
@@ -42,7 +44,19 @@ impl<'ctx> Survey<'ctx> {
                 heights[around.0] = heights[around.0].max(below + 1);
             }
         }
-        Some(Self { function, doomed: expect::doomed(&cfg), cfg, heights })
+        let mut survey = Self { function, doomed: expect::doomed(&cfg), cfg, heights, usual: HashSet::new() };
+        for block in survey.cfg.blocks().take(if survey.has_nest() { usize::MAX } else { 0 }) {
+            if block.0 == 0 || survey.cfg.predecessors(block).iter().any(|&from| survey.usual.contains(&(from, block)))
+            {
+                survey.usual.extend(survey.expected_successors(block, None).into_iter().map(|to| (block, to)));
+            }
+        }
+        Some(survey)
+    }
+
+    /// Whether any loop is within another.
+    pub fn has_nest(&self) -> bool {
+        self.heights.iter().any(|&height| height > 1)
     }
 
     /// The chains directly within the loop that has this header, or within the function.

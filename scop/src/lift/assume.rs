@@ -187,7 +187,9 @@ impl Lifter<'_> {
                 return Err(Obstacle::PointerValue.at(commitment.origin).into());
             }
             let test = self.extents.everywhere(&holds, &space, &mut self.symbols)?;
-            if test == Cond::FALSE || (need.remedy.is_some() && !self.is_realistic(&test, &space)?) {
+            if test == Cond::FALSE
+                || ((need.remedy.is_some() || need.reason == Reason::NoWrap) && !self.is_realistic(&test, &space)?)
+            {
                 return Err(self.never(&need, &holds, commitment.origin));
             }
             let first = if holds.mentions(&is_counter) { at_first(&(!space.condition | holds)) } else { Cond::TRUE };

@@ -7,7 +7,7 @@ use tessel_poly::arith::{Atom, Cond, Int, Substitution, Var};
 use tessel_poly::{Error, Result, isl};
 
 use super::symbols::Symbols;
-use crate::polynomial::{self, at_most, has_products, is_counter, varies};
+use crate::polynomial::{self, has_products, is_counter, unfolded, varies};
 
 /// The points `0 <= counter[d] <= lasts[d]` at which a condition holds.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -18,13 +18,26 @@ pub struct Space {
 }
 
 impl Space {
+    /// The points, in the counters of [`Space::rebased`].
     pub fn domain(&self) -> Cond {
-        let bounds = self
-            .lasts
-            .iter()
-            .enumerate()
-            .map(|(depth, last)| Int::counter(depth).at_least(0) & at_most(Int::counter(depth), last));
-        Cond::all(bounds) & self.condition.clone()
+        let bounds = self.lasts.iter().enumerate().map(|(depth, last)| Int::counter(depth).within(0, last));
+        unfolded(&(Cond::all(bounds) & self.condition.clone()).substitute(&self.rebased()))
+    }
+
+    /// Each counter in terms of one that starts at its loop's lower bound, where that is a maximum or a quotient.
+    /// Domains and subscripts are then linear.
+    pub fn rebased(&self) -> impl Fn(Var) -> Option<Int> + use<> {
+        let mut counters: Vec<Int> = Vec::new();
+        let find =
+            |counters: &[Int], var| if let Var::Counter(depth) = var { counters.get(depth).cloned() } else { None };
+        for (depth, last) in self.lasts.iter().enumerate() {
+            let last = last.substitute(&|var| find(&counters, var));
+            let start = polynomial::terms_where(&last, |atom, factor| {
+                factor == -1 && matches!(atom, Atom::Max(_) | Atom::Floor(..))
+            });
+            counters.push(start + Int::counter(depth));
+        }
+        move |var| find(&counters, var)
     }
 
     pub fn substitute(&self, with: Substitution) -> Self {
@@ -109,8 +122,10 @@ impl Extents {
 
     fn solve(&self, value: &Int, space: &Space) -> Result<Int> {
         let dims = space.lasts.len();
-        let points =
-            isl::to_set(&(space.domain() & self.context.clone() & Int::counter(dims).equals(value)), dims + 1)?;
+        let points = isl::to_set(
+            &(space.domain() & self.context.clone() & Int::counter(dims).equals(value.substitute(&space.rebased()))),
+            dims + 1,
+        )?;
         if points.is_empty()? {
             return Ok(Int::default());
         }
@@ -145,6 +160,7 @@ impl Extents {
         let multiplies_counter = |value: &Int| {
             value.terms().any(|term| matches!(term.0, Atom::Product(_)) && varies(&term.0.clone().into()))
         };
+        let cond = &unfolded(cond);
         let somewhere = match cond {
             Cond::All(parts) => return each(parts, self).map(Cond::all),
             _ if !cond.mentions(&is_counter) => cond.clone(),
@@ -157,7 +173,8 @@ impl Extents {
             }
             _ => {
                 let Some(cond) = symbols.affine_cond(cond) else { return Ok(Cond::FALSE) };
-                return Ok(!self.exists(&(space.domain() & !cond), space.lasts.len())?);
+                return Ok(!self
+                    .exists(&(space.domain() & unfolded(&!cond.substitute(&space.rebased()))), space.lasts.len())?);
             }
         };
         let somewhere = self.simplified(&somewhere)?;

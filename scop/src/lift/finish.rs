@@ -18,7 +18,7 @@ use super::symbols::intern;
 use super::{Lift, Lifted, Lifter};
 use crate::bindings::{Address, Definition, Location, Source, SourceLoop, Symbol};
 use crate::guard::{Fetch, Rows};
-use crate::polynomial::{any_constraint, weight};
+use crate::polynomial::{any_constraint, unfolded, weight};
 use crate::{Bindings, Cause, Obstacle, limits};
 
 pub fn location(place: Option<Place>) -> model::Location {
@@ -107,7 +107,7 @@ impl Lifter<'_> {
                 loops: draft.statement.loops.iter().map(|&id| LoopId(intern(loops, id))).collect(),
                 domain: domains[&draft.space].clone(),
                 origin,
-                ..with_accesses(&draft.statement, renumbered)
+                ..with_accesses(&draft.statement.substitute(&draft.space.rebased()), renumbered)
             };
             if statement.accesses().flat_map(|access| &access.subscripts).any(is_too_large) {
                 return Err(Obstacle::Subscript(Cause::Large).at(draft.origin).into());
@@ -121,7 +121,10 @@ impl Lifter<'_> {
         let (mut domain, context) = (space.domain(), self.model_context(&|_| true));
         if space.condition != Cond::TRUE {
             let bounds = Space { condition: Cond::TRUE, lasts: space.lasts.clone() }.domain();
-            let needed = isl::gist(&space.condition, &(bounds.clone() & context.clone()))?;
+            let needed = isl::gist(
+                &unfolded(&space.condition.substitute(&space.rebased())),
+                &(bounds.clone() & context.clone()),
+            )?;
             domain = bounds & needed.clone();
             if needed.inequalities().is_none() {
                 domain = isl::gist(&isl::simplify(&(domain & context.clone()))?, &context)?;

@@ -204,7 +204,10 @@ impl Lifter<'_> {
                 let source = self.operand(value, 0, needs)?;
                 let is_leaf = source.value.terms().count() == 1 && weight(&source.value) == 1 && is_invariant;
                 let signed = source.signed && (flags.no_signed_wrap || (value.is(Freeze) && is_leaf));
-                Ok(Number { signed, ..source })
+                Ok(Number {
+                    signed,
+                    value: if signed { source.value } else { polynomial::narrowed(source.value, self.bits(value)) },
+                })
             }
             (SExt | ZExt, _) if !is_invariant || self.bits(value.operand(0)) >= 32 => self.extension(value, needs),
             (And, Some(mask)) => self.masked(value, mask, needs),
@@ -330,7 +333,12 @@ impl Lifter<'_> {
         let kept = match high {
             _ if high >= bits => source,
             ..24 => exactly(self.affine(&source.value)?.modulo(1 << high)),
-            _ => exactly(self.as_unsigned(Number { signed: false, ..source }, high, None, needs)),
+            _ => exactly(self.as_unsigned(
+                Number { signed: false, value: polynomial::narrowed(source.value, high) },
+                high,
+                None,
+                needs,
+            )),
         };
         if is_aligned {
             return Ok(kept);
@@ -374,6 +382,13 @@ impl Lifter<'_> {
         const NAMES: [&str; 6] = ["llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin", "llvm.abs", "llvm.usub.sat"];
         let name = call.callee_name().filter(|name| NAMES.contains(&name.as_str())).ok_or(Cause::Nonlinear)?;
         let read = if name.starts_with("llvm.u") { Self::as_unsigned } else { Self::as_signed };
+        let mut own = Needs::new();
+        if let Some(least @ 0..) = constant.filter(|_| name == "llvm.smax")
+            && let Some(quotient) = self.rounded_down(call.operand(0), self.scope_of(call), &mut own)
+        {
+            own.into_iter().for_each(|need| require(needs, need));
+            return Ok(exactly(Int::maximum([quotient, least.into()])));
+        }
         let mut argument = |this: &mut Self, at| {
             let number = this.operand(call, at, needs)?;
             Ok(read(this, number, this.bits(call), None, needs))
@@ -394,6 +409,15 @@ impl Lifter<'_> {
         }
         let both = [self.affine(&a)?, self.affine(&b)?];
         Ok(Number { value: if name.ends_with("min") { Int::minimum(both) } else { Int::maximum(both) }, signed })
+    }
+
+    /// A signed division by a constant, for a user to which it is all one how a negative quotient is rounded.
+    fn rounded_down(&mut self, division: Value, scope: Scope, needs: &mut Needs) -> Option<Int> {
+        let divisor =
+            division.is(Opcode::SDiv).then(|| division.operand(1).as_int())?.filter(|&divisor| divisor > 0)?;
+        let source = self.number(division.operand(0), scope, needs).ok()?;
+        let source = self.as_signed(source, self.bits(division), None, needs);
+        Some(self.affine(&source).ok().filter(varies)?.floor_div(divisor))
     }
 
     /// The result of arithmetic with an overflow flag, which is taken to be clear.

@@ -247,7 +247,7 @@ impl Lifter<'_> {
         if !hits_zero && self.lessons.exact.contains(&latch) {
             return Ok(Some(Int::maximum([end, 0.into()])));
         }
-        let runs = polynomial::at_most(0.into(), &end);
+        let runs = polynomial::unfolded(&end.clone().at_least(0));
         require(needs, Need { remedy: (!hits_zero).then_some(latch), ..Need::new(runs, Reason::TripCount) });
         Ok(Some(end))
     }

@@ -116,6 +116,12 @@ impl Lifter<'_> {
             let mut shape = Shape { strides, subscripts, in_rows: Cond::TRUE };
             let widths = self.widths(&shape, uses, written)?;
             let Some((dimension, is_overrun)) = self.doubtful_stride(&shape, &widths) else {
+                if written
+                    && !may_flatten
+                    && let Some(at) = self.flat_sweep(&shape, uses)?
+                {
+                    return Ok(Err(Misfit::Flat(at)));
+                }
                 shape.in_rows = if written { in_rows(&shape.strides, &widths) } else { Cond::TRUE };
                 return Ok(Ok(shape));
             };
@@ -235,6 +241,26 @@ impl Lifter<'_> {
                 None => (bytes < ratio * inner.constant()).then_some((dimension, false)),
             }
         })
+    }
+
+    /// A single loop along the first row whose length has nothing to do with the rows'. It probably covers them all.
+    fn flat_sweep(&mut self, shape: &Shape, uses: &[(Int, &Space)]) -> Lift<Option<usize>> {
+        let is_flat = |at: &usize| {
+            uses[*at].1.lasts.len() == 1 && shape.subscripts[*at].iter().rev().skip(1).all(|row| !varies(row))
+        };
+        let (flat, shaped): (Vec<_>, Vec<_>) = (0..uses.len()).partition(is_flat);
+        if flat.is_empty() || shaped.is_empty() {
+            return Ok(None);
+        }
+        let mut end = |at: usize| self.extents.greatest(shape.subscripts[at].last().expect("a subscript"), uses[at].1);
+        let mut known = shaped.into_iter().map(&mut end).collect::<Result<Vec<_>, _>>()?;
+        known.extend_from_slice(&shape.strides);
+        for at in flat {
+            if end(at)?.mentions(&|var| !known.iter().any(|length| length.uses(var))) {
+                return Ok(Some(at));
+            }
+        }
+        Ok(None)
     }
 
     /// The degree of the products that a width's parameters stand for.
