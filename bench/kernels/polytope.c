@@ -1,13 +1,11 @@
-// The polytope of the inner-box paper, scanned with the bounds that CLooG gives it.
+// The polytope of the inner-box paper, with one multiply-add at each point.
 #include "bench.h"
 
-static int min(int a, int b) { return a < b ? a : b; }
-static int max(int a, int b) { return a > b ? a : b; }
-
 KERNEL void polytope(int n, float row[n], float column[n], float sum[n]) {
-  for (int i = 2; i <= (7 * n + 4) / 8; i++)
-    for (int j = max(0, (2 * i - n + 1) / 6); j <= min(min((9 * i + n - 2) / 18, n - i), i - 2); j++)
-      sum[j] += row[i] * column[j];
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      if (j - i <= -2 && i + j <= n && 2 * i - 6 * j <= n + 4 && 18 * j - 9 * i <= n - 2)
+        sum[j] += row[i] * column[j];
 }
 
 void benchmark(int n) {

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use tessel_poly::export::{self, Format};
 
-use crate::explain::Unit;
+use crate::explain::single_unit;
 use crate::host::concat;
 
 #[derive(clap::Args)]
@@ -40,8 +40,7 @@ fn of_source(args: &Args) -> Result<String> {
     let scratch = tempfile::tempdir().context("cannot make a scratch directory")?;
     let format = format!("-tessel-format={}", args.format.name());
     let own = ["-tessel-force".into(), format.into(), concat("-tessel-export=", scratch.path())];
-    let flags = own.into_iter().chain(args.flags.iter().cloned()).collect();
-    Unit { directory: ".".into(), file: args.file.clone(), flags }.nests()?;
+    single_unit(&[&[args.file.clone().into()], &own[..], &args.flags].concat())?.nests()?;
 
     let mut paths = std::fs::read_dir(scratch.path())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     ensure!(!paths.is_empty(), "it has no SCoP; `tessel explain` says why");

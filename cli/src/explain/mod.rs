@@ -18,7 +18,7 @@ use serde::Serialize;
 use tessel_poly::model::Scop;
 use tessel_report::Nest;
 
-pub use self::compile::Unit;
+use self::compile::Unit;
 use self::distances::Distance;
 use crate::host::Language;
 
@@ -123,7 +123,7 @@ impl Args {
     }
 }
 
-fn single_unit(words: &[OsString]) -> Result<Unit> {
+pub fn single_unit(words: &[OsString]) -> Result<Unit> {
     let is_source =
         |word: &&OsString| !word.as_encoded_bytes().starts_with(b"-") && Language::of(word.as_ref()).is_some();
     let (files, flags): (Vec<_>, Vec<_>) = words.iter().partition(is_source);

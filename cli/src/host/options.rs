@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use tessel_poly::recipe::Schedules;
 
 use super::{Compiler, Language, concat};
 use crate::layout;
@@ -56,7 +57,7 @@ impl Options {
     /// What a link needs because of the options, as flags for a C compiler.
     pub fn libraries(&self, linker: Option<&Compiler>) -> Result<Vec<OsString>> {
         let mut flags = Vec::new();
-        if self.is_on("tessel-parallel") {
+        if self.is_on("tessel-parallel") || self.schedule_uses_threads() {
             // Not -fopenmp, which would also wake the source's own pragmas.
             let directory = match linker {
                 Some(compiler) => compiler.library_directory()?,
@@ -71,12 +72,23 @@ impl Options {
         Ok(flags)
     }
 
+    /// A file that cannot be read is left for the plugin to report.
+    fn schedule_uses_threads(&self) -> bool {
+        let bytes = self.value("tessel-schedule").and_then(|path| std::fs::read(path).ok());
+        bytes.is_some_and(|bytes| Schedules::parse(&bytes).is_ok_and(|schedules| schedules.uses_threads()))
+    }
+
     fn is_on(&self, switch: &str) -> bool {
-        let values = self.inherited.iter().chain(&self.given).filter_map(|option| {
+        self.value(switch).is_some_and(|value| !["false", "0"].contains(&value))
+    }
+
+    /// The last that is given.
+    fn value(&self, wanted: &str) -> Option<&str> {
+        let mut values = self.inherited.iter().chain(&self.given).filter_map(|option| {
             let (name, value) = option.split_once('=').unwrap_or((option, ""));
-            (name.trim_start_matches('-') == switch).then_some(value)
+            (name.trim_start_matches('-') == wanted).then_some(value)
         });
-        values.last().is_some_and(|value| !["false", "0"].contains(&value))
+        values.next_back()
     }
 }
 

@@ -92,7 +92,14 @@ pub fn requested(scop: &Scop, steps: &[&recipe::Step], machine: &Machine, option
     let model = Model::new(scop, machine);
     let (schedule, boxes) = isl::with_budget(SCHEDULE_BUDGET, || recipe::schedule(&model, &dependences, steps))?;
     let boxes = boxes::choose(&model, &schedule, options.inner_boxes, &boxes)?;
-    from_schedule(scop, &dependences, schedule, &boxes, machine, options)
+    let mut plan = from_schedule(scop, &dependences, schedule, &boxes, machine, options)?;
+    for report in &mut plan.reports {
+        let own: Vec<_> =
+            steps.iter().filter(|step| step.reaches(scop, report.nest)).map(|step| step.text.as_str()).collect();
+        report.steps = Vec::from_iter((!own.is_empty()).then(|| format!("followed the schedule `{}`", own.join("; "))));
+    }
+    boxes.iter().for_each(|boxed| boxed.report(scop, &plan.schedule, &mut plan.reports));
+    Ok(plan)
 }
 
 pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {

@@ -51,9 +51,10 @@ fn place(scop: &Scop, id: StatementId, access: Option<&Access>) -> String {
         let subscripts: String = access.subscripts.iter().map(|value| format!("[{}]", Named(value, &name))).collect();
         scop[access.array].name.clone() + &subscripts
     });
-    match scop[id].location.line {
-        0 => format!("{cell} in S{}", id.0),
-        line => format!("{cell} on line {line}"),
+    match (scop[id].location.line, scop[id].loops.last().map_or(0, |&innermost| scop[innermost].location.line)) {
+        (0, 0) => format!("{cell} in S{}", id.0),
+        (0, line) => format!("{cell} in the loop on line {line}"),
+        (line, _) => format!("{cell} on line {line}"),
     }
 }
 

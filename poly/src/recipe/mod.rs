@@ -16,7 +16,7 @@ pub use outright::IslSchedule;
 
 use crate::dependences::Dependence;
 use crate::machine::BoxMode;
-use crate::model::Scop;
+use crate::model::{LoopId, Scop};
 use crate::plan::boxes::{self, Boxed};
 use crate::schedule::cost::Model;
 use crate::schedule::{Tree, check};
@@ -75,6 +75,18 @@ pub struct LoopName {
     pub line: Option<u32>,
 }
 
+impl LoopName {
+    /// The loops of the source that it can mean.
+    fn sources(&self, scop: &Scop) -> Vec<LoopId> {
+        let found = nest::find(scop, &nest::original(scop), &Self { is_tile: false, ..self.clone() });
+        found.into_iter().filter_map(|(_, label)| label.source).collect()
+    }
+
+    fn is_time_dimension(&self) -> bool {
+        self.counter.strip_prefix('c').is_some_and(|dim| dim.parse::<u32>().is_ok())
+    }
+}
+
 impl Display for LoopName {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         write!(out, "{}{}", self.counter, if self.is_tile { ".tile" } else { "" })?;
@@ -89,6 +101,11 @@ impl Display for Step {
 }
 
 impl Schedules {
+    /// Whether a program that follows them needs the OpenMP library.
+    pub fn uses_threads(&self) -> bool {
+        self.recipes.iter().flat_map(|recipe| &recipe.steps).any(|step| step.action == Action::Parallel)
+    }
+
     /// The recipe for a function, given its symbol, its demangled name or its name in the source.
     pub fn of(&self, function: &str) -> Option<&Recipe> {
         let qualified = function.split(['(', '<']).next().unwrap_or(function).trim_end();
@@ -105,17 +122,17 @@ impl Schedules {
 }
 
 impl Step {
+    /// Whether the step is about a loop of the nest with this outermost loop.
+    pub fn reaches(&self, scop: &Scop, nest: LoopId) -> bool {
+        let is_inside =
+            |id| scop.statements.iter().any(|each| each.loops.first() == Some(&nest) && each.loops.contains(&id));
+        let mut named = self.loops.iter().flat_map(|name| name.sources(scop)).peekable();
+        named.peek().is_none() || named.any(is_inside)
+    }
+
     /// Whether the SCoP has every loop that the step names.
     fn concerns(&self, scop: &Scop, after_isl: bool) -> bool {
-        let is_generated =
-            |name: &LoopName| after_isl && name.counter.strip_prefix('c').is_some_and(|dim| dim.parse::<u32>().is_ok());
-        let original = nest::original(scop);
-        let exists =
-            |name: &LoopName| !nest::find(scop, &original, &LoopName { is_tile: false, ..name.clone() }).is_empty();
-        match &self.action {
-            Action::Isl(_) => true,
-            _ => self.loops.iter().all(|name| is_generated(name) || exists(name)),
-        }
+        self.loops.iter().all(|name| after_isl && name.is_time_dimension() || !name.sources(scop).is_empty())
     }
 
     fn refused(&self, why: impl Display) -> Error {
