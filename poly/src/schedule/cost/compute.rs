@@ -139,15 +139,20 @@ impl Model<'_> {
         let throughput = [counts.arithmetic / ARITHMETIC_PORTS, loads / LOAD_PORTS, stores, counts.shuffles / 2.0];
         let bound = throughput.into_iter().fold(instructions / ISSUE_WIDTH, f64::max);
         // Beyond the prefetchers' streams and the cache's ways, more rows slow each other down.
-        let crowding = 1.0 + (counts.rows - 16.0).max(0.0) / 32.0;
+        let crowding = 1.0 + (counts.rows - 8.0).max(0.0) / 16.0;
         let step = (bound.max(chain) + 0.02 * instructions + 0.1 * chain) * crowding;
         let points = shape.sizes.iter().product::<i64>() as f64;
-        let entry =
-            if shape.plain { 4.0 } else { BLOCK_OVERHEAD + counts.resident * if shape.staged { 6.0 } else { 2.0 } };
+        let entry = if shape.plain {
+            if shape.vector.is_some() { BLOCK_OVERHEAD / 2.0 } else { 4.0 }
+        } else {
+            BLOCK_OVERHEAD + counts.resident * if shape.staged { 6.0 } else { 2.0 }
+        };
         let full = step / points + entry / (points / shape.sizes[shape.innermost()] as f64 * trips);
-        let is_turned = |&id: &StatementId| shape.vector.is_some_and(|(along, _)| self.profile(id).write().strides[along] == Stride::Far);
-let turning = if shape.staged && body.iter().any(is_turned) { TURNED_ACCUMULATORS } else { 1.0 };
-self.with_edges(body, shape, spans, full * turning)
+        let is_turned = |&id: &StatementId| {
+            shape.vector.is_some_and(|(along, _)| self.profile(id).write().strides[along] == Stride::Far)
+        };
+        let turning = if shape.staged && body.iter().any(is_turned) { TURNED_ACCUMULATORS } else { 1.0 };
+        self.with_edges(body, shape, spans, full * turning)
     }
 
     /// Adds the cost of partial blocks and remainders, which either waste lanes or run as scalar code.

@@ -31,6 +31,8 @@ pub struct Reference {
     /// `[subscript][counter]`.
     pub coefficients: Vec<Vec<i64>>,
     pub bytes: usize,
+    /// From one row to the next, if that is a constant.
+    pub row_bytes: Option<i64>,
     /// A temporary that lives in a register.
     pub per_point: bool,
 }
@@ -89,6 +91,12 @@ impl Profile {
                 strides: (0..statement.depth()).map(|depth| stride(scop, access, depth)).collect(),
                 coefficients: access.subscripts.iter().map(row).collect(),
                 bytes: scop[access.array].element.bytes(),
+                row_bytes: match &scop[access.array].storage {
+                    Storage::Memory { strides, .. } => {
+                        strides.iter().rev().nth(1).and_then(Int::as_constant).filter(|&bytes| bytes > 64)
+                    }
+                    _ => None,
+                },
                 per_point: per_point[access.array.0],
             });
         }
@@ -123,6 +131,11 @@ impl Profile {
 impl Reference {
     pub fn moves_with(&self, counter: usize) -> bool {
         self.strides[counter] != Stride::Zero
+    }
+
+    /// The number of subscripts that move.
+    pub fn rank(&self) -> usize {
+        self.coefficients.iter().filter(|row| row.iter().any(|&slope| slope != 0)).count()
     }
 
     /// After how many steps of `counter` this access meets the cell that `write` touched, if it ever does.

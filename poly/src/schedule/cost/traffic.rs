@@ -10,29 +10,34 @@ use crate::arith::Var;
 use crate::model::StatementId;
 use crate::schedule::{Axis, Kernel, Tree};
 
-/// Bytes a cycle into the first, second and third cache.
-const BANDWIDTH: [f64; 3] = [32.0, 16.0, 7.0];
-/// What a jump to a distant address wastes at each level, in bytes' worth of time.
+/// Bytes a cycle into the first, second and third cache, and pages a cycle into the translation buffer.
+const BANDWIDTH: [f64; 4] = [32.0, 16.0, 7.0, 1.0 / 30.0];
+/// What a jump to a distant address wastes at each cache, in bytes' worth of time.
 const JUMP: [f64; 3] = [32.0, 192.0, 256.0];
+const PAGE: f64 = 4096.0;
+/// The pages whose translations stay at hand.
+const TRANSLATIONS: f64 = 1200.0;
 const LINE: f64 = 64.0;
 
 pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId]) -> Cost {
- let part = |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
- let parts: Vec<_> = statements.iter().map(part).collect();
+    let part =
+        |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
+    let parts: Vec<_> = statements.iter().map(part).collect();
     let machine = model.machine;
-    let capacity = [machine.l1_bytes as f64, machine.l2_bytes as f64 * 0.8, machine.l3_bytes as f64 * 0.8];
+    let capacity =
+        [machine.l1_bytes as f64, machine.l2_bytes as f64 * 0.8, machine.l3_bytes as f64 * 0.8, TRANSLATIONS];
     let mut walker = Walker { model, capacity, shapes: BTreeMap::new(), compute: 0.0 };
     walker.find_shapes(tree, &parts);
     let whole = walker.under(&[], tree, &parts);
-    let traffic = std::array::from_fn(|level| {
-        if whole.footprint <= capacity[level] { 0.0 } else { whole.bytes[level] / BANDWIDTH[level] }
+    let [first, second, third, walks] = std::array::from_fn(|level| {
+        if whole.footprint[level] <= capacity[level] { 0.0 } else { whole.bytes[level] / BANDWIDTH[level] }
     });
-    Cost { compute: walker.compute, traffic, scratch: 0.0 }
+    Cost { compute: walker.compute, traffic: [first, second + walks, third], scratch: 0.0 }
 }
 
 struct Walker<'a> {
     model: &'a Model<'a>,
-    capacity: [f64; 3],
+    capacity: [f64; 4],
     shapes: BTreeMap<StatementId, Shape>,
     compute: f64,
 }
@@ -40,9 +45,9 @@ struct Walker<'a> {
 #[derive(Default)]
 struct Usage {
     /// Of one execution.
-    footprint: f64,
+    footprint: [f64; 4],
     /// Over all executions, weighted by how badly they stream.
-    bytes: [f64; 3],
+    bytes: [f64; 4],
 }
 
 /// The part of a statement's domain that one execution of a node covers.
@@ -58,11 +63,15 @@ struct Part {
 /// The parts inside some loops. Fixing an outer counter also takes its slant out of the strips around it.
 fn inside(path: &[&Axis], whole: &[Part]) -> Vec<Part> {
     let narrow = |part: &Part| {
-        let rows = path.iter().filter_map(|axis| axis.row.get(&part.id).and_then(|row| Some((row, main_counter(row)?, axis.size))));
+        let rows = path
+            .iter()
+            .filter_map(|axis| axis.row.get(&part.id).and_then(|row| Some((row, main_counter(row)?, axis.size))));
         let mut narrowed = rows.clone().fold(part.clone(), |part, (_, counter, size)| part.with_span(counter, size));
         for (row, counter, _) in rows {
-            let slant = |outer: usize| row.coefficient(Var::Counter(outer)).abs() as f64 * (narrowed.spans[outer] - 1.0);
-            narrowed.spans[counter] = part.spans[counter].min(narrowed.spans[counter] + (0..counter).map(slant).sum::<f64>());
+            let slant =
+                |outer: usize| row.coefficient(Var::Counter(outer)).abs() as f64 * (narrowed.spans[outer] - 1.0);
+            narrowed.spans[counter] =
+                part.spans[counter].min(narrowed.spans[counter] + (0..counter).map(slant).sum::<f64>());
         }
         narrowed
     };
@@ -154,7 +163,11 @@ impl Walker<'_> {
         let mut levels = vec![parts.to_vec()];
         for (axis, counter) in kernel.axes().zip(kernel_counters(kernel)) {
             let narrow = |part: &Part| {
-                let own = if kernel.body.contains(&part.id) { Some(counter) } else { axis.row.get(&part.id).and_then(main_counter) };
+                let own = if kernel.body.contains(&part.id) {
+                    Some(counter)
+                } else {
+                    axis.row.get(&part.id).and_then(main_counter)
+                };
                 own.into_iter().fold(part.clone(), |part, counter| part.with_span(counter, axis.size))
             };
             levels.push(levels[levels.len() - 1].iter().map(narrow).collect());
@@ -179,7 +192,7 @@ impl Walker<'_> {
     fn repeat(&self, spans: &[Part], body: Usage) -> Usage {
         let own = self.once(spans);
         let bytes = std::array::from_fn(|level| {
-            if body.footprint <= self.capacity[level] {
+            if body.footprint[level] <= self.capacity[level] {
                 own.bytes[level]
             } else {
                 body.bytes[level].max(own.bytes[level])
@@ -193,7 +206,7 @@ impl Walker<'_> {
         let apart = |level: usize| parts.iter().map(|part| part.bytes[level]).sum();
         Usage {
             bytes: std::array::from_fn(|level| {
-                if own.footprint <= self.capacity[level] { own.bytes[level] } else { apart(level) }
+                if own.footprint[level] <= self.capacity[level] { own.bytes[level] } else { apart(level) }
             }),
             ..own
         }
@@ -207,9 +220,13 @@ impl Walker<'_> {
             let executions = profile.instances / points;
             let mut classes = BTreeMap::new();
             for reference in profile.references.iter().filter(|each| !each.per_point) {
-                let (footprint, run) = extent(reference, &profile.references, spans, self.shapes.get(id));
+                let (footprint, run, pages) = extent(reference, &profile.references, spans, self.shapes.get(id));
                 let volume = footprint * executions * if reference.writes { 1.5 } else { 1.0 };
-                let usage = Usage { footprint, bytes: JUMP.map(|jump| volume * (1.0 + jump / run)) };
+                let [first, second, third] = JUMP.map(|jump| volume * (1.0 + jump / run));
+                let usage = Usage {
+                    footprint: [footprint, footprint, footprint, pages],
+                    bytes: [first, second, third, pages * executions],
+                };
                 classes.entry((reference.access.array, reference.class)).or_insert(usage);
             }
             let mut own: BTreeMap<_, Usage> = BTreeMap::new();
@@ -227,13 +244,13 @@ impl Walker<'_> {
 
 impl Usage {
     fn merge(&mut self, other: &Usage, with: fn(f64, f64) -> f64) {
-        self.footprint = with(self.footprint, other.footprint);
+        self.footprint = std::array::from_fn(|level| with(self.footprint[level], other.footprint[level]));
         self.bytes = std::array::from_fn(|level| with(self.bytes[level], other.bytes[level]));
     }
 }
 
-/// The bytes that a class of accesses covers, and how many of them it walks through between two jumps.
-fn extent(reference: &Reference, all: &[Reference], spans: &[f64], shape: Option<&Shape>) -> (f64, f64) {
+/// The bytes that a class of accesses covers, how many of them it walks through between two jumps, and its pages.
+fn extent(reference: &Reference, all: &[Reference], spans: &[f64], shape: Option<&Shape>) -> (f64, f64, f64) {
     let pitch = |counter: usize| match reference.strides[counter] {
         Stride::Unit => Some(reference.bytes as f64),
         Stride::Near(bytes) => Some(bytes as f64),
@@ -258,12 +275,18 @@ fn extent(reference: &Reference, all: &[Reference], spans: &[f64], shape: Option
         }
     }
     // A diagonal has as many cells as a row, however many subscripts it moves.
-let points: f64 = (0..spans.len()).filter(|&counter| reference.strides[counter] == Stride::Far).map(|counter| spans[counter] + 2.0).product();
-let rows = rows.min(points * 3.0);
-let Some(shape) = shape.filter(|shape| !shape.staged) else { return (rows * row, f64::INFINITY) };
+    let points: f64 = (0..spans.len())
+        .filter(|&counter| reference.strides[counter] == Stride::Far)
+        .map(|counter| spans[counter] + 2.0)
+        .product();
+    let rows = rows.min(points * 3.0);
+    let apart = reference.row_bytes.map_or(PAGE, |bytes| PAGE.min(bytes as f64));
+    let Some(shape) = shape.filter(|shape| !shape.staged) else {
+        return (rows * row, f64::INFINITY, rows * row / PAGE);
+    };
     let jumps = shape.inner.last().is_some_and(|&counter| reference.strides[counter] == Stride::Far);
     let in_step: f64 = (0..spans.len()).filter_map(|counter| Some(pitch(counter)? * shape.sizes[counter] as f64)).sum();
     let run = if jumps { in_step } else { row };
     // Lines that lie far apart crowd into few sets and pages, so they count double.
-    (rows * row.max(if jumps { 2.0 * LINE } else { LINE }), run.max(LINE))
+    (rows * row.max(if jumps { 2.0 * LINE } else { LINE }), run.max(LINE), rows * row.max(apart) / PAGE)
 }

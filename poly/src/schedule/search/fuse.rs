@@ -6,7 +6,7 @@ use super::rows::align;
 use super::{Group, Search, tiling};
 use crate::Result;
 use crate::model::{ArrayId, StatementId, Storage};
-use crate::schedule::cost::main_counter;
+use crate::schedule::cost::{Stride, main_counter};
 use crate::schedule::{Axis, Row, Tree};
 
 /// Fusion for reuse must gain this factor.
@@ -72,12 +72,8 @@ fn is_large(_: &Search, _: ArrayId, rank: usize) -> bool {
 fn shares(search: &Search, parts: &[Tree], other: &Tree, counts: fn(&Search, ArrayId, usize) -> bool) -> bool {
     let arrays = |statements: Vec<StatementId>| -> BTreeSet<ArrayId> {
         let references = statements.into_iter().flat_map(|id| &search.model.profile(id).references);
-        let rank =
-            |coefficients: &[Vec<i64>]| coefficients.iter().filter(|row| row.iter().any(|&slope| slope != 0)).count();
-        references
-            .filter(|each| counts(search, each.access.array, rank(&each.coefficients)))
-            .map(|each| each.access.array)
-            .collect()
+
+        references.filter(|each| counts(search, each.access.array, each.rank())).map(|each| each.access.array).collect()
     };
     !arrays(parts.iter().flat_map(Tree::statements).collect()).is_disjoint(&arrays(other.statements()))
 }
@@ -93,13 +89,13 @@ fn add(search: &Search, group: &Group, clusters: &mut Vec<Cluster>, next: Cluste
     let part = group.part(body.statements());
     let apart = search.model.cost(&part.path(), &Tree::Sequence(clusters[first..].iter().map(Cluster::tree).collect()));
     let is_bound = apart.traffic[1] + apart.traffic[2] > 0.2 * apart.compute && !parts.iter().any(tiling::is_staged);
-    if part.statements.len() > MOST_STATEMENTS || !(is_bound || search.options.force) {
+    if part.statements.len() > MOST_STATEMENTS || !(is_bound && !group.is_tiled() || search.options.force) {
         return Ok(());
     }
     let hot = search.model.hottest(&part.statements);
     let mut choices = Vec::new();
     for counter in part.free_counters(search.scop, hot).into_iter().take(2) {
-        if let Some(row) = common_row(search, &part, hot, counter)? {
+        if let Some(row) = common_row(search, &part, hot, counter)?.filter(|row| keeps_rows_whole(search, row)) {
             choices.extend(REUSE_STRIPS.map(|size| vec![search.strip(&row, size)]));
         }
     }
@@ -127,21 +123,24 @@ fn bound_temporaries(search: &Search, group: &Group, cluster: &Cluster) -> Resul
         .iter()
         .filter(|each| !each.per_point && is_temporary(search, each.access.array, 0));
     let Some(temporary) = temporaries.max_by_key(|each| each.access.subscripts.len()) else { return Ok(None) };
+    let mut counters = part.free_counters(search.scop, hot);
+    counters.retain(|&counter| temporary.moves_with(counter));
     let mut rows = Vec::new();
-    for counter in part.free_counters(search.scop, hot).into_iter().filter(|&counter| temporary.moves_with(counter)) {
+    for &counter in &counters {
         match common_row(search, &part, hot, counter)? {
             Some(row) => rows.push(row),
             None => break,
         }
     }
-    let choices = TEMPORARY_TILES.iter().filter(|sizes| sizes.len() == rows.len().min(2)).map(|sizes| {
-        let (plain, cut) = rows.split_at(rows.len() - sizes.len());
-        plain
-            .iter()
-            .map(|row| Axis::new(row, 1))
-            .chain(cut.iter().zip(*sizes).map(|(row, &size)| search.strip(row, size)))
-            .collect()
-    });
+    let choices =
+        TEMPORARY_TILES.iter().filter(|sizes| sizes.len() == counters.len().min(2) && !rows.is_empty()).map(|sizes| {
+            let (plain, cut) = rows.split_at(rows.len().min(counters.len() - sizes.len()));
+            plain
+                .iter()
+                .map(|row| Axis::new(row, 1))
+                .chain(cut.iter().zip(*sizes).map(|(row, &size)| search.strip(row, size)))
+                .collect()
+        });
     if cluster.parts.iter().any(tiling::is_staged) {
         // Packed panels want the largest tile.
         return Ok(choices.into_iter().next_back());
@@ -153,9 +152,19 @@ fn bound_temporaries(search: &Search, group: &Group, cluster: &Cluster) -> Resul
 fn common_row(search: &Search, part: &Group, hot: StatementId, counter: usize) -> Result<Option<Row>> {
     let moves = |(&id, value): (&StatementId, &crate::arith::Int)| {
         let free = part.free_counters(search.scop, id);
-        main_counter(value).is_some_and(|counter| free.contains(&counter)) || free.len() < 2
+        main_counter(value).map_or(free.is_empty(), |counter| free.contains(&counter) || free.len() < 2)
     };
     Ok(align(search, part, hot, counter, None)?.filter(|row| row.iter().all(moves)))
+}
+
+/// Whether a strip along `row` cuts across the rows of some array in each statement that has rows at all.
+fn keeps_rows_whole(search: &Search, row: &Row) -> bool {
+    row.iter().all(|(&id, value)| {
+        let mut large =
+            search.model.profile(id).references.iter().filter(|each| !each.per_point && each.rank() > 1).peekable();
+        large.peek().is_none()
+            || main_counter(value).is_some_and(|counter| large.any(|each| each.strides[counter] == Stride::Far))
+    })
 }
 
 fn cheapest(search: &Search, part: &Group, body: &Tree, choices: Vec<Vec<Axis>>) -> Option<(f64, Vec<Axis>)> {

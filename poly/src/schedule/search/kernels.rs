@@ -145,7 +145,7 @@ impl Proposer<'_> {
         let sizes: &[(i64, i64)] = match (mapping.jam, mapping.vector) {
             (Some(_), Some(_)) if across.is_some() && accumulates => &REGISTER_TILES,
             (Some(_), Some(_)) if across.is_some() => &[],
-            (Some(_), Some(_)) => &[(2, 1), (4, 1), (8, 1), (16, 1)],
+            (Some(_), Some(_)) => &[(2, 1), (4, 1), (8, 1), (4, 2)],
             (Some(_), None) => &[(2, 1), (4, 1), (8, 1)],
             (None, _) if across.is_some() => &[(1, 1), (1, 2), (1, 4), (1, 8)],
             (None, _) => &[(1, 1), (1, 2)],

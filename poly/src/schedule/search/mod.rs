@@ -68,6 +68,10 @@ impl Group {
         Ok(Self { statements: self.statements.clone(), path: [&self.path, axes].concat(), live })
     }
 
+    fn is_tiled(&self) -> bool {
+        self.path.iter().any(|axis| axis.size > 1)
+    }
+
     fn path(&self) -> Vec<&Axis> {
         self.path.iter().collect()
     }
@@ -125,7 +129,9 @@ impl Search<'_> {
         if free.is_empty() {
             return Ok(best.tree);
         }
-        best.cycles /= MARGIN;
+        if !group.is_tiled() {
+            best.cycles /= MARGIN;
+        }
         let band = rows::Band::of(self, group, hot, &free)?;
         let mut candidates = kernels::propose(self, group, &band)?;
         candidates.retain(|candidate| candidate.cycles < best.cycles);

@@ -12,6 +12,8 @@ use crate::schedule::Row;
 const LONGEST_SHIFT: i64 = 32;
 /// Two statements that write one array are best matched by the cell that they write, and by their reduction loops.
 const OWNER_WEIGHT: i64 = 16;
+/// Agreement with the hottest statement counts for more than with any other.
+const HOT_WEIGHT: i64 = 8;
 /// The most matches that one search tries.
 const TRIES: usize = 120;
 
@@ -153,7 +155,9 @@ impl Matcher<'_> {
         let (scop, id) = (self.search.scop, self.order[at]);
         let mut ranked: Vec<_> = (0..scop[id].depth())
             .map(|counter| {
-                let affinity: i64 = (0..at).map(|placed| self.affinity(placed, counter)).sum();
+                let affinity: i64 = (0..at)
+                    .map(|placed| self.affinity(placed, counter) * if placed == 0 { HOT_WEIGHT } else { 1 })
+                    .sum();
                 let same_loop =
                     self.chosen[0] == Int::counter(counter) && scop.common_depth(id, self.order[0]) > counter;
                 (Reverse((affinity.abs(), same_loop)), Int::counter(counter) * if affinity < 0 { -1 } else { 1 })
@@ -178,9 +182,12 @@ impl Matcher<'_> {
                 let agreement: i64 =
                     a.coefficients.iter().zip(&b.coefficients).map(|(a, b)| (a[theirs] * b[counter]).signum()).sum();
                 if a.writes && b.writes && !a.moves_with(theirs) && !b.moves_with(counter) {
-  return OWNER_WEIGHT * 4;
-}
-agreement * sign * (a.coefficients.len() as i64).pow(2) * if a.writes && b.writes { OWNER_WEIGHT } else { 1 }
+                    return OWNER_WEIGHT * 4;
+                }
+                agreement
+                    * sign
+                    * (a.coefficients.len() as i64).pow(2)
+                    * if a.writes && b.writes { OWNER_WEIGHT } else { 1 }
             })
             .sum()
     }

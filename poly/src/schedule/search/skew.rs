@@ -19,7 +19,7 @@ const MOST_STATEMENTS: usize = 8;
 const SCHEDULER_BUDGET: u64 = 300_000;
 
 pub(super) fn peel(search: &Search, group: &Group, band: &Band) -> Result<Option<Tree>> {
-    let outer = &band.loops[0];
+    let [outer, _, ..] = &band.loops[..] else { return Ok(None) };
     let kept = Axis::new(&source_row(search, group, band).unwrap_or_else(|| outer.row.clone()), 1);
     if kept.row.len() < group.statements.len() || !search.is_legal(group, &nest(group, std::slice::from_ref(&kept)))? {
         return Ok(None);
@@ -28,10 +28,9 @@ pub(super) fn peel(search: &Search, group: &Group, band: &Band) -> Result<Option
         |axes: Vec<Axis>| Ok::<_, Error>(Tree::nest(axes.clone(), search.group(&group.inside(&axes)?, true)?));
     let plain = search.price(group, ordered(vec![kept.clone()])?);
     let cost = search.model.cost(&group.path(), &plain.tree);
-    let is_tiled = group.path.iter().any(|axis| axis.size > 1);
+
     let waits_for_memory = cost.traffic[1] + cost.traffic[2] > 0.2 * cost.compute;
-    if is_tiled
-        || band.loops.len() < 2
+    if group.is_tiled()
         || !(waits_for_memory || search.options.force)
         || !search.is_legal(group, &nest(group, &[Axis::new(&kept.row, 2)]))?
     {

@@ -31,13 +31,15 @@ pub(super) fn around(search: &Search, group: &Group, band: &Band, kernel: Kernel
         && counters.iter().all(is_permutable)
         && crosses(counters[counters.len() - 1])
         && kernel.inner.len() == 1
+        && !group.is_tiled()
     {
         let narrowest = references(search, &kernel).map(|each| each.bytes).min().unwrap_or(8) as i64;
         let side = SQUARE_TILE * if narrowest < 4 { 2 } else { 1 };
         let strips = kernel.axes().map(|axis| search.strip(&axis.row, multiple_of(side, axis.size)));
         trees.push(inside(&outer, Tree::nest(strips.collect::<Vec<_>>(), Tree::Kernel(kernel.clone()))));
     }
-    if let Some(first) = outer.first().filter(|_| band.is_permutable() && kernel.inner.len() == 1) {
+    if let Some(first) = outer.first().filter(|_| band.is_permutable() && !group.is_tiled() && kernel.inner.len() == 1)
+    {
         // Reuse along an outer loop: keep a tile of the kernel's loops in the second cache meanwhile.
         if references(search, &kernel).any(|each| !each.moves_with(first.counter)) {
             let size = |at: usize| if at + 1 == counters.len() { 8 * SQUARE_TILE } else { SQUARE_TILE };
@@ -61,7 +63,13 @@ pub(super) fn permutations(search: &Search, group: &Group, band: &Band) -> Vec<T
         order.remove(at);
         order.push(innermost);
         let plain = inside(&order, Tree::Statements(group.statements.clone()));
-        if band.is_permutable() && order.len() <= 3 {
+        let wastes =
+            |each: &Reference| each.strides[innermost.counter] == Stride::Far || !each.moves_with(order[0].counter);
+        if band.is_permutable()
+            && order.len() <= 3
+            && !group.is_tiled()
+            && search.model.profile(band.hot).references.iter().any(wastes)
+        {
             trees.push(Tree::nest(order.iter().map(|each| search.strip(&each.row, SQUARE_TILE)), plain.clone()));
         }
         if at + 1 < band.loops.len() {
