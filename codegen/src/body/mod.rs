@@ -6,6 +6,7 @@
 mod address;
 mod cells;
 mod integers;
+mod prefetch;
 mod scratch;
 mod steps;
 mod threads;

@@ -103,6 +103,7 @@ impl Body<'_, '_> {
             self.ir.store(cells.read(&resident.cells), resident.slot, SLOT);
         }
         cells.flush();
+        self.prefetch(unrolled.tile, &unrolled.instances);
     }
 
     fn vector_value(

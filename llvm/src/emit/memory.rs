@@ -108,6 +108,12 @@ impl Emitter<'_> {
         Val(unsafe { LLVMBuildAtomicRMW(self.raw(), add, pointer.0, value.0, relaxed, 0) })
     }
 
+    /// Starts to bring a line of data into the first cache. The address need not be valid.
+    pub fn prefetch(&self, pointer: Val) {
+        let [read, keep, data] = [0, 3, 1].map(|flag| self.int(32).constant(flag));
+        self.intrinsic("llvm.prefetch", &[pointer.ty()], &[pointer, read, keep, data]);
+    }
+
     pub fn clear(&self, pointer: Val, bytes: u64) {
         // SAFETY: the builder stands in a block, and all handles are live.
         unsafe { LLVMBuildMemSet(self.raw(), pointer.0, self.int(8).zero().0, self.i64(bytes as i64).0, 1) };

@@ -82,10 +82,13 @@ impl<'a> Scope<'a> {
     }
 
     /// What the enclosing loops demand of a statement's counters, from each level that no later one narrows.
+    /// A later range is a hull over all its statements, so it lies within a strip only if they all share its row.
     pub fn constraints(&self, id: StatementId, keep: impl Fn(usize) -> bool) -> Cond {
         let narrowed = |at: usize| {
             self.levels[at].axis.size > 1
-                && self.levels[at + 1..].iter().any(|later| later.axis.row[&id] == self.levels[at].axis.row[&id])
+                && self.levels[at + 1..].iter().any(|later| {
+                    later.axis.row.iter().all(|(id, value)| self.levels[at].axis.row.get(id) == Some(value))
+                })
         };
         let levels = self.levels.iter().enumerate().filter(|&(at, _)| keep(at) && !narrowed(at));
         Cond::all(levels.map(|(_, level)| match level.axis.size {
