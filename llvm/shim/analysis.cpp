@@ -28,6 +28,17 @@ struct Flags {
 enum class Effects { None, Errno, Other };
 
 using TakeText = void (*)(void *, const char *, size_t);
+
+// Only clang states where a loop starts. In other languages the test in the latch stands on the loop's own line.
+DILocation *loopStart(const Loop &L) {
+  MDNode *Hints = L.getLoopID();
+  if (BasicBlock *Latch = L.getLoopLatch(); Latch && L.isLoopExiting(Latch))
+    if (!Hints ||
+        none_of(Hints->operands(), [](const MDOperand &Hint) { return isa_and_nonnull<DILocation>(Hint.get()); }))
+      if (DILocation *Test = Latch->getTerminator()->getDebugLoc().get(); Test && Test->getLine())
+        return Test;
+  return L.getStartLoc().get();
+}
 } // namespace
 
 extern "C" {
@@ -48,7 +59,7 @@ size_t tessel_control_flow(LLVMValueRef Function, BlockFacts *Facts) {
     DomTreeNode *Node = Dominators.getNode(Block);
     Loop *L = Loops.getLoopFor(Block);
     Facts[Count++] = {wrap(Block),
-                      wrap(L && L->getHeader() == Block ? L->getStartLoc().get() : nullptr),
+                      wrap(L && L->getHeader() == Block ? loopStart(*L) : nullptr),
                       Node->getIDom() ? Positions.lookup(Node->getIDom()->getBlock()) : -1,
                       Header(L),
                       Header(L ? L->getParentLoop() : nullptr),

@@ -87,7 +87,7 @@ impl Settings {
         let stated = |size: u32| (size > 0).then_some(size as usize);
         // LLVM answers 256 KiB for every x86; the cores with wide vectors mostly have twice that or more.
         let l2_floor = if target.vector_bytes >= 32 { 512 << 10 } else { 256 << 10 };
-        Machine {
+        let machine = Machine {
             // Where the target has no vectors, LLVM splits ours.
             vector_bytes: self.vector_bytes.unwrap_or((target.vector_bytes as usize).max(16)),
             vector_registers: (target.vector_registers as usize).max(8),
@@ -95,7 +95,9 @@ impl Settings {
             l1_bytes: self.l1_bytes.or(stated(target.l1_bytes)).unwrap_or(usual.l1_bytes),
             l2_bytes: self.l2_bytes.unwrap_or((target.l2_bytes as usize).max(l2_floor)),
             l3_bytes: self.l3_bytes.unwrap_or(usual.l3_bytes),
-        }
+        };
+        tracing::debug!(?machine);
+        machine
     }
 }
 

@@ -124,15 +124,17 @@ impl Args {
 }
 
 pub fn single_unit(words: &[OsString]) -> Result<Unit> {
-    let is_source =
-        |word: &&OsString| !word.as_encoded_bytes().starts_with(b"-") && Language::of(word.as_ref()).is_some();
-    let (files, flags): (Vec<_>, Vec<_>) = words.iter().partition(is_source);
-    let [file] = files[..] else {
+    let is_source = |&(at, word): &(usize, &OsString)| {
+        let is_value = at > 0 && ["-o", "-MF", "-include"].iter().any(|flag| words[at - 1] == *flag);
+        !is_value && !word.as_encoded_bytes().starts_with(b"-") && Language::of(word.as_ref()).is_some()
+    };
+    let (files, flags): (Vec<_>, Vec<_>) = words.iter().enumerate().partition(is_source);
+    let [(_, file)] = files[..] else {
         ensure!(files.is_empty(), "explain takes one file at a time, or a project with -p");
         bail!("no source file is given: its name must end in .c, .cpp, .f90, .rs or the like");
     };
     std::fs::metadata(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let mut flags: Vec<_> = flags.into_iter().cloned().collect();
+    let mut flags: Vec<_> = flags.into_iter().map(|flag| flag.1.clone()).collect();
     if !flags
         .iter()
         .map(|flag| flag.to_string_lossy())

@@ -80,7 +80,9 @@ impl Subject<'_> {
             self.details.cuts.iter().filter(|cut| cut.statement == self.statement.0 && cut.registers == registers);
         let crosses = |cut: &&Cut, axes: [usize; 2]| axes.iter().any(|&axis| cut.coefficients[axis] != 0);
         let crossing = |axes| cuts.clone().filter(|cut| crosses(cut, axes)).collect::<Vec<_>>();
-        let Some(axes) = best_axes(self.scop[self.statement].depth(), |axes| crossing(axes).len()) else {
+        let is_slanted = |cut: &Cut, axes: [usize; 2]| axes.iter().all(|&axis| cut.coefficients[axis] != 0);
+        let score = |axes| crossing(axes).iter().map(|cut| if is_slanted(cut, axes) { 3 } else { 1 }).sum();
+        let Some(axes) = best_axes(self.scop[self.statement].depth(), score) else {
             return Ok(None);
         };
         let cuts = crossing(axes);

@@ -14,11 +14,16 @@ pub fn command(rustc: &Compiler, args: Vec<OsString>) -> Result<Command> {
     let (options, args) = Options::extract(args)?;
     let mut command = rustc.command();
     // Cargo also sends queries, build scripts and their probes this way. They get the compiler as it is.
-    if wants_plugin(&args) {
+    let job = Job::of(&args);
+    if job.optimizes || job.wants_remarks {
         load_plugin(rustc, &mut command)?;
         options.export(&mut command)?;
     }
     command.args(&args);
+    if job.wants_remarks {
+        // With more units, loops are optimized in rustc's own ThinLTO stage, whose remarks it drops.
+        command.arg("-Ccodegen-units=1");
+    }
     for flag in options.libraries(None)? {
         command.arg(concat("-Clink-arg=", flag.as_ref()));
     }
@@ -43,21 +48,33 @@ fn load_plugin(rustc: &Compiler, command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Whether the command optimizes for speed, or asks for Tessel's remarks.
-fn wants_plugin(args: &[OsString]) -> bool {
-    let (mut optimizes, mut asks) = (false, false);
-    for word in args.iter().filter_map(|arg| arg.to_str()) {
+/// What a command line asks for.
+#[derive(Default)]
+struct Job {
+    /// For speed.
+    optimizes: bool,
+    wants_remarks: bool,
+}
+
+impl Job {
+    fn of(args: &[OsString]) -> Self {
+        let mut job = Self::default();
+        for word in args.iter().filter_map(|arg| arg.to_str()) {
+            // Cargo moves a long command line into a file.
+            match word.strip_prefix('@').and_then(|path| std::fs::read_to_string(path).ok()) {
+                Some(text) => text.lines().for_each(|line| job.read(line)),
+                None => job.read(word),
+            }
+        }
+        job
+    }
+
+    fn read(&mut self, word: &str) {
         let setting = word.strip_prefix("-C").or(word.strip_prefix("--codegen=")).unwrap_or(word);
         match setting.split_once('=') {
-            Some(("opt-level" | "opt_level", level)) => optimizes = ["2", "3"].contains(&level),
-            Some(("remark", passes)) => asks |= passes.contains("tessel"),
-            _ => optimizes |= word == "-O",
-        }
-        // Cargo moves a long command line into a file.
-        if let Some(text) = word.strip_prefix('@').and_then(|path| std::fs::read_to_string(path).ok()) {
-            let lines: Vec<_> = text.lines().filter(|line| !line.starts_with('@')).map(Into::into).collect();
-            optimizes |= wants_plugin(&lines);
+            Some(("opt-level" | "opt_level", level)) => self.optimizes = ["2", "3"].contains(&level),
+            Some(("remark", passes)) => self.wants_remarks |= passes.contains("tessel"),
+            _ => self.optimizes |= word == "-O",
         }
     }
-    optimizes || asks
 }

@@ -1,7 +1,7 @@
 //! What `-tessel-report` says of a nest beyond its remark.
 
 use tessel_llvm::debug::Place;
-use tessel_poly::arith::{Cond, Named, Var};
+use tessel_poly::arith::{Atom, Cond, Int, Named, Var};
 use tessel_poly::isl;
 use tessel_poly::model::{LoopId, Scop, StatementId};
 use tessel_poly::plan::Plan;
@@ -17,7 +17,8 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
     let mut shared = Details { model: Some(scop.to_string()), ..Details::default() };
     if let Some(plan) = plan {
         let name = |var| if let Var::Param(index) = var { scop.params[index].clone() } else { var.to_string() };
-        let size = (plan.entry != Cond::TRUE).then(|| format!("{} (large enough to gain)", Named(&plan.entry, &name)));
+        let size =
+            (plan.entry != Cond::TRUE).then(|| format!("{} (large enough to gain)", Named(&plain(&plan.entry), &name)));
         shared.guard = size.into_iter().chain(lifted.guard.describe(&lifted.bindings)).collect();
         shared.schedule = Some(plan.printed_schedule().to_string());
         // Another thread has another isl context, so a report spends none of the function's budget.
@@ -42,6 +43,24 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
         }
     };
     nests.into_iter().map(|nest| (lifted.bindings.place_of(scop[nest].location), details(nest))).collect()
+}
+
+/// The size threshold without the caps that keep its products from overflowing, and without bounds that others imply.
+fn plain(entry: &Cond) -> Cond {
+    let uncapped = |atom: &Atom| match atom {
+        Atom::Min(parts) => Int::minimum(parts.iter().filter(|part| part.as_constant().is_none()).cloned()),
+        _ => atom.clone().into(),
+    };
+    let term = |(atom, factor): (&Atom, i64)| match atom {
+        Atom::Product(factors) => factors.iter().map(uncapped).fold(Int::from(factor), |product, next| product * next),
+        _ => Int::from(atom.clone()) * factor,
+    };
+    let parts = entry.map(&|value| value.terms().map(term).sum::<Int>() + value.constant()).into_conjuncts();
+    let implies = |strong: &Cond, weak: &Cond| match (strong, weak) {
+        (Cond::NonNegative(strong), Cond::NonNegative(weak)) => (weak.clone() - strong).as_constant() > Some(0),
+        _ => false,
+    };
+    Cond::all(parts.iter().filter(|weak| !parts.iter().any(|strong| implies(strong, weak))).cloned())
 }
 
 /// Of the cache tiles along one direction, only the innermost.

@@ -1,9 +1,9 @@
 // The machine follows the target and the function's own features, and the command line beats the environment.
-// DEFINE: %{log} = env TESSEL_LOG=debug %clang -O2 -S -emit-llvm %s -o /dev/null
+// DEFINE: %{log} = env TESSEL_LOG=debug %clang -O2 -mllvm -tessel-force -S -emit-llvm %s -o /dev/null
 
 // RUN: %{log} --target=x86_64-linux-gnu 2>&1 | FileCheck %s --check-prefix=SSE
 // SSE: name=scale}{{.*}}vector_bytes: 16, vector_registers: 16, fused_multiply_add: false, l1_bytes: 32768, l2_bytes: 262144
-// SSE: name=scale}{{.*}}close time.busy=
+// SSE: name=scale}: close time.busy=
 // SSE: name=wide}{{.*}}vector_bytes: 32, vector_registers: 16, fused_multiply_add: true, l1_bytes: 32768, l2_bytes: 524288
 
 // RUN: %{log} --target=x86_64-linux-gnu -march=x86-64-v4 -mprefer-vector-width=512 2>&1 | FileCheck %s --check-prefix=AVX512

@@ -84,7 +84,7 @@ void control_flow(int n, double a[n][n], const char *b) {
 }
 
 void row_overflow(int n, double *a) {
-  NEST a[(long)j * n + i] += a[(long)i * n + 3 * j];
+  NEST a[(long)j * n + i] += a[(long)i * n + j + (long)n * j];
 }
 
 void mixed_widths(int n, char *a) {
@@ -135,10 +135,38 @@ void too_small(double a[60][60]) {
 #undef n
 }
 
-double no_effect(int n, double a[n][n]) {
-  double sum = 0;
-  NEST sum += a[j][i];
-  return sum;
+void no_effect(int n, double a[n][n]) {
+  NEST __builtin_prefetch(&a[j][i]);
+}
+
+void lifetime(int n, double a[n][n]) {
+  for (int i = 0; i < n; i++) {
+    union { double wide[64]; int narrow[128]; } column;
+    for (int j = 0; j < 64; j++)
+      column.wide[j] = a[j][i];
+    for (int j = 0; j < n; j++)
+      a[j][i] = column.narrow[j & 127];
+  }
+}
+
+void changing_pointer(int n, double *a, double *b) {
+  NEST (j & 1 ? a : b)[j * n + i] += 1;
+}
+
+void flat(int n, double *a) {
+  for (long i = 0; i < n; i++)
+    for (long j = 0; j < (long)n * n; j++)
+      a[j] += a[i * n + 1];
+}
+void flat2(long n, long m, double *a) {
+  for (long i = 0; i < n; i++)
+    for (long j = 0; j < n; j++)
+      a[i*n+j] += a[j * m + i];
+}
+void flat3(long n, double *a) {
+  for (long i = 0; i < n; i++)
+    for (long j = 0; j < 2*n; j++)
+      a[i*n+j] += 1;
 }
 
 void no_gain(int n, double a[n][n]) {
