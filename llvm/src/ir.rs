@@ -107,6 +107,18 @@ impl Value {
         self.as_instruction().and_then(Place::of).filter(|place| place.line() > 0)
     }
 
+    /// An instruction that stands for this one in the source. A phi or a merged store has no line of its own,
+    /// so that is its operand with the latest line, or else the end of its block.
+    pub fn with_line(self) -> Value {
+        if self.place().is_some() {
+            return self;
+        }
+        let placed =
+            self.operands().into_iter().filter_map(|operand| Some((operand.place()?.in_user_code()?, operand)));
+        let latest = placed.max_by_key(|(place, _)| place.line()).map(|(_, operand)| operand);
+        latest.or(self.block().map(Block::terminator)).unwrap_or(self)
+    }
+
     pub fn kind(self) -> Kind {
         let ty = ask!(LLVMTypeOf(self.0));
         match ask!(LLVMGetTypeKind(ty)) {

@@ -162,7 +162,8 @@ impl Driver<'_, '_> {
             return Err(Obstacle::Bisection.into());
         }
         let function = self.survey.function;
-        let sources: Vec<_> = lifted.bindings.origins.iter().map(|origin| origin.as_instruction()).collect();
+        let sources: Vec<_> =
+            lifted.bindings.origins.iter().map(|origin| origin.with_line().as_instruction()).collect();
         let host = body::Host { function, analyses: self.analyses, sources: &sources };
         let body = body::emit(plan, &host).map_err(|error| Obstacle::Emission(error.to_string()))?;
         let long_rows = lifted.guard.long_rows.clone().filter(|_| !self.settings.options.force && !is_requested);

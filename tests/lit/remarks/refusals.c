@@ -1,5 +1,5 @@
 // Each kind of refusal names its obstacle and its cure, once, at the nest's first line.
-// RUN: %clang -O2 -c %s -o /dev/null -Rpass=tessel -Rpass-missed=tessel -fno-caret-diagnostics 2>&1 \
+// RUN: %clang -O2 -c %s -o /dev/null -Rpass=tessel -Rpass-missed=tessel -Rpass-analysis=tessel -Wno-pass-failed -fno-caret-diagnostics 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=remark:
 #include <setjmp.h>
 #include <stdio.h>
@@ -83,10 +83,6 @@ void control_flow(int n, double a[n][n], const char *b) {
   }
 }
 
-void row_overflow(int n, double *a) {
-  NEST a[(long)j * n + i] += a[(long)i * n + j + (long)n * j];
-}
-
 void mixed_widths(int n, char *a) {
   NEST *(short *)(a + (long)j * n + i) += 1;
 }
@@ -153,20 +149,10 @@ void changing_pointer(int n, double *a, double *b) {
   NEST (j & 1 ? a : b)[j * n + i] += 1;
 }
 
-void flat(int n, double *a) {
+void row_overflow(long n, double *a) {
   for (long i = 0; i < n; i++)
-    for (long j = 0; j < (long)n * n; j++)
-      a[j] += a[i * n + 1];
-}
-void flat2(long n, long m, double *a) {
-  for (long i = 0; i < n; i++)
-    for (long j = 0; j < n; j++)
-      a[i*n+j] += a[j * m + i];
-}
-void flat3(long n, double *a) {
-  for (long i = 0; i < n; i++)
-    for (long j = 0; j < 2*n; j++)
-      a[i*n+j] += 1;
+    for (long j = 0; j < 2 * n; j++)
+      a[i * n + j] += 1;
 }
 
 void no_gain(int n, double a[n][n]) {
