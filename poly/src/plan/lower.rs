@@ -356,7 +356,12 @@ impl<'a> Lowering<'a> {
             (scope.domain(scop, id) & filter(id), scop[id].depth(), time)
         };
         let domains: Vec<(Cond, usize, Vec<Int>)> = statements.iter().map(domain).collect();
-        let ast = isl::scan(&domains, &scope.known, self.locals)?;
+        // Facts about the tiles further out would only slow isl down.
+        let is_relevant = |var: Var| domains.iter().any(|domain| domain.0.mentions(&|used| used == var));
+        let known = Cond::all(
+            scope.known.clone().into_conjuncts().into_iter().filter(|fact| !fact.mentions(&|var| !is_relevant(var))),
+        );
+        let ast = isl::scan(&domains, &known, self.locals)?;
         self.locals += domains.iter().map(|domain| domain.2.len()).max().unwrap_or(0);
         let run = |index: usize, counters: &[Int]| {
             scop[statements[index]]

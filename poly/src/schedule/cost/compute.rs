@@ -140,7 +140,7 @@ impl Model<'_> {
         let bound = throughput.into_iter().fold(instructions / ISSUE_WIDTH, f64::max);
         // Beyond the prefetchers' streams and the cache's ways, more rows slow each other down.
         let crowding = 1.0 + (counts.rows - 8.0).max(0.0) / 16.0;
-        let step = (bound.max(chain) + 0.02 * instructions + 0.1 * chain) * crowding;
+        let step = (bound * crowding).max(chain) + 0.02 * instructions + 0.1 * chain;
         let points = shape.sizes.iter().product::<i64>() as f64;
         let entry = if shape.plain {
             if shape.vector.is_some() { BLOCK_OVERHEAD / 2.0 } else { 4.0 }

@@ -25,6 +25,9 @@ const MARGIN: f64 = 1.1;
 const ATTEMPTS: usize = 8;
 
 /// `blocks` are the loops over blocks of pivots, if the model was split at them.
+/// The most statements that are put back into one kernel after distribution.
+const MOST_REJOINED: usize = 6;
+
 pub fn schedule(model: &Model, dependences: &[Dependence], blocks: &[LoopId], options: &Options) -> Result<Tree> {
     let _span = tracing::debug_span!("schedule").entered();
     let scop = model.scop;
@@ -86,12 +89,36 @@ impl Group {
 
 impl Search<'_> {
     fn group(&self, group: &Group, may_fuse: bool) -> Result<Tree> {
-        let parts: Vec<_> = self.components(group).into_iter().map(|statements| group.part(statements)).collect();
-        let trees = parts.iter().map(|part| self.component(part)).collect::<Result<Vec<_>>>()?;
+        let mut trees: Vec<Tree> = Vec::new();
+        for statements in self.components(group) {
+            let tree = self.component(&group.part(statements))?;
+            match trees.last().map(|last| self.rejoined(group, last, &tree)).transpose()?.flatten() {
+                Some(joined) => _ = trees.splice(trees.len() - 1.., [joined]),
+                None => trees.push(tree),
+            }
+        }
         let trees = if may_fuse { fuse::fuse(self, group, trees)? } else { trees };
         let distributed = self.price(group, Tree::sequence(trees));
         let source = self.source_order(group);
         Ok(if distributed.cycles < source.cycles { distributed.tree } else { source.tree })
+    }
+
+    /// One kernel for two neighbouring parts of the same source loop, if sharing loads and waits makes that cheaper.
+    fn rejoined(&self, group: &Group, first: &Tree, second: &Tree) -> Result<Option<Tree>> {
+        let apart = Tree::Sequence(vec![first.clone(), second.clone()]);
+        let part = group.part(apart.statements());
+        let is_sibling = |&id: &StatementId| self.scop[id].loops == self.scop[part.statements[0]].loops;
+        let is_kernel =
+            |tree: &Tree| matches!(tree.path(tree.statements()[0]).1, Tree::Kernel(kernel) if kernel.vector.is_some());
+        if part.statements.len() > MOST_REJOINED
+            || !part.statements.iter().all(is_sibling)
+            || !(is_kernel(first) || is_kernel(second))
+        {
+            return Ok(None);
+        }
+        let joined = self.price(&part, self.component(&part)?);
+        let is_cheaper = is_kernel(&joined.tree) && joined.cycles < self.price(&part, apart).cycles;
+        Ok(is_cheaper.then_some(joined.tree))
     }
 
     /// The strongly connected components, in program order as far as the dependences allow.
