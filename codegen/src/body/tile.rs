@@ -19,11 +19,13 @@ struct Unrolled<'a> {
     masked: BTreeSet<ArrayId>,
 }
 
-/// Cells that stay in a register through the loops. Its stack slot lasts only until SROA.
+/// Cells that are in a register when a step begins. Its stack slot lasts only until SROA.
 struct Resident {
     cells: Lanes,
     slot: Val,
     is_written: bool,
+    /// The cells whose value it takes into the next step: its own, unless it is a link of a recurrence.
+    next: Lanes,
 }
 
 const SLOT: Touch = Touch { align: 64, scopes: None };
@@ -32,6 +34,9 @@ impl Body<'_, '_> {
     pub(super) fn tile(&mut self, tile: &Tile) {
         self.locate(&tile.body[0]);
         let unrolled = Unrolled::new(self, tile);
+        if let [span] = &tile.loops[..] {
+            self.vars.insert(span.var, self.int(&span.lower));
+        }
         let residents = self.load_residents(&unrolled);
         self.rolled(&tile.loops, &|body| body.one_step(&unrolled, &residents));
         let mut cells = Cells::new(self, Vec::new());
@@ -58,14 +63,19 @@ impl Body<'_, '_> {
                 && unrolled.is_cached(access)
                 && !tile.registers.contains(&access.array)
         };
-        let accesses: BTreeSet<_> = unrolled.instances.iter().flat_map(Statement::accesses).filter(stays).collect();
+        let mut accesses: BTreeSet<_> = unrolled.instances.iter().flat_map(Statement::accesses).filter(stays).collect();
+        let is_link = |access: &&Access| {
+            moves(access) && unrolled.instances.iter().any(|each| each.write == unrolled.a_step_later(access))
+        };
+        accesses.extend(unrolled.reads_from_memory().into_iter().filter(is_link).filter(|_| tile.loops.len() == 1));
         let mut cells = Cells::new(self, accesses.iter().map(|access| unrolled.lanes(access)).collect());
         let resident = |access: &Access| {
             let lanes = unrolled.lanes(access);
             let value = cells.read(&lanes);
             let slot = self.ir.slot(value.ty(), 1, SLOT.align);
             self.ir.store(value, slot, SLOT);
-            Resident { cells: lanes, slot, is_written: unrolled.instances.iter().any(|each| each.write == *access) }
+            let is_written = !moves(access) && unrolled.instances.iter().any(|each| each.write == *access);
+            Resident { cells: lanes, slot, is_written, next: unrolled.lanes(&unrolled.a_step_later(access)) }
         };
         accesses.into_iter().map(resident).collect()
     }
@@ -76,10 +86,11 @@ impl Body<'_, '_> {
     }
 
     fn one_step(&self, unrolled: &Unrolled, residents: &[Resident]) {
-        let reads = unrolled.instances.iter().flat_map(Statement::reads).filter(|access| unrolled.is_cached(access));
-        let mut cells = Cells::new(self, reads.map(|access| unrolled.lanes(access)).collect());
-        residents.iter().for_each(|resident| cells.assume(&resident.cells, self.held(resident)));
         let is_resident = |lanes: &Lanes| residents.iter().any(|resident| resident.cells == *lanes);
+        let reads = unrolled.reads_from_memory().into_iter().map(|access| unrolled.lanes(access));
+        let mut cells = Cells::new(self, reads.filter(|lanes| !is_resident(lanes)).collect());
+        residents.iter().for_each(|resident| cells.assume(&resident.cells, self.held(resident)));
+        let stays = |lanes: &Lanes| residents.iter().any(|resident| resident.is_written && resident.cells == *lanes);
         for statement in &unrolled.instances {
             self.locate(statement);
             let mask = statement
@@ -97,10 +108,10 @@ impl Body<'_, '_> {
             if let Some(mask) = mask.filter(|_| !is_register || cells.has(&lanes)) {
                 value = self.ir.select(mask, value, cells.read(&lanes));
             }
-            if is_register || is_resident(&lanes) { cells.assume(&lanes, value) } else { cells.write(&lanes, value) }
+            if is_register || stays(&lanes) { cells.assume(&lanes, value) } else { cells.write(&lanes, value) }
         }
         for resident in residents {
-            self.ir.store(cells.read(&resident.cells), resident.slot, SLOT);
+            self.ir.store(cells.read(&resident.next), resident.slot, SLOT);
         }
         cells.flush();
         self.prefetch(unrolled.tile, &unrolled.instances);
@@ -158,6 +169,24 @@ impl<'a> Unrolled<'a> {
             );
         }
         Self { tile, instances, masked }
+    }
+
+    /// The reads that no earlier instance of the step supplies.
+    fn reads_from_memory(&self) -> Vec<&Access> {
+        let (mut reads, mut written) = (Vec::new(), BTreeSet::new());
+        for each in &self.instances {
+            reads.extend(each.reads().filter(|read| {
+                self.is_cached(read) && !written.contains(read) && !self.tile.registers.contains(&read.array)
+            }));
+            written.insert(&each.write);
+        }
+        reads
+    }
+
+    fn a_step_later(&self, access: &Access) -> Access {
+        access.substitute(&|var| {
+            self.tile.loops.last().filter(|span| span.var == var).map(|span| Int::from(var) + span.step)
+        })
     }
 
     fn is_cached(&self, access: &Access) -> bool {

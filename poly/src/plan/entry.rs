@@ -11,7 +11,7 @@ use crate::schedule::{Loop, Tree};
 /// The cycles that the guard, the call and the edges of the tiles must be won back from.
 const OVERHEAD: f64 = 1500.0;
 /// The same where scratch memory is allocated and panels are packed.
-const STAGED_OVERHEAD: f64 = 4000.0;
+const STAGED_OVERHEAD: f64 = 2000.0;
 /// Below this gain in arithmetic, a schedule wins only by saving traffic.
 const COMPUTE_GAIN: f64 = 1.5;
 /// The fewest iterations of a kernel's rolled loops.
