@@ -100,7 +100,7 @@ impl Body<'_, '_> {
                 })
             });
         let (failed, granted) = (ir.label(c"no_scratch"), ir.label(c"scratch"));
-        ir.mark_rare(ir.branch(ir.compare(IntPredicate::LLVMIntEQ, block, null), failed, granted));
+        tessel_llvm::emit::mark_rare(ir.branch(ir.compare(IntPredicate::LLVMIntEQ, block, null), failed, granted));
         ir.enter(failed);
         ir.finish(Some(ir.int(1).zero()));
         ir.enter(granted);

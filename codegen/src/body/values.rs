@@ -90,7 +90,7 @@ impl Body<'_, '_> {
         let (before, taken, after) = (ir.here(), ir.label(c"only"), ir.label(c"endonly"));
         let branch = ir.branch(test, taken, after);
         if is_rare {
-            ir.mark_rare(branch);
+            tessel_llvm::emit::mark_rare(branch);
         }
         ir.enter(taken);
         let (value, end) = (then(), ir.here());

@@ -61,7 +61,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let provisos = std::mem::take(&mut self.provisos);
         let holds = provisos.into_iter().try_fold(holds, |all, proviso| self.builder.build_and(all, proviso, ""))?;
         let (failed, passed) = (self.block("tessel.failed"), self.block("tessel.guard"));
-        self.builder.build_conditional_branch(holds, passed, failed)?;
+        let branch = self.builder.build_conditional_branch(holds, passed, failed)?;
+        if outcome == Outcome::Size {
+            // Only calls that are too small notice the guard, so spills and jumps belong on the other side.
+            tessel_llvm::emit::mark_rare(tessel_llvm::emit::Val::of(branch));
+        }
         self.builder.position_at_end(failed);
         self.count(outcome);
         self.builder.build_unconditional_branch(self.fallback)?;

@@ -80,6 +80,18 @@ impl Ty {
     }
 }
 
+/// Tells the register allocator that a conditional branch almost never goes to its first target.
+pub fn mark_rare(branch: Val) {
+    // SAFETY: the branch is live, and each name and list comes with its length.
+    unsafe {
+        let context = LLVMGetTypeContext(branch.ty().0);
+        let weight = |weight| LLVMValueAsMetadata(LLVMConstInt(LLVMInt32TypeInContext(context), weight, 0));
+        let mut operands = [LLVMMDStringInContext2(context, c"branch_weights".as_ptr(), 14), weight(1), weight(2000)];
+        let node = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, operands.as_mut_ptr(), operands.len()));
+        LLVMSetMetadata(branch.0, LLVMGetMDKindIDInContext(context, c"prof".as_ptr(), 4), node);
+    }
+}
+
 /// Methods that call one function of LLVM's builder.
 macro_rules! instructions {
     ($($name:ident($($argument:ident: $ty:ty),*) = $call:ident($($raw:expr),*);)*) => {$(
@@ -249,12 +261,6 @@ impl<'ctx> Emitter<'ctx> {
     pub fn finish(&self, result: Option<Val>) {
         // SAFETY: as in `instructions`.
         unsafe { result.map_or_else(|| LLVMBuildRetVoid(self.raw()), |value| LLVMBuildRet(self.raw(), value.0)) };
-    }
-
-    /// Tells the register allocator that a branch is almost never taken.
-    pub fn mark_rare(&self, branch: Val) {
-        let weights = [1, 1 << 20].map(|weight| self.constant_node(self.int(32).constant(weight)));
-        self.attach(branch, "prof", self.node(&[self.string("branch_weights"), weights[0], weights[1]]));
     }
 
     /// Keeps LLVM from vectorizing or unrolling the loop that ends in this branch.

@@ -128,7 +128,8 @@ impl Model<'_> {
         let branches =
             body.iter().filter(|&&id| self.scop[id].predicate.is_some()).count() as f64 * shape.copies(|_| true);
         counts.stores += branches * if shape.staged { 0.5 } else { 3.0 };
-        let spilled = (counts.resident + 1.0 - self.machine.vector_registers as f64).max(0.0);
+        let spare = if counts.arithmetic > 2.0 * shape.copies(|_| true) { 2.0 } else { 1.0 };
+        let spilled = (counts.resident + spare - self.machine.vector_registers as f64).max(0.0);
         let (loads, stores) = (counts.loads + 2.0 * spilled, counts.stores + spilled);
         let instructions = counts.arithmetic + loads + stores + counts.shuffles + 2.0;
         if instructions > LONGEST_STEP && !shape.plain && shape.copies(|_| true) > 1.0 {
