@@ -93,6 +93,10 @@ fn sweeps_that_are_split_at_their_pivots_keep_their_results() {
             "D[j][i + 1] = 3 * D[j][i + 1] + D[k][i + 1] * (D[j][k + 1] - w[k]) + i64(i - j)",
         ),
         sweep("array f64 D[][n]", "D[i][j] = D[i][k] + D[k][j] if D[i][k] + D[k][j] < D[i][j]"),
+        "scop 1 params n; array i64 D[][n]; temporary i64 t; for k: 0 <= k < n { for i: 0 <= i < n {
+            t[k][i] = D[i][k]; for j: 0 <= j < n { D[i][j] = D[i][j] + t[k][i] * D[k][j]; } } }"
+            .parse()
+            .unwrap(),
     ];
     for scop in sweeps {
         for (block, n) in [(1, 3), (3, 7), (4, 8), (16, 5)] {

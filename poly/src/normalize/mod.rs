@@ -9,7 +9,9 @@ mod coalesce;
 mod dead;
 mod domains;
 mod expand;
+mod fold;
 mod merge;
+mod pieces;
 mod predicates;
 mod rebase;
 mod replace;
@@ -22,13 +24,13 @@ use crate::dataflow::{Dataflow, Piece, Point, Span, same_cell, uses};
 use crate::model::{Access, Array, ArrayId, Expr, Node, Op, Scop, Statement, StatementId, Storage};
 
 /// Each round shortens every chain of copies, so only a long chain of phis is cut short.
-const MAX_ROUNDS: usize = 24;
+const MAX_ROUNDS: usize = 40;
 
 /// Says whether it changed the model.
 type Step = fn(&mut Scop, &Dataflow) -> Result<bool>;
 
 /// A step runs only when the earlier ones have nothing left to do.
-const STEPS: [(&str, Step); 12] = [
+const STEPS: [(&str, Step); 14] = [
     ("start afresh", predicates::start_afresh),
     ("replace", replace::without_new_work),
     ("order shifts", coalesce::order_shifts),
@@ -39,6 +41,8 @@ const STEPS: [(&str, Step); 12] = [
     ("accumulate in place", coalesce::accumulators),
     ("reunite", merge::cloned_loops),
     ("recompute", replace::with_little_new_work),
+    ("split readers", pieces::readers_of_phis),
+    ("split loops", pieces::loops_with_gaps),
     ("reroll", reroll::copies),
     ("privatize", scratch::privatize),
 ];
@@ -56,6 +60,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
         }
         dead::remove(&mut scop, &flow)?;
     }
+    fold::expressions(&mut scop);
     rebase::loops(&mut scop);
     expand::temporaries(&mut scop, &flow)?;
     domains::shorten(&mut scop, &flow)?;

@@ -5,7 +5,7 @@
 
 use super::{is_scalar, read, scalars, users};
 use crate::Result;
-use crate::dataflow::Dataflow;
+use crate::dataflow::{Dataflow, Piece};
 use crate::model::{Access, Expr, Node, NodeId, Op, Operator, Scop, Statement, StatementId};
 
 /// The most distinct tests in a truth table.
@@ -22,7 +22,7 @@ pub fn start_afresh(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
         let first = &scop[users[0]];
         let value = Expr::leaf(scop[scalar.array].element, Op::Constant(0));
         let start = Statement { value, predicate: None, ordered: false, ..first.clone() };
-        if can_speculate(scop, first) {
+        if can_speculate(scop, flow, users[0])? {
             scop[users[0]].predicate = None;
         } else {
             scop.statements.insert(users[0].0, start);
@@ -33,13 +33,13 @@ pub fn start_afresh(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
 }
 
 /// Turns each predicated write of a scalar into a selection, if evaluating its value can do no harm.
-pub fn to_selections(scop: &mut Scop, _: &Dataflow) -> Result<bool> {
+pub fn to_selections(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
     let mut changed = false;
     for id in scop.statement_ids() {
         let statement = &scop[id];
         if let Some(predicate) = &statement.predicate
             && is_scalar(scop, &statement.write)
-            && can_speculate(scop, statement)
+            && can_speculate(scop, flow, id)?
         {
             let mut value = Expr::default();
             let operands = [predicate, &statement.value, &read(scop, &statement.write)].map(|part| value.append(part));
@@ -51,14 +51,23 @@ pub fn to_selections(scop: &mut Scop, _: &Dataflow) -> Result<bool> {
     Ok(changed)
 }
 
-fn can_speculate(scop: &Scop, statement: &Statement) -> bool {
+/// Whether the value has no call and no division, and reads only cells that are sure to exist.
+fn can_speculate(scop: &Scop, flow: &Dataflow, id: StatementId) -> Result<bool> {
     use Operator::{SDiv, SRem, UDiv, URem};
+    let statement = &scop[id];
+    let divides = statement.value.nodes().iter().any(|node| matches!(node.op, Op::Apply(SDiv | SRem | UDiv | URem)));
+    if divides || super::has_calls(statement) {
+        return Ok(false);
+    }
     let is_tested = |cell| statement.predicate.iter().flat_map(Expr::reads).any(|other| other == cell);
-    !super::has_calls(statement)
-        && statement.value.nodes().iter().all(|node| match &node.op {
-            Op::Read(cell) => is_scalar(scop, cell) || is_tested(cell),
-            op => !matches!(op, Op::Apply(SDiv | SRem | UDiv | URem)),
-        })
+    for cell in statement.value.reads().filter(|&cell| !is_scalar(scop, cell) && !is_tested(cell)) {
+        let was_written =
+            |piece: &Piece| piece.writer.as_ref().is_some_and(|at| scop[at.statement].predicate.is_none());
+        if !scop.is_written(cell.array) || !flow.sources(scop, id, cell)?.iter().all(was_written) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Whether every read gets a value that was written since the first user, in the same iteration.

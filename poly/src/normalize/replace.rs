@@ -46,7 +46,7 @@ fn substitute(scop: &mut Scop, reader: StatementId, scalar: &Access, value: &Exp
 }
 
 /// Computes the scalar in all its readers or in none, with at most `allowance` operations of new work.
-fn recompute(scop: &mut Scop, flow: &Dataflow, scalar: &Access, allowance: usize) -> Result<bool> {
+pub fn recompute(scop: &mut Scop, flow: &Dataflow, scalar: &Access, allowance: usize) -> Result<bool> {
     let (readers, writers) = (readers(scop, scalar), writers(scop, scalar.array));
     let depth = writers.iter().map(|&id| scop[id].depth()).max().unwrap_or(0);
     let repeats = (readers.len() + usize::from(readers.iter().any(|&id| scop[id].depth() > depth))).saturating_sub(1);

@@ -5,9 +5,10 @@
 //! it is after the step from then on, and the row likewise with `i`. So a block of steps first works out those four
 //! snapshots for each of its pivots, by applying the block's earlier steps to copies of the row and the column. What is
 //! left reads nothing that it writes but its own cell: a contraction, in one nest for each pair of snapshots.
+//! Where the source loads `D[i][k]` ahead of the `j` loop, the column is always the old one, and two nests remain.
 //! Every value comes from the same operations as before. The copies repeat a fraction `block / n` of them.
 
-use super::read;
+use super::{copied, is_temporary, read, users};
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
 use crate::dataflow::{Dataflow, conjuncts, counters};
@@ -25,6 +26,7 @@ pub fn at_pivots(scop: &Scop, block: i64) -> Result<Option<Split>> {
     let (mut split, mut blocks) = (scop.clone(), Vec::new());
     for id in (0..scop.statements.len()).rev().map(StatementId) {
         if let Some(sweep) = Sweep::of(scop, &flow, id)? {
+            let first = id.0 - usize::from(sweep.is_hoisted);
             let (blocked, mut kept) = (Blocked::new(&mut split, sweep, block), Vec::new());
             blocks.extend(blocked.around.last());
             for statement in blocked.statements() {
@@ -32,7 +34,7 @@ pub fn at_pivots(scop: &Scop, block: i64) -> Result<Option<Split>> {
                     kept.push(statement);
                 }
             }
-            split.statements.splice(id.0..=id.0, kept);
+            split.statements.splice(first..=id.0, kept);
         }
     }
     Ok((!blocks.is_empty()).then_some(Split { scop: split, blocks }))
@@ -45,6 +47,8 @@ struct Sweep<'a> {
     outer: usize,
     /// The reads of the pivot's row and of its column, indexed by [`Line`].
     lines: [Access; 2],
+    /// The column is read through a temporary, which the statement before this one loads ahead of the `j` loop.
+    is_hoisted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -66,9 +70,15 @@ impl<'a> Sweep<'a> {
         let Some(outer) = statement.depth().checked_sub(3) else { return Ok(None) };
         let [k, i, j] = [outer, outer + 1, outer + 2].map(Var::Counter);
         let at_pivot = |counter: Var| move |var| (var == counter).then(|| Int::from(k));
-        let lines = [i, j].map(|counter| write.substitute(&at_pivot(counter)));
+        let mut lines = [i, j].map(|counter| write.substitute(&at_pivot(counter)));
+        let load = hoisted_load(scop, id, &lines[1]);
+        if let Some(load) = load {
+            lines[1] = scop[load].write.clone();
+        }
 
-        let is_alone = scop.statement_ids().all(|other| other == id || scop.common_depth(id, other) <= outer);
+        let is_alone = scop
+            .statement_ids()
+            .all(|other| other == id || Some(other) == load || scop.common_depth(id, other) <= outer);
         let names_only = |value: &Int, counter| {
             value.is_linear() && [k, i, j].iter().all(|&var| value.uses(var) == (var == counter))
         };
@@ -86,8 +96,25 @@ impl<'a> Sweep<'a> {
             return Ok(None);
         }
         let pivots_are_swept = Cond::all([i, j].map(|counter| statement.domain.substitute(&at_pivot(counter))));
-        Ok(flow.implies(&statement.domain, &pivots_are_swept)?.then_some(Self { statement, outer, lines }))
+        Ok(flow.implies(&statement.domain, &pivots_are_swept)?.then_some(Self {
+            statement,
+            outer,
+            lines,
+            is_hoisted: load.is_some(),
+        }))
     }
+}
+
+/// The statement just ahead of the innermost loop, if it copies `column` to a temporary for `id` alone.
+fn hoisted_load(scop: &Scop, id: StatementId, column: &Access) -> Option<StatementId> {
+    let before = StatementId(id.0.checked_sub(1)?);
+    let (load, sweep) = (&scop[before], &scop[id]);
+    let is_load = copied(&load.value) == Some(column) && load.predicate.is_none();
+    let is_own = is_temporary(scop, load.write.array) && users(scop, load.write.array) == [before, id];
+    let always_runs = conjuncts(&load.domain).iter().all(|part| conjuncts(&sweep.domain).contains(part));
+    let is_one_cell = sweep.reads().all(|cell| cell.array != load.write.array || *cell == load.write);
+    (is_load && is_own && is_one_cell && always_runs && load.loops == sweep.loops[..sweep.depth() - 1])
+        .then_some(before)
 }
 
 /// Whether the source reads the pivot's row and column whatever the predicate says, so that they may be copied.
@@ -184,7 +211,7 @@ impl<'a> Blocked<'a> {
             let cell = line.cell(self.pivot(&position), along);
             let mut update =
                 self.step(&loops, &earlier, cell.clone(), line.ages(Age::New, crossing), Some([&target; 2]));
-            update.domain = self.placed(&loops, &position, cell).domain & update.domain;
+            update.domain = self.placed(&loops, &position, cell).domain & earlier.below(&position) & update.domain;
             all.push(update);
         }
         all
@@ -241,7 +268,8 @@ impl<'a> Blocked<'a> {
         let placed = self.placed(loops, position, cell.clone());
         let [before, after] = kept.unwrap_or([&placed.write; 2]);
         let row = self.snapshot(Line::Row, ages[0], position, &cell[1]);
-        let column = self.snapshot(Line::Column, ages[1], position, &cell[0]);
+        let column =
+            self.snapshot(Line::Column, if self.sweep.is_hoisted { Age::Old } else { ages[1] }, position, &cell[0]);
         let place = self.place(position, cell.clone());
 
         // The three reads are told apart in the sweep's own counters, where they never look alike.
@@ -256,11 +284,13 @@ impl<'a> Blocked<'a> {
         };
         let (value, predicate) = (moved(&source.value), source.predicate.as_ref().map(moved));
 
-        let sees = |(age, counter): (Age, Int)| match age {
-            Age::Old => counter.at_most(self.pivot(position)),
-            Age::New => counter.above(self.pivot(position)),
+        let sees = |age: Age, counter: &Int| match age {
+            Age::Old => counter.clone().at_most(self.pivot(position)),
+            Age::New => counter.clone().above(self.pivot(position)),
         };
-        let domain = placed.domain.clone() & Cond::all(ages.into_iter().zip(cell).map(sees));
+        // A hoisted column does not divide the cells, so they all go where the new column would be read.
+        let sees_column = if self.sweep.is_hoisted { (ages[1] == Age::New).into() } else { sees(ages[1], &cell[1]) };
+        let domain = placed.domain.clone() & sees(ages[0], &cell[0]) & sees_column;
         Statement { domain, write: after.clone(), value, predicate, ..placed }
     }
 }
