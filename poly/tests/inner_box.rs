@@ -1,5 +1,8 @@
 //! Inner boxes against the paper's figures, and splits against enumeration.
 
+#[allow(dead_code, reason = "only the seeds are used here")]
+mod support;
+
 use tessel_poly::arith::{Atom, Cond, Int, Var};
 use tessel_poly::inner_box::{InnerBox, NamedSet, Side, Sizes, Split, fit};
 use tessel_poly::isl::{self, Ast};
@@ -212,9 +215,8 @@ fn check_split(domain: &Cond, split: &Split, loops: &Ast, values: &[i64]) -> boo
 
 #[test]
 fn random_splits_are_disjoint_complete_and_in_order() {
-    let seeds = std::env::var("TESSEL_SEEDS").map_or(36, |count| count.parse().unwrap());
     let (mut with_box, mut without_box) = (0, 0);
-    for seed in 0..seeds {
+    for seed in support::seeds(36) {
         let mut random = fastrand::Rng::with_seed(seed);
         let dims = 2 + seed as usize % 3;
         let members = if dims < 4 { random.usize(1..=2) } else { 1 };
@@ -233,5 +235,8 @@ fn random_splits_are_disjoint_complete_and_in_order() {
         let split = Split::of(&fixed, dims, 1).unwrap();
         check_split(&fixed, &split, &split.loops().unwrap(), &[]);
     }
-    assert!(with_box > seeds / 2 && without_box > 0, "{with_box} runs had a box and {without_box} had none");
+    assert!(
+        2 * with_box > support::seeds(36).count() && without_box > 0,
+        "{with_box} runs had a box and {without_box} had none"
+    );
 }

@@ -4,11 +4,13 @@ mod support;
 
 use fastrand::Rng;
 use tessel_poly::Error;
+use tessel_poly::arith::{Int, Var};
 use tessel_poly::interpret::{self, Interpreter, values};
-use tessel_poly::machine::{Machine, Options};
+use tessel_poly::machine::{BoxMode, Machine, Options};
 use tessel_poly::model::Scop;
 use tessel_poly::normalize::normalize;
-use tessel_poly::plan::{Plan, plan};
+use tessel_poly::plan::{For, Plan, Step, plan, requested};
+use tessel_poly::recipe::Schedules;
 
 /// A small machine and tiny tiles, so that small sizes have full and partial tiles.
 fn forced_plan(scop: &Scop, rng: &mut Rng) -> Result<Plan, Error> {
@@ -69,4 +71,125 @@ fn the_plans_of_random_models_keep_their_results() {
         }
     }
     assert!(5 * tiled > support::seeds(30).count(), "a register tile ran in only {tiled} plans");
+}
+
+fn is_boxed(plan: &Plan) -> bool {
+    plan.reports.iter().flat_map(|report| &report.steps).any(|step| step.contains("inner box"))
+}
+
+/// Two or three loops under random slanted bounds, around a product or around a sum whose order shows.
+fn slanted_model(rng: &mut Rng) -> Scop {
+    let mut slant = || {
+        let [a, b, c] = [rng.i64(-2..=2), rng.i64(-2..=2), rng.i64(-1..=1) * rng.i64(0..=1)];
+        format!("{a}*i + {b}*j + {c}*k <= {}*n + {}", rng.i64(0..=2), rng.i64(-2..=4))
+    };
+    let bounds = format!("{} and {}", slant(), slant());
+    let body = ["C[i][j] = C[i][j] + A[i][k] * B[k][j]", "C[0][0] = C[0][0] * 0.5 + A[i][k] * B[k][j]"][rng.usize(..2)];
+    let model = format!(
+        "scop 1 params n, m; array f64 C[][m], A[][n], B[][m];
+         for i: 0 <= i < n {{ for j: 0 <= j < m {{ for k: 0 <= k < n {{ {body} where {bounds}; }} }} }}"
+    );
+    normalize(model.parse().unwrap()).unwrap()
+}
+
+#[test]
+fn plans_with_inner_boxes_keep_their_results() {
+    let (mut boxed, mut tiled) = (0, 0);
+    for seed in support::seeds(24) {
+        let mut rng = Rng::with_seed(seed);
+        let scop = if seed % 3 == 0 {
+            normalize(support::random::scop(seed, false)).unwrap()
+        } else {
+            slanted_model(&mut rng)
+        };
+        let (force, parallel, tile_size) = (rng.bool(), rng.usize(..4) == 0, [None, Some(4)][rng.usize(..2)]);
+        let options = Options { force, parallel, tile_size, inner_boxes: BoxMode::Always };
+        println!("seed {seed}\n{scop}");
+        match plan(&scop, &Machine { vector_bytes: 16, vector_registers: 8, ..Machine::default() }, &options) {
+            Ok(plan) if is_boxed(&plan) => {
+                boxed += 1;
+                tiled += usize::from(compare(&scop, &plan, &mut rng, 12) > 0);
+            }
+            Ok(_) | Err(Error::NoGain(_) | Error::Budget | Error::Limit { .. }) => {}
+            Err(error) => panic!("{error}\n{scop}"),
+        }
+    }
+    assert!(
+        3 * boxed > support::seeds(24).count() && tiled > 0,
+        "{boxed} plans had a box, {tiled} with a register tile"
+    );
+}
+
+/// The most loops around any statement that have no bound which moves with a loop in `moving` or around them.
+fn rectangular_depth(steps: &[Step], mut moving: Vec<Var>) -> usize {
+    let mut deepest = 0;
+    for step in steps {
+        let moves = |value: &Int| value.mentions(&|var| moving.contains(&var));
+        match step {
+            Step::Let(var, value) if moves(value) => moving.push(*var),
+            Step::For(For { span, body, .. }) if !moves(&span.lower) && !moves(&span.upper) => {
+                let is_over_pieces = span.upper.as_constant().is_some();
+                let inside = rectangular_depth(body, [&moving[..], &[span.var]].concat());
+                deepest = deepest.max(inside + usize::from(!is_over_pieces));
+            }
+            Step::If { then, .. } => deepest = deepest.max(rectangular_depth(then, moving.clone())),
+            _ => {}
+        }
+    }
+    deepest
+}
+
+#[test]
+fn no_bound_of_a_box_depends_on_a_counter() {
+    let model = "scop 1 params n; array f64 s, A[][n];
+        for i: 0 <= i < n { for j: 0 <= 2*j <= n + i and 3*j >= i { for k: 0 <= k <= min(i, j) { s = s * 0.5 + A[i][k]; } } }";
+    let scop = normalize(model.parse().unwrap()).unwrap();
+    let depth = |inner_boxes| {
+        let options = Options { force: true, inner_boxes, ..Options::default() };
+        rectangular_depth(&plan(&scop, &Machine::default(), &options).unwrap().steps, Vec::new())
+    };
+    assert_eq!([BoxMode::Never, BoxMode::Always].map(depth), [1, 3]);
+}
+
+fn random_step(scop: &Scop, rng: &mut Rng) -> String {
+    let mut name = || scop.loops[rng.usize(..scop.loops.len())].name.clone();
+    let (a, b, number) = (name(), name(), rng.i64(2..=3));
+    match rng.usize(..11) {
+        0 => format!("interchange {a} {b}"),
+        1 => format!("reverse {a}"),
+        2 => format!("skew {a} {b} {}", rng.i64(-1..=2)),
+        3 => format!("shift {a} {number}"),
+        4 => format!("tile {a}={number} {b}=4"),
+        5 => format!("fuse {a} {b}"),
+        6 => format!("distribute {a}"),
+        7 => format!("unroll-and-jam {a} {number}"),
+        8 => format!("vectorize {a} 2"),
+        9 => format!("parallel {a}"),
+        _ => format!("box {a}"),
+    }
+}
+
+#[test]
+fn whatever_steps_are_accepted_keep_the_results() {
+    let mut accepted = 0;
+    for seed in support::seeds(20) {
+        let (mut scop, mut rng) = (normalize(support::random::scop(seed, false)).unwrap(), Rng::with_seed(seed));
+        scop.loops.iter_mut().zip(0..).for_each(|(each, number)| each.name = format!("x{number}"));
+        let (mut text, mut last) = (String::from("function f\n"), None);
+        for _ in 0..12 * scop.loops.len().min(1) {
+            let longer = format!("{text}{}\n", random_step(&scop, &mut rng));
+            println!("seed {seed}\n{scop}\n{longer}");
+            let schedules = Schedules::parse(longer.as_bytes()).unwrap();
+            let steps: Vec<_> = schedules.recipes[0].steps.iter().collect();
+            match requested(&scop, &steps, &Machine::default(), &Options::default()) {
+                Ok(plan) => (text, last, accepted) = (longer, Some(plan), accepted + 1),
+                Err(Error::Refused(_) | Error::Budget | Error::Limit { .. }) => {}
+                Err(error) => panic!("{error}"),
+            }
+        }
+        if let Some(plan) = last {
+            compare(&scop, &plan, &mut rng, 9);
+        }
+    }
+    assert!(accepted > 2 * support::seeds(20).count(), "only {accepted} steps were accepted");
 }

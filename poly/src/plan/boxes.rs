@@ -94,10 +94,14 @@ fn of_statement(scop: &Scop, tree: &Tree, id: StatementId, mode: BoxMode) -> Res
     if mode == BoxMode::Auto && !matches!(tree.path(id).1, Tree::Kernel(_)) {
         return Ok(None);
     }
+    let _span = tracing::debug_span!("box").entered();
     let tree = with_loops_around(scop, tree, id, &mut Vec::new());
     let Some(space) = Space::of(scop, &tree, id) else { return Ok(None) };
     match isl::with_budget(BUDGET, || space.largest_box(mode)) {
-        Err(Error::Budget | Error::Overflow | Error::NotAffine) => Ok(None),
+        Err(error @ (Error::Budget | Error::Overflow | Error::NotAffine)) => {
+            tracing::debug!("S{} gets no box: {error}", id.0);
+            Ok(None)
+        }
         outcome => outcome,
     }
 }
@@ -254,6 +258,7 @@ impl<'a> Space<'a> {
         let Some((inner, sizes)) = inner_box::fit(&eroded.substitute(&renumber), cut.len(), &self.scop.context)? else {
             return Ok(None);
         };
+        tracing::debug!("S{} has the box {}", self.statement.0, inner.points());
         let volume = inner.volume(&sizes);
         let InnerBox { lower, upper, .. } = inner.unconditional();
         let in_counters = |var| counter_value(&self.rows, var);

@@ -51,6 +51,9 @@ pub struct Plan {
 
 /// Chooses, checks and lowers a schedule for a normalized model.
 pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Plan> {
+    if scop.statements.is_empty() {
+        return Err(Error::NoGain("no statement ever runs".into()));
+    }
     let block = options.tile_size.unwrap_or(PIVOT_BLOCK);
     if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))? {
         match plan_as_it_is(&split.scop, &split.blocks, machine, options) {
