@@ -28,15 +28,20 @@ fn compare(scop: &Scop, plan: &Plan, rng: &mut Rng, largest: i64) -> usize {
         if !scop.context.holds(&values(&[], &params)) {
             continue;
         }
-        let (mut before, mut after) = (Interpreter::new(scop, &params, 0), Interpreter::new(&plan.scop, &params, 0));
-        interpret::instances(scop, &params).unwrap().iter().for_each(|instance| before.execute(instance));
-        let describe = || format!("at {params:?}:\n{scop}\n{}\n{plan}", plan.printed_schedule());
-        let run = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| interpret::run_plan(plan, &mut after)));
-        tile_runs += run.unwrap_or_else(|_| panic!("the plan faults {}", describe()));
-        assert!(before.effects() == after.effects(), "the results differ {}", describe());
-        let (old, new) = (before.footprint(), after.footprint());
-        assert!(new.0.is_subset(&old.0) && new.1.is_subset(&old.1), "new cells are touched {}", describe());
+        tile_runs += compare_at(scop, plan, &params);
     }
+    tile_runs
+}
+
+fn compare_at(scop: &Scop, plan: &Plan, params: &[i64]) -> usize {
+    let (mut before, mut after) = (Interpreter::new(scop, params, 0), Interpreter::new(&plan.scop, params, 0));
+    interpret::instances(scop, params).unwrap().iter().for_each(|instance| before.execute(instance));
+    let describe = || format!("at {params:?}:\n{scop}\n{}\n{plan}", plan.printed_schedule());
+    let run = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| interpret::run_plan(plan, &mut after)));
+    let tile_runs = run.unwrap_or_else(|_| panic!("the plan faults {}", describe()));
+    assert!(before.effects() == after.effects(), "the results differ {}", describe());
+    let (old, new) = (before.footprint(), after.footprint());
+    assert!(new.0.is_subset(&old.0) && new.1.is_subset(&old.1), "new cells are touched {}", describe());
     tile_runs
 }
 
@@ -90,6 +95,22 @@ fn slanted_model(rng: &mut Rng) -> Scop {
          for i: 0 <= i < n {{ for j: 0 <= j < m {{ for k: 0 <= k < n {{ {body} where {bounds}; }} }} }}"
     );
     normalize(model.parse().unwrap()).unwrap()
+}
+
+#[test]
+fn a_padded_convolution_gets_a_box_unasked() {
+    let model =
+        "scop 1 params n, width, pad; context n >= 1 and width >= 1; array f32 out[][n][n], in[][n], w[][width][width];
+        for f: 0 <= f < n { for y: 0 <= y < n { for x: 0 <= x < n { for c: 0 <= c < 2 {
+            for v: 0 <= v < width and 0 <= y + v - pad < n { for u: 0 <= u < width and 0 <= x + u - pad < n {
+                out[f][y][x] = out[f][y][x] + w[2*f + c][v][u] * in[y + v - pad][x + u - pad];
+        } } } } } }";
+    let scop = normalize(model.parse().unwrap()).unwrap();
+    let plan = plan(&scop, &Machine { vector_bytes: 16, ..Machine::default() }, &Options::default()).unwrap();
+    assert!(is_boxed(&plan), "{}", plan.printed_schedule());
+    let tile_runs =
+        [[1, 3, 1], [2, 3, 1], [6, 3, 1], [5, 2, 3], [4, 2, -1]].map(|params| compare_at(&scop, &plan, &params));
+    assert!(tile_runs[0] == 0 && tile_runs[2] > 0, "{tile_runs:?}");
 }
 
 #[test]

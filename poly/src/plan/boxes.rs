@@ -39,6 +39,8 @@ pub struct Cut {
     /// Inclusive, in the parameters. They cross where the box is empty.
     pub lower: Int,
     pub upper: Int,
+    /// Beside this range, a later inner loop of the register tile is never whole, so the tile cannot run.
+    pub has_ragged_borders: bool,
 }
 
 impl Boxed {
@@ -222,7 +224,7 @@ impl<'a> Space<'a> {
             if is_polytope { vec![self.domain.clone()] } else { isl::simplify(&self.domain)?.into_disjuncts() };
         let mut best: Option<(f64, Boxed)> = None;
         for polytope in &polytopes {
-            let is_wanted = mode == BoxMode::Always || polytopes.len() == 1 && self.hinders_the_tile(polytope);
+            let is_wanted = mode == BoxMode::Always || polytopes.len() == 1 && !self.ragged_rows(polytope).is_empty();
             if is_wanted
                 && let Some(found) = self.box_in(polytope, polytopes.len() > 1)?
                 && best.as_ref().is_none_or(|best| found.0 > best.0)
@@ -233,12 +235,15 @@ impl<'a> Space<'a> {
         Ok(best.map(|best| best.1))
     }
 
-    /// Whether a later inner loop of a register tile has a bound that moves with the block. Each block that such
+    /// The rows of a register tile's block on which a bound of a later inner loop depends. Each block that such
     /// a bound touches runs as scalar code, whereas the tile handles any other slant where it meets it.
-    fn hinders_the_tile(&self, polytope: &Cond) -> bool {
-        polytope.clone().into_conjuncts().iter().map(|part| self.rows_in(part)).any(|rows| {
-            rows.iter().any(|at| self.block.contains(at)) && rows.iter().any(|at| !self.cuttable.contains(at))
-        })
+    fn ragged_rows(&self, polytope: &Cond) -> Vec<usize> {
+        let joined = polytope.clone().into_conjuncts().into_iter().map(|part| self.rows_in(&part));
+        joined
+            .filter(|rows| rows.iter().any(|at| !self.cuttable.contains(at)))
+            .flatten()
+            .filter(|at| self.block.contains(at))
+            .collect()
     }
 
     /// The box in one polytope of the domain, and its volume along the cuts at typical sizes.
@@ -261,12 +266,20 @@ impl<'a> Space<'a> {
         tracing::debug!("S{} has the box {}", self.statement.0, inner.points());
         let volume = inner.volume(&sizes);
         let InnerBox { lower, upper, .. } = inner.unconditional();
+        // Where no bound joins two cuts, each side is all that the erosion has left.
+        let is_all = !is_union && eroded.into_conjuncts().iter().all(|part| self.rows_in(part).len() <= 1);
+        let ragged = if is_all { self.ragged_rows(polytope) } else { Vec::new() };
         let in_counters = |var| counter_value(&self.rows, var);
         let cuts: Vec<_> = cut
             .iter()
             .zip(lower)
             .zip(upper)
-            .map(|((&at, lower), upper)| Cut { row: self.rows[at].clone(), lower, upper })
+            .map(|((&at, lower), upper)| Cut {
+                row: self.rows[at].clone(),
+                lower,
+                upper,
+                has_ragged_borders: ragged.contains(&at),
+            })
             .collect();
         let boxed = Boxed {
             statement: self.statement,

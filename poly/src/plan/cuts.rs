@@ -3,6 +3,7 @@
 use super::Step;
 use super::boxes::{Boxed, Cut};
 use super::lower::{Lowering, Scope};
+use super::range::Range;
 use crate::arith::{Cond, Int};
 use crate::model::StatementId;
 use crate::schedule::{Axis, Row};
@@ -11,18 +12,40 @@ use crate::{Result, isl};
 /// The cuts that have been passed on the way to a step.
 #[derive(Clone, Default)]
 pub(super) struct Cuts<'a> {
-    /// Each row lies in an inclusive range.
-    limits: Vec<(&'a Row, Int, Int)>,
-    /// A range lies beside the box, so nothing inside it is cut.
-    in_border: bool,
-    /// The box, once all its cuts have been passed.
+    limits: Vec<Limit<'a>>,
+    /// The box, once the step is inside all its cuts.
     entered: Option<&'a Boxed>,
+}
+
+/// A row lies in `low..=high`, which is the range of a cut or one beside it.
+#[derive(Clone)]
+struct Limit<'a> {
+    cut: &'a Cut,
+    row: &'a Row,
+    low: Int,
+    high: Int,
+    is_border: bool,
 }
 
 impl Cuts<'_> {
     /// What the ranges demand of a statement's counters.
     pub fn constraints(&self, id: StatementId) -> Cond {
-        Cond::all(self.limits.iter().map(|(row, low, high)| row[&id].clone().within(low, high)))
+        Cond::all(self.limits.iter().map(|Limit { row, low, high, .. }| row[&id].clone().within(low, high)))
+    }
+
+    /// The range of the loop that has just been cut, inside the box: its side, whatever the later cuts leave.
+    pub fn side(&self, row: &Row) -> Option<Range> {
+        let side = self.limits.last().filter(|limit| !limit.is_border && std::ptr::eq(limit.row, row))?;
+        Some(Range { condition: Cond::TRUE, low: side.low.clone(), high: side.high.clone() })
+    }
+
+    /// Whether no block of a register tile can have a core here.
+    pub fn is_ragged(&self) -> bool {
+        self.limits.iter().any(|limit| limit.is_border && limit.cut.has_ragged_borders)
+    }
+
+    fn is_in_border(&self) -> bool {
+        self.limits.iter().any(|limit| limit.is_border)
     }
 
     /// What is left of a statement's domain, if it fills the box that has been entered.
@@ -36,9 +59,13 @@ type Whole<'a, 'b> = &'b dyn Fn(&mut Lowering<'a>, &Scope<'a>) -> Result<Vec<Ste
 
 impl<'a> Lowering<'a> {
     /// The next cut among the loops around some of `statements`, and its box.
+    /// A border is cut again only to keep the register tile clear of a ragged edge.
     pub(super) fn next_cut(&self, statements: &[StatementId], scope: &Scope) -> Option<(&'a Boxed, &'a Cut)> {
-        let boxed = self.boxes.iter().find(|boxed| statements.contains(&boxed.statement) && !scope.cuts.in_border)?;
-        Some((boxed, boxed.cuts.get(scope.cuts.limits.len())?))
+        let boxed = self.boxes.iter().find(|boxed| statements.contains(&boxed.statement))?;
+        let ahead = &boxed.cuts[scope.cuts.limits.len()..];
+        let is_wanted =
+            !scope.cuts.is_in_border() || !scope.cuts.is_ragged() && ahead.iter().any(|cut| cut.has_ragged_borders);
+        ahead.first().filter(|_| is_wanted).map(|cut| (boxed, cut))
     }
 
     /// The loop along `axis`, in pieces if it is the next that a box cuts. One copy of it serves both borders.
@@ -53,8 +80,10 @@ impl<'a> Lowering<'a> {
         let Some((boxed, cut)) = next else { return whole(self, scope) };
         let mut steps = Vec::new();
         let (lower, upper) = (self.define(cut.lower.clone(), &mut steps), self.define(cut.upper.clone(), &mut steps));
-        let mut inside = limited(scope, &axis.row, lower.clone(), upper.clone());
-        inside.cuts.entered = (inside.cuts.limits.len() == boxed.cuts.len()).then_some(boxed);
+        let side = Limit { cut, row: &axis.row, low: lower.clone(), high: upper.clone(), is_border: false };
+        let mut inside = limited(scope, side.clone());
+        inside.cuts.entered =
+            (inside.cuts.limits.len() == boxed.cuts.len() && !scope.cuts.is_in_border()).then_some(boxed);
         let core = Step::when(lower.clone().at_most(&upper), whole(self, &inside)?);
 
         let range = scope.range(self.scop(), &axis.row, statements)?;
@@ -69,8 +98,7 @@ impl<'a> Lowering<'a> {
         let phase = self.local();
         let mut border = |[low, high]: [Int; 2]| -> Result<Vec<Step>> {
             let (from, to) = (self.local(), self.local());
-            let mut beside = limited(scope, &axis.row, from.into(), to.into());
-            beside.cuts.in_border = true;
+            let beside = limited(scope, Limit { low: from.into(), high: to.into(), is_border: true, ..side });
             let loops = Step::when(Int::from(from).at_most(to), whole(self, &beside)?);
             Ok(Step::when(range.condition.clone(), [vec![Step::Let(from, low), Step::Let(to, high)], loops].concat()))
         };
@@ -88,9 +116,9 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn limited<'a>(scope: &Scope<'a>, row: &'a Row, low: Int, high: Int) -> Scope<'a> {
+fn limited<'a>(scope: &Scope<'a>, limit: Limit<'a>) -> Scope<'a> {
     let mut scope = scope.clone();
-    scope.known = scope.known & low.clone().at_most(&high);
-    scope.cuts.limits.push((row, low, high));
+    scope.known = scope.known & limit.low.clone().at_most(&limit.high);
+    scope.cuts.limits.push(limit);
     scope
 }

@@ -34,6 +34,12 @@ impl<'a> Lowering<'a> {
     fn blocks(&mut self, kernel: &'a Kernel, frame: &Frame, axes: &'a [Axis], scope: &Scope<'a>) -> Result<Vec<Step>> {
         let statements: Vec<_> = kernel.statements().collect();
         self.cut(axes.first().unwrap_or(&kernel.inner[0]), &statements, scope, &|lowering, scope| {
+            if scope.cuts.is_ragged() && !kernel.core_first {
+                // With the jammed loop innermost, neighbouring points wait for no common sum.
+                let rows: Vec<_> =
+                    kernel.inner[..1].iter().chain(kernel.block.iter().rev()).map(|axis| &axis.row).collect();
+                return lowering.scan(&statements, &rows, scope, &|_| Cond::TRUE, false);
+            }
             let Some((axis, rest)) = axes.split_first() else {
                 let boxed = scope.cuts.domain(kernel.body[0]).map(|domain| frame.within(domain));
                 return lowering.block(kernel, boxed.as_ref().unwrap_or(frame), scope);

@@ -102,6 +102,9 @@ impl<'a> Scope<'a> {
     }
 
     pub fn range(&self, scop: &Scop, row: &Row, statements: &[StatementId]) -> Result<Range> {
+        if let Some(side) = self.cuts.side(row) {
+            return Ok(side);
+        }
         range::of(statements.iter().map(|&id| (row[&id].clone(), self.domain(scop, id), scop[id].depth())), &self.known)
     }
 
