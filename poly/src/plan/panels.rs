@@ -148,7 +148,10 @@ impl<'a> Lowering<'a> {
         outside.levels.truncate(outside.levels.len() - sides.len());
         let (slot, slots) = match outside.strip_along(&kernel.block[axis].row, &all) {
             Some(strip) => {
-                let extent = Int::minimum([self.whole_range(&strip.axis.row, &all)?.extent(), strip.axis.size.into()]);
+                // Slots count from the start of the strip, which its other statements may have widened.
+                let tiled: Vec<_> = strip.axis.row.keys().copied().collect();
+                let extent =
+                    Int::minimum([self.whole_range(&strip.axis.row, &tiled)?.extent(), strip.axis.size.into()]);
                 (
                     (side.origin.clone() - &strip.low).floor_div(side.size),
                     Int::maximum([extent, 1.into()]).ceil_div(side.size),
