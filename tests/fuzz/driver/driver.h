@@ -1,5 +1,7 @@
 // What a generated program tells the driver. The file of a program is compiled twice: with the plugin it gives the
 // kernel alone, and with -DREFERENCE a second copy of the kernel and the description of its calls.
+#pragma once
+
 typedef __INT8_TYPE__ i8;
 typedef __UINT8_TYPE__ u8;
 typedef __INT16_TYPE__ i16;

@@ -1,10 +1,10 @@
 //! Runs a range of seeds and keeps the totals.
 
-use crate::generate;
 use crate::judge::{Fault, Judge, Verdict, save_reproducer};
 use crate::program::Program;
 use crate::setup::Setup;
 use crate::shrink::{Case, shrink};
+use crate::{c, generate};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -58,7 +58,8 @@ impl Campaign {
             let setup = Setup::random(seeds.start / BATCH);
             let is_wanted = |seed: &u64| self.kind.as_ref().is_none_or(|kind| kind == generate::kind(*seed).0);
             let programs: Vec<_> = seeds.clone().filter(is_wanted).map(generate::program).collect();
-            let verdicts = if programs.is_empty() { Vec::new() } else { judge.verdicts(&programs, &setup)? };
+            let sources: Vec<_> = programs.iter().map(c::source).collect();
+            let verdicts = if sources.is_empty() { Vec::new() } else { judge.verdicts(&sources, &setup)? };
             for (program, verdict) in programs.into_iter().zip(verdicts) {
                 let earlier_failures = lock().totals.failures.len();
                 lock().totals.add(&program, &verdict);
@@ -77,11 +78,11 @@ impl Campaign {
         println!("FAILED {} ({}): {fault:?}: {detail}", case.program.name(), case.setup);
         if shrinks {
             case = shrink(case, |Case { program, setup }| {
-                let verdicts = judge.verdicts(std::slice::from_ref(program), setup)?;
+                let verdicts = judge.verdicts(&[c::source(program)], setup)?;
                 Ok(verdicts[0].fault.as_ref().is_some_and(|(found, _)| *found == fault))
             })?;
         }
-        save_reproducer(&case.program, &case.setup, &folder)?;
+        save_reproducer(&c::source(&case.program), &case.setup, &folder)?;
         println!("  repeat with: sh {}/run.sh", folder.display());
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Compiles programs twice, many to one compiler process, runs them, and says what happened to each.
 
-use crate::program::Program;
+use crate::c::Source;
 use crate::setup::Setup;
 use anyhow::{Context, Result};
 use std::fs;
@@ -42,7 +42,7 @@ impl Judge {
         Ok(Self { folder })
     }
 
-    pub fn verdicts(&self, programs: &[Program], setup: &Setup) -> Result<Vec<Verdict>> {
+    pub fn verdicts(&self, programs: &[Source], setup: &Setup) -> Result<Vec<Verdict>> {
         let mut verdicts = self.compare(programs, setup, &setup.with_plugin())?;
         for (program, verdict) in programs.iter().zip(&mut verdicts) {
             if let Some((fault @ Fault::Wrong, _)) = &mut verdict.fault
@@ -55,7 +55,7 @@ impl Judge {
     }
 
     /// Compares what `compiler` makes of the programs with their reference builds.
-    pub fn compare(&self, programs: &[Program], setup: &Setup, compiler: &Compiler) -> Result<Vec<Verdict>> {
+    pub fn compare(&self, programs: &[Source], setup: &Setup, compiler: &Compiler) -> Result<Vec<Verdict>> {
         let (source, object, executable) = (self.path("batch.c"), self.path("batch.o"), self.path("batch"));
         self.write(programs, &source)?;
         let compiled = compiler.flags(["-c", "-w"]).attempt(&source, &object)?;
@@ -69,11 +69,11 @@ impl Judge {
         launch.env("OMP_NUM_THREADS", setup.threads.to_string()).env("OMP_WAIT_POLICY", "passive");
         let ran = run(&mut launch, 60)?.success()?;
         let remarks = remarks(&compiled.stderr);
-        programs.iter().map(|program| verdict(&program.name(), &ran.stdout, &ran.stderr, &remarks)).collect()
+        programs.iter().map(|program| verdict(&program.name, &ran.stdout, &ran.stderr, &remarks)).collect()
     }
 
     /// Finds the programs that stopped the compiler.
-    fn isolate(&self, programs: &[Program], setup: &Setup, compiler: &Compiler, log: &str) -> Result<Vec<Verdict>> {
+    fn isolate(&self, programs: &[Source], setup: &Setup, compiler: &Compiler, log: &str) -> Result<Vec<Verdict>> {
         if programs.len() == 1 {
             let mut messages = log.lines().filter(|line| !line.contains("remark: "));
             let message = messages.next().unwrap_or("the compiler was killed at its time limit");
@@ -83,10 +83,10 @@ impl Judge {
         Ok(alone.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn write(&self, programs: &[Program], source: &Path) -> Result<()> {
-        let mut text = String::from("#include \"driver.h\"\n");
+    fn write(&self, programs: &[Source], source: &Path) -> Result<()> {
+        let mut text = String::new();
         for program in programs {
-            text += &format!("#line 1 \"{}.c\"\n{}", program.name(), crate::c::source(program));
+            text += &format!("#line 1 \"{}.c\"\n{}", program.name, program.text);
         }
         Ok(fs::write(source, text)?)
     }
@@ -121,10 +121,10 @@ fn write_driver(folder: &Path) -> Result<()> {
 }
 
 /// Writes a folder in which `sh run.sh` repeats the comparison without the fuzzer.
-pub fn save_reproducer(program: &Program, setup: &Setup, folder: &Path) -> Result<()> {
+pub fn save_reproducer(program: &Source, setup: &Setup, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     write_driver(folder)?;
-    fs::write(folder.join("kernel.c"), format!("#include \"driver.h\"\n\n{}", crate::c::source(program)))?;
+    fs::write(folder.join("kernel.c"), format!("// {setup}\n{}", program.text))?;
     let kernel = Path::new("kernel.c");
     let compile = setup.with_plugin().flags(["-w", "-c"]).command(kernel, Path::new("kernel.o"))?;
     let link = setup.reference().flags(["-w", "kernel.o", "driver.c"]).flags(setup.libraries());

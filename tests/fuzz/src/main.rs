@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use tessel_fuzz::campaign::{BATCH, Campaign, Totals};
 use tessel_fuzz::kinds::KINDS;
 use tessel_fuzz::setup::Setup;
-use tessel_fuzz::{generate, judge};
+use tessel_fuzz::{c, generate, judge};
 
 /// Compares generated C kernels with and without the plugin ($TESSEL_PLUGIN, or the one beside this program).
 #[derive(Parser)]
@@ -41,7 +41,7 @@ fn main() -> Result<ExitCode> {
     if let Some(seed) = save {
         let program = generate::program(seed);
         let folder = output.join(program.name());
-        judge::save_reproducer(&program, &Setup::random(seed / BATCH), &folder)?;
+        judge::save_reproducer(&c::source(&program), &Setup::random(seed / BATCH), &folder)?;
         println!("{}", folder.display());
         return Ok(ExitCode::SUCCESS);
     }

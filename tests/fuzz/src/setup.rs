@@ -1,7 +1,9 @@
 //! How a batch of programs is compiled and run.
 
+use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 use std::fmt;
+use std::str::FromStr;
 use tessel_harness::{Compiler, Target};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +70,27 @@ impl Setup {
 
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:?} -O{} {}", self.target, self.level, [&self.flags[..], &self.options].concat().join(" "))
+        let words = [&self.flags[..], &self.options].concat().join(" ");
+        write!(f, "{:?} -O{} threads={} {words}", self.target, self.level, self.threads)
+    }
+}
+
+/// Reads the first line of a reproducer back.
+impl FromStr for Setup {
+    type Err = anyhow::Error;
+
+    fn from_str(line: &str) -> Result<Self> {
+        let [target, level, threads, ref rest @ ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            bail!("expected a target, -OLEVEL and threads=N in `{line}`");
+        };
+        let known = [Target::Native, Target::Sse2, Target::AArch64].into_iter().find(|t| format!("{t:?}") == target);
+        let (options, flags) = rest.iter().map(|word| word.to_string()).partition(|word| word.starts_with("-tessel-"));
+        Ok(Self {
+            target: known.with_context(|| format!("unknown target `{target}`"))?,
+            level: level.trim_start_matches("-O").parse()?,
+            threads: threads.trim_start_matches("threads=").parse()?,
+            flags,
+            options,
+        })
     }
 }

@@ -7,10 +7,21 @@ use crate::affine::{Affine, SIZES};
 use crate::layout::{Length, Placement, Shapes};
 use crate::program::{ArrayId, Call, Layout, Program};
 
-pub fn source(program: &Program) -> String {
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    /// Of the kernel.
+    pub name: String,
+    pub text: String,
+}
+
+pub fn source(program: &Program) -> Source {
     let printer = Printer { program, shapes: Shapes::of(program) };
     let parameters = printer.parameters();
-    format!("{}\n#ifdef REFERENCE\n{}#endif\n", printer.kernel(&parameters), printer.description(&parameters))
+    let (kernel, description) = (printer.kernel(&parameters), printer.description(&parameters));
+    Source {
+        name: program.name(),
+        text: format!("#include \"driver.h\"\n\n{kernel}\n#ifdef REFERENCE\n{description}#endif\n"),
+    }
 }
 
 struct Printer<'a> {
