@@ -41,7 +41,7 @@ tests_of_folder! { "traps":
     last_writer_wins(Fast),
     matmul_lookalike(Guarded),
     memmove_memset_ranges(Fast),
-    mixed_access_widths(Fast),
+    mixed_access_widths(SameOutput),
     negative_division(Fast),
     null_when_unused(Fast),
     overlap_shifted_rows(Guarded),
