@@ -47,13 +47,17 @@ impl<'a, 'b, 'ctx> Cells<'a, 'b, 'ctx> {
     pub fn read(&mut self, cells: &Lanes) -> Val {
         let ir = &self.body.ir;
         let newer: Vec<_> = cells.iter().map(|cell| self.written.get(cell).copied()).collect();
+        let known = newer.iter().flatten().count();
         let base = match newer[0] {
-            Some((value, _)) if self.has(cells) && value.ty().lanes() == cells.len() => value,
-            Some((value, lane)) if self.has(cells) => ir.splat(ir.lane(value, lane), cells.len()),
+            Some((value, _)) if known == cells.len() && value.ty().lanes() == known => value,
+            _ if 2 * known > cells.len() => {
+                self.body.ty(self.body.plan.scop[cells[0].array].element).times(cells.len()).poison()
+            }
             _ => self.in_memory(cells),
         };
         newer.into_iter().enumerate().fold(base, |vector, (lane, newer)| match newer {
             Some((value, from)) if (value, from) != (base, lane) => ir.with_lane(vector, lane, ir.lane(value, from)),
+            None if 2 * known > cells.len() => ir.with_lane(vector, lane, self.body.load(&cells[lane], 1)),
             _ => vector,
         })
     }

@@ -55,29 +55,52 @@ impl Body<'_, '_> {
 
     fn load_residents(&self, unrolled: &Unrolled) -> Vec<Resident> {
         let tile = unrolled.tile;
-        let moves =
-            |access: &Access| access.subscripts.iter().any(|value| tile.loops.iter().any(|span| value.uses(span.var)));
-        let stays = |access: &&Access| {
-            !tile.loops.is_empty()
-                && !moves(access)
-                && unrolled.is_cached(access)
-                && !tile.registers.contains(&access.array)
-        };
-        let mut accesses: BTreeSet<_> = unrolled.instances.iter().flat_map(Statement::accesses).filter(stays).collect();
-        let is_link = |access: &&Access| {
-            moves(access) && unrolled.instances.iter().any(|each| each.write == unrolled.a_step_later(access))
-        };
-        accesses.extend(unrolled.reads_from_memory().into_iter().filter(is_link).filter(|_| tile.loops.len() == 1));
+        let stays =
+            |access: &&Access| !tile.loops.is_empty() && !unrolled.moves(access) && unrolled.is_in_memory(access);
+        let accesses: BTreeSet<_> = unrolled.instances.iter().flat_map(Statement::accesses).filter(stays).collect();
         let mut cells = Cells::new(self, accesses.iter().map(|access| unrolled.lanes(access)).collect());
         let resident = |access: &Access| {
-            let lanes = unrolled.lanes(access);
-            let value = cells.read(&lanes);
-            let slot = self.ir.slot(value.ty(), 1, SLOT.align);
-            self.ir.store(value, slot, SLOT);
-            let is_written = !moves(access) && unrolled.instances.iter().any(|each| each.write == *access);
-            Resident { cells: lanes, slot, is_written, next: unrolled.lanes(&unrolled.a_step_later(access)) }
+            let (lanes, is_written) =
+                (unrolled.lanes(access), unrolled.instances.iter().any(|each| each.write == *access));
+            Resident { slot: self.spill(cells.read(&lanes)), next: lanes.clone(), cells: lanes, is_written }
         };
-        accesses.into_iter().map(resident).collect()
+        let mut residents: Vec<_> = accesses.into_iter().map(resident).collect();
+        if let [span] = &tile.loops[..] {
+            residents.extend(self.load_links(unrolled, span));
+        }
+        residents
+    }
+
+    /// The vectors that one step writes and the next reads. The first step loads only the lanes that it does read.
+    fn load_links(&self, unrolled: &Unrolled, span: &Span) -> Vec<Resident> {
+        let needed: BTreeSet<_> = unrolled.reads_from_memory().into_iter().flatten().flatten().collect();
+        let writes: BTreeSet<_> = unrolled
+            .instances
+            .iter()
+            .map(|each| &each.write)
+            .filter(|write| unrolled.moves(write) && unrolled.is_in_memory(write))
+            .collect();
+        let link = |write: &Access| {
+            let cells = unrolled.lanes(&write.substitute(&|var| (var == span.var).then(|| Int::from(var) - span.step)));
+            let unread = self.ty(self.plan.scop[write.array].element).zero();
+            cells.iter().any(|cell| needed.contains(cell)).then(|| {
+                let first: Vec<_> =
+                    cells.iter().map(|cell| if needed.contains(cell) { self.load(cell, 1) } else { unread }).collect();
+                Resident {
+                    slot: self.spill(self.ir.vector(&first)),
+                    cells,
+                    is_written: false,
+                    next: unrolled.lanes(write),
+                }
+            })
+        };
+        writes.into_iter().filter_map(link).collect()
+    }
+
+    fn spill(&self, value: Val) -> Val {
+        let slot = self.ir.slot(value.ty(), 1, SLOT.align);
+        self.ir.store(value, slot, SLOT);
+        slot
     }
 
     fn held(&self, resident: &Resident) -> Val {
@@ -86,9 +109,10 @@ impl Body<'_, '_> {
     }
 
     fn one_step(&self, unrolled: &Unrolled, residents: &[Resident]) {
-        let is_resident = |lanes: &Lanes| residents.iter().any(|resident| resident.cells == *lanes);
-        let reads = unrolled.reads_from_memory().into_iter().map(|access| unrolled.lanes(access));
-        let mut cells = Cells::new(self, reads.filter(|lanes| !is_resident(lanes)).collect());
+        let is_held = |cell: &Access| residents.iter().any(|resident| resident.cells.contains(cell));
+        let whole =
+            unrolled.reads_from_memory().into_iter().filter_map(|lanes| lanes.into_iter().collect::<Option<Lanes>>());
+        let mut cells = Cells::new(self, whole.filter(|lanes| !lanes.iter().any(is_held)).collect());
         residents.iter().for_each(|resident| cells.assume(&resident.cells, self.held(resident)));
         let stays = |lanes: &Lanes| residents.iter().any(|resident| resident.is_written && resident.cells == *lanes);
         for statement in &unrolled.instances {
@@ -171,22 +195,25 @@ impl<'a> Unrolled<'a> {
         Self { tile, instances, masked }
     }
 
-    /// The reads that no earlier instance of the step supplies.
-    fn reads_from_memory(&self) -> Vec<&Access> {
+    /// The lanes of each read, without the cells that an earlier instance of the step has written.
+    fn reads_from_memory(&self) -> Vec<Vec<Option<Access>>> {
         let (mut reads, mut written) = (Vec::new(), BTreeSet::new());
         for each in &self.instances {
-            reads.extend(each.reads().filter(|read| {
-                self.is_cached(read) && !written.contains(read) && !self.tile.registers.contains(&read.array)
-            }));
-            written.insert(&each.write);
+            let fresh = |read| {
+                self.lanes(read).into_iter().map(|cell| Some(cell).filter(|cell| !written.contains(cell))).collect()
+            };
+            reads.extend(each.reads().filter(|read| self.is_in_memory(read)).map(fresh));
+            written.extend(self.lanes(&each.write));
         }
         reads
     }
 
-    fn a_step_later(&self, access: &Access) -> Access {
-        access.substitute(&|var| {
-            self.tile.loops.last().filter(|span| span.var == var).map(|span| Int::from(var) + span.step)
-        })
+    fn moves(&self, access: &Access) -> bool {
+        access.subscripts.iter().any(|value| self.tile.loops.iter().any(|span| value.uses(span.var)))
+    }
+
+    fn is_in_memory(&self, access: &Access) -> bool {
+        self.is_cached(access) && !self.tile.registers.contains(&access.array)
     }
 
     fn is_cached(&self, access: &Access) -> bool {

@@ -162,10 +162,23 @@ impl<'a> Lowering<'a> {
         let either = |with: Int, without: &Int| Int::select(rest.has_core.clone(), with, without.clone());
         let (from, to) = (self.local(), self.local());
         let within = |id| kernel.inner[0].row[&id].clone().within(from, to);
+        let order = self.scalar_order(kernel);
+        // A partial block may hold whole vectors, which LLVM's vectorizer can find if their loop is innermost.
+        let holds_vectors = |vector: crate::schedule::Vector| {
+            let axis = kernel.axes().nth(vector.axis).filter(|axis| order.last() == Some(&&axis.row));
+            axis.is_some_and(|axis| {
+                if vector.axis < kernel.block.len() {
+                    axis.size >= 4 * vector.lanes as i64
+                } else {
+                    !kernel.block.is_empty()
+                }
+            })
+        };
         let is_long = kernel.staging.is_none()
-            && kernel.vector.is_some_and(|vector| vector.axis >= kernel.block.len())
-            && !kernel.block.is_empty();
-        let scalar = self.scan(&statements, &self.scalar_order(kernel), rest.scope, &within, is_long)?;
+            && kernel.inner.len() == 1
+            && kernel.inner[0].row[&kernel.body[0]].terms().count() == 1
+            && kernel.vector.is_some_and(holds_vectors);
+        let scalar = self.scan(&statements, &order, rest.scope, &within, is_long)?;
         let part = |low: Int, high: Int| {
             let run = Step::when(whole.condition.clone() & Int::from(from).at_most(to), scalar);
             [vec![Step::Let(from, low), Step::Let(to, high)], run].concat()
@@ -186,10 +199,14 @@ impl<'a> Lowering<'a> {
         Ok(steps)
     }
 
-    /// The block's rows, then the inner one; but a vector axis that runs along memory stays innermost.
+    /// The block's rows, then the inner one; but a vector axis that runs along memory stays innermost,
+    /// and so do the rows of a wavefront, whose chains then overlap.
     fn scalar_order<'k>(&self, kernel: &'k Kernel) -> Vec<&'k crate::schedule::Row> {
         let mut rows: Vec<_> = kernel.block.iter().chain(kernel.inner.first()).map(|axis| &axis.row).collect();
-        if let Some(vector) = kernel.vector.filter(|vector| vector.axis < kernel.block.len() && kernel.inner.len() == 1)
+        if kernel.inner[0].row[&kernel.body[0]].terms().count() > 1 {
+            rows.rotate_right(1);
+        } else if let Some(vector) =
+            kernel.vector.filter(|vector| vector.axis < kernel.block.len() && kernel.inner.len() == 1)
         {
             let counter = kernel_counters(kernel)[vector.axis];
             let references = &self.model.profile(kernel.body[0]).references;

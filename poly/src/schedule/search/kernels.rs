@@ -53,7 +53,9 @@ pub(super) fn propose(search: &Search, group: &Group, band: &Band) -> Result<Vec
         roles,
     };
     let mut kernels: Vec<_> = proposer.mappings().iter().flat_map(|mapping| proposer.sized(mapping)).collect();
-    kernels.extend(proposer.wavefront()?);
+    if band.loops.len() == 2 {
+        kernels.extend(proposer.wavefront(0, 1)?.into_iter().chain(proposer.wavefront(1, 0)?));
+    }
     kernels.sort_by(|a, b| a.0.total_cmp(&b.0));
     kernels.truncate(SHORTLIST);
     let tiled = kernels.into_iter().flat_map(|(_, kernel)| tiling::around(search, group, band, kernel));
@@ -236,26 +238,31 @@ impl Proposer<'_> {
     }
 
     /// Rows of a recurrence in two dimensions side by side, each trailing the one above, so that their chains overlap.
-    fn wavefront(&self) -> Result<Option<(f64, Kernel)>> {
-        let [above @ BandLoop { permutable: true, .. }, along] = &self.band.loops[..] else { return Ok(None) };
+    fn wavefront(&self, across: usize, inner: usize) -> Result<Option<(f64, Kernel)>> {
+        let (above, along) = (&self.band.loops[across], &self.band.loops[inner]);
         let recurs = |counter| {
             self.writes().any(|write| {
                 write.moves_with(counter)
                     && self.references.iter().any(|read| read.lag_behind(write, counter).is_some())
             })
         };
-        if !recurs(along.counter) || !recurs(above.counter) && along.permutable {
+        if !above.permutable || !recurs(along.counter) || !recurs(above.counter) && along.permutable {
             return Ok(None);
         }
         for skew in 0..=3 {
             let zero: Row = above.row.keys().map(|&id| (id, 0.into())).collect();
             let slant = skewed(&zero, skew, &above.row);
             if let Some(row) = align(self.search, self.group, self.band.hot, along.counter, Some(&slant))? {
-                let inner = Axis::new(&skewed(&row, WAVEFRONT_LAG, &above.row), 1);
-                let kernels = [4, 6, 8].map(|rows| {
-                    self.priced(self.scalar_kernel(vec![Axis::new(&above.row, rows)], vec![inner.clone()]))
-                });
-                return Ok(kernels.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0)));
+                let row = skewed(&row, WAVEFRONT_LAG, &above.row);
+                let kernel = |rows: i64, step: i64| {
+                    self.scalar_kernel(vec![Axis::new(&above.row, rows)], vec![Axis::new(&row, step)])
+                };
+                let (lanes, vector) = (self.lanes as i64, Some(Vector { axis: 0, lanes: self.lanes }));
+                let vectors =
+                    [1, 2, 4].map(|count| Kernel { vector, ..kernel(count * lanes, self.turning_step(across, inner)) });
+                let kernels =
+                    [4, 6, 8].map(|rows| kernel(rows, 1)).into_iter().chain(vectors.into_iter().filter(|_| lanes > 1));
+                return Ok(kernels.filter_map(|kernel| self.priced(kernel)).min_by(|a, b| a.0.total_cmp(&b.0)));
             }
         }
         Ok(None)

@@ -13,7 +13,7 @@ use crate::{Error, Result, isl};
 /// How many iterations of the kept loop one tile spans.
 const SWEEPS: [i64; 4] = [4, 8, 16, 1 << 20];
 /// The sizes of the strips inside, for one and for two skewed loops.
-const STRIPS: [&[i64]; 7] = [&[4], &[8], &[16], &[32], &[4, 8], &[4, 16], &[8, 16]];
+const STRIPS: [&[i64]; 8] = [&[4], &[8], &[16], &[32], &[2048], &[4, 8], &[4, 16], &[8, 16]];
 /// Larger groups take isl's scheduler too long.
 const MOST_STATEMENTS: usize = 8;
 const SCHEDULER_BUDGET: u64 = 300_000;
