@@ -5,7 +5,7 @@ mod options;
 mod rustc;
 mod toolchain;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -57,7 +57,7 @@ pub struct Args {
 pub fn command(language: Language, args: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Command> {
     let args = args.into_iter().map(Into::into).collect();
     let compiler = Compiler::find(language)?;
-    if language == Language::Rust { rustc::command(&compiler, args) } else { clang::command(&compiler, language, args) }
+    if language == Language::Rust { rustc::command(compiler, args) } else { clang::command(&compiler, language, args) }
 }
 
 pub fn run(language: Language, args: Args) -> Result<ExitCode> {
@@ -67,13 +67,12 @@ pub fn run(language: Language, args: Args) -> Result<ExitCode> {
 /// Runs a wrapper if the command line names one: `tessel cc`, `tessel-cc`, or `tessel PATH/rustc` as Cargo calls it.
 /// This comes before clap, which would take `--` for itself.
 pub fn intercept(line: &[OsString]) -> Option<Result<ExitCode>> {
-    let stem = |word: &OsStr| Path::new(word).file_name().and_then(OsStr::to_str).unwrap_or("").to_owned();
-    let link = stem(line.first()?).strip_prefix("tessel-").and_then(Language::of_subcommand);
-    let first = line.get(1).map(|word| stem(word)).unwrap_or_default();
-    if matches!(link, None | Some(Language::Rust)) && ["rustc", "clippy-driver"].contains(&first.as_str()) {
+    let name = Path::new(line.first()?).file_name()?.to_str()?;
+    let link = name.strip_prefix("tessel-").and_then(Language::of_subcommand);
+    if matches!(link, None | Some(Language::Rust)) && line.get(1).is_some_and(|first| rustc::is_rustc(first)) {
         // Cargo may name `rustc` without a path, which is also the subcommand.
         let compiler = if line[1] == "rustc" { Compiler::find(Language::Rust) } else { Ok(Compiler::at(&line[1])) };
-        return Some(compiler.and_then(|rustc| rustc::command(&rustc, line[2..].to_vec())).and_then(become_compiler));
+        return Some(compiler.and_then(|rustc| rustc::command(rustc, line[2..].to_vec())).and_then(become_compiler));
     }
     let (language, args) = match link {
         Some(language) => (language, &line[1..]),

@@ -1,6 +1,7 @@
 //! The command line for rustc, whose flag for plugins is unstable.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -10,13 +11,17 @@ use super::toolchain::{LLVM_MAJOR, word_after};
 use super::{Compiler, concat};
 use crate::layout;
 
-pub fn command(rustc: &Compiler, args: Vec<OsString>) -> Result<Command> {
+pub fn command(mut rustc: Compiler, mut args: Vec<OsString>) -> Result<Command> {
+    // `rustc +nightly` and `clippy-driver PATH/rustc` want that word first.
+    if args.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"+") || is_rustc(first)) {
+        rustc.extend(args.remove(0));
+    }
     let (options, args) = Options::extract(args)?;
     let mut command = rustc.command();
     // Cargo also sends queries, build scripts and their probes this way. They get the compiler as it is.
     let job = Job::of(&args);
     if job.optimizes || job.wants_remarks {
-        load_plugin(rustc, &mut command)?;
+        load_plugin(&rustc, &mut command)?;
         options.export(&mut command)?;
     }
     command.args(&args);
@@ -28,6 +33,12 @@ pub fn command(rustc: &Compiler, args: Vec<OsString>) -> Result<Command> {
         command.arg(concat("-Clink-arg=", flag.as_ref()));
     }
     Ok(command)
+}
+
+/// Whether a word names a Rust compiler, and not a source file.
+pub fn is_rustc(word: &OsStr) -> bool {
+    let name = Path::new(word).file_name().and_then(OsStr::to_str).unwrap_or("");
+    ["rustc", "clippy-driver"].contains(&name) || name.starts_with("rustc-") && !name.ends_with(".rs")
 }
 
 fn load_plugin(rustc: &Compiler, command: &mut Command) -> Result<()> {

@@ -56,6 +56,10 @@ impl Compiler {
         Ok(Some(Self { words: words.into_iter().map(Into::into).collect() }))
     }
 
+    pub fn extend(&mut self, word: OsString) {
+        self.words.push(word);
+    }
+
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]);

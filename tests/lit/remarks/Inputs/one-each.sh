@@ -9,7 +9,7 @@ case $source in
   *.cpp) tessel c++ -std=c++20 "${asked[@]}" "$source" ;;
   *.f90) tessel fc "${asked[@]}" "$source" ;;
   *.rs) tessel rustc -O -Cremark=tessel -Cdebuginfo=1 --emit=llvm-ir "$source" ;;
-esac 2>&1 | grep -E ': remark: | tessel \(' >"$name.remarks"
+esac 2>&1 | grep -E ': remark: | tessel \((success|missed)' >"$name.remarks"
 
 complain() {
   echo "$name: $1"

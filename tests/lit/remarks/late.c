@@ -1,0 +1,23 @@
+// The refusals that come from flags, or after a nest has been planned.
+// DEFINE: %{remarks} = %clang -O2 -S -emit-llvm %s -o /dev/null -Rpass=tessel -Rpass-missed=tessel
+
+// RUN: %{remarks} -mllvm -tessel-limit=0 2>&1 | FileCheck %s --check-prefix=BISECTION
+// BISECTION: remark: not optimized: it comes after the last SCoP that -tessel-limit allows
+// RUN: %{remarks} -ffreestanding 2>&1 | FileCheck %s --check-prefix=HEAP
+// HEAP: remark: not optimized: its new code needs malloc, which -ffreestanding and -fno-builtin rule out
+// RUN: %{remarks} -mno-implicit-float 2>&1 | FileCheck %s --check-prefix=VECTORS
+// VECTORS: remark: not optimized: its function may not use vector registers
+// RUN: %{remarks} -fsanitize=address 2>&1 | FileCheck %s --check-prefix=SANITIZER
+// SANITIZER: remark: not optimized: its function is built with a sanitizer, which must see the original accesses
+
+// Every kind of refusal has its row in the manual.
+// RUN: sed -n '/pub fn name/,/^    }/p' %root/scop/src/refusal.rs | grep -oE '"[A-Za-z]+"' | tr -d '"' | sort -u > %t
+// RUN: grep -q NonAffineBound %t
+// RUN: comm -23 %t <(grep -oE '^\| `[A-Za-z]+`' %root/docs/remarks.md | tr -d '|` ' | sort -u) | not grep .
+
+void product(int n, const double *a, const double *b, double *c) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++)
+        c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
