@@ -48,6 +48,13 @@ const char *tessel_function_name(LLVMMetadataRef Place, size_t *Length) {
 
 void tessel_run_at_exit(LLVMValueRef Function) {
   auto *F = unwrap<llvm::Function>(Function);
-  appendToGlobalDtors(*F->getParent(), F, 65535);
+  Module &M = *F->getParent();
+  if (!M.getTargetTriple().isOSBinFormatELF())
+    return appendToGlobalDtors(M, F, 65535);
+  // flang puts llvm.global_dtors into the old section .dtors, which nothing runs after a link with lld.
+  auto *Entry = new GlobalVariable(M, F->getType(), false, GlobalValue::InternalLinkage, F, F->getName() + ".entry");
+  Entry->setSection(".fini_array");
+  Entry->setAlignment(M.getDataLayout().getPointerABIAlignment(0));
+  appendToUsed(M, Entry);
 }
 }

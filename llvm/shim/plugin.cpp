@@ -11,6 +11,7 @@ struct TesselCallbacks {
   int (*FindPass)(const char *Name, size_t Length);
   bool (*RunPass)(int Pass, LLVMValueRef Function, FunctionAnalysisManager *Analyses);
   bool (*RunInPipeline)(LLVMValueRef Function, FunctionAnalysisManager *Analyses, unsigned Speed, unsigned Size);
+  void (*StartModule)(LLVMModuleRef Module);
   void (*FinishModule)(LLVMModuleRef Module);
 };
 
@@ -42,10 +43,13 @@ struct PipelinePass : PassInfoMixin<PipelinePass> {
   static bool isRequired() { return true; }
 };
 
-struct FinishPass : PassInfoMixin<FinishPass> {
-  static StringRef name() { return "tessel-finish"; }
+// Its callback changes nothing but metadata that no analysis reads.
+struct ModuleHook : PassInfoMixin<ModuleHook> {
+  void (*Callback)(LLVMModuleRef);
+  explicit ModuleHook(void (*Callback)(LLVMModuleRef)) : Callback(Callback) {}
+  static StringRef name() { return "tessel-module"; }
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    Callbacks.FinishModule(wrap(&M));
+    Callback(wrap(&M));
     return PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
@@ -61,12 +65,15 @@ void registerPasses(PassBuilder &Builder) {
       Passes.addPass(NamedPass(Pass));
     return Pass >= 0;
   });
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(ModuleHook(Callbacks.StartModule)); });
   Builder.registerVectorizerStartEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) { Passes.addPass(PipelinePass(Level)); });
-  Builder.registerOptimizerLastEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) { Passes.addPass(FinishPass()); });
+  Builder.registerOptimizerLastEPCallback([](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+    Passes.addPass(ModuleHook(Callbacks.FinishModule));
+  });
   Builder.registerFullLinkTimeOptimizationLastEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(FinishPass()); });
+      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(ModuleHook(Callbacks.FinishModule)); });
 }
 
 } // namespace

@@ -19,6 +19,8 @@ pub trait Plugin {
     fn run_pass<'ctx>(pass: usize, function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>) -> bool;
     /// Runs at the vectorizer-start point of a default pipeline, and says whether the function changed.
     fn run_in_pipeline<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, level: Level) -> bool;
+    /// Runs at the start of a default pipeline, before any inlining. It may only add hints to loops.
+    fn start_module(module: &Module);
     /// Runs at the end of a default pipeline, on the thread that ran its functions.
     fn finish_module(module: &Module);
 }
@@ -77,6 +79,7 @@ pub fn info<P: Plugin>() -> Info {
         find_pass: find_pass::<P>,
         run_pass: run_pass::<P>,
         run_in_pipeline: run_in_pipeline::<P>,
+        start_module: start_module::<P>,
         finish_module: finish_module::<P>,
     };
     let mut info = MaybeUninit::uninit();
@@ -92,6 +95,7 @@ struct Callbacks {
     find_pass: unsafe extern "C" fn(*const u8, usize) -> c_int,
     run_pass: unsafe extern "C" fn(c_int, LLVMValueRef, *mut c_void) -> bool,
     run_in_pipeline: unsafe extern "C" fn(LLVMValueRef, *mut c_void, c_uint, c_uint) -> bool,
+    start_module: unsafe extern "C" fn(LLVMModuleRef),
     finish_module: unsafe extern "C" fn(LLVMModuleRef),
 }
 
@@ -120,6 +124,11 @@ unsafe extern "C" fn run_in_pipeline<P: Plugin>(
     let function = unsafe { FunctionValue::new(function) };
     let analyses = AnalysisManager(analyses, PhantomData);
     function.is_some_and(|function| P::run_in_pipeline(function, analyses, Level { speed, size }))
+}
+
+unsafe extern "C" fn start_module<P: Plugin>(module: LLVMModuleRef) {
+    // SAFETY: the module is live, and stays the host's because the wrapper is never dropped.
+    P::start_module(&ManuallyDrop::new(unsafe { Module::new(module) }));
 }
 
 unsafe extern "C" fn finish_module<P: Plugin>(module: LLVMModuleRef) {

@@ -13,8 +13,9 @@ use std::sync::Once;
 
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
+use tessel_llvm::cfg::Cfg;
 use tessel_llvm::plugin::{self, Level, Plugin};
-use tessel_llvm::{AnalysisManager, remark};
+use tessel_llvm::{AnalysisManager, edit, remark};
 
 use crate::remarks::Remark;
 
@@ -66,11 +67,26 @@ impl Plugin for Tessel {
         false
     }
 
+    fn start_module(module: &Module) {
+        if module.get_global("llvm.global.annotations").is_some() {
+            let _ = boundary::catch(|| module.get_functions().for_each(keep_opt_out));
+        }
+    }
+
     fn finish_module(module: &Module) {
         let has_body = |function: &FunctionValue| function.count_basic_blocks() > 0;
         let find =
             |name: &str| module.get_function(name).filter(has_body).or_else(|| module.get_functions().find(has_body));
         let _ = boundary::catch(|| remarks::flush(find));
+    }
+}
+
+/// Inlining drops a function's annotation, but keeps the hints on its loops.
+fn keep_opt_out(function: FunctionValue) {
+    let Some(cfg) = tessel_scop::is_opted_out(function).then(|| Cfg::of(function)).flatten() else { return };
+    for header in cfg.blocks().filter(|&block| cfg.is_header(block)) {
+        let latches: Vec<_> = cfg.latches(header).map(|latch| cfg.block(latch)).collect();
+        edit::add_loop_hint(&latches, tessel_scop::OFF_HINT);
     }
 }
 

@@ -15,10 +15,13 @@ mod refusal;
 mod region;
 
 pub use bindings::Bindings;
-pub use detect::{Chain, Survey, is_openmp_share, objection};
+pub use detect::{Chain, Survey, is_openmp_share, is_opted_out, objection};
 pub use guard::Guard;
 pub use lift::{Lifted, lift};
 pub use refusal::{Cause, Obstacle, Refusal};
 
 /// The hint on loops that Tessel has dealt with. Full LTO runs the pass a second time.
 pub const DONE_HINT: &str = "tessel.done";
+
+/// On each loop of a function that has opted out.
+pub const OFF_HINT: &str = "tessel.off";

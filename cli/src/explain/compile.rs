@@ -98,5 +98,10 @@ fn read_reports(directory: &Path) -> Result<Vec<Nest>> {
     // Their names depend on the process.
     reports.sort();
     let nests = reports.iter().map(|text| tessel_report::from_json(text).context("cannot read the plugin's report"));
-    Ok(nests.collect::<Result<Vec<_>>>()?.concat())
+    let mut nests = nests.collect::<Result<Vec<_>>>()?.concat();
+    // Each file may reach a header by another path.
+    for nest in &mut nests {
+        nest.file = nest.file.canonicalize().unwrap_or_else(|_| nest.file.clone());
+    }
+    Ok(nests)
 }

@@ -140,9 +140,8 @@ pub fn report_level(function: FunctionValue, level: Level) {
 /// Emits what is held. `find` gives the function of a symbol, or any other if that one is gone.
 pub fn flush<'ctx>(find: impl Fn(&str) -> Option<FunctionValue<'ctx>>) {
     let Module { loops, held, .. } = MODULE.take();
-    let merged: Vec<_> = tessel_report::group_clones(held, |held| &held.nest).into_iter().map(merge).collect();
-    let nests: Vec<_> = merged.iter().map(|held| &held.nest).collect();
-    let kept: Vec<_> = merged.iter().zip(loops.speakers(&nests)).filter(|pair| pair.1).map(|pair| pair.0).collect();
+    let merged = tessel_report::group_clones(held, |held| &held.nest).into_iter().map(merge).collect();
+    let kept = speakers(merged, &loops);
     for Held { symbol, kind, place, nest } in &kept {
         if let Some(function) = find(symbol) {
             remark::emit(function, *kind, *place, &nest.kind, &nest.message);
@@ -154,6 +153,25 @@ pub fn flush<'ctx>(find: impl Fn(&str) -> Option<FunctionValue<'ctx>>) {
     {
         remark::error(function, &format!("cannot write Tessel's report into {}: {error}", directory.display()));
     }
+}
+
+/// Leaves one remark for each nest. That of an optimized inner nest tells what stopped the loop around it.
+fn speakers(all: Vec<Held>, loops: &SourceLoops) -> Vec<Held> {
+    let speaks = loops.speakers(&all.iter().map(|held| &held.nest).collect::<Vec<_>>());
+    let (mut kept, mut silenced) = (Vec::new(), Vec::<Nest>::new());
+    for (mut held, speaks) in all.into_iter().zip(speaks) {
+        if !speaks {
+            silenced.push(held.nest);
+            continue;
+        }
+        if held.nest.optimized
+            && let Some(outer) = silenced.iter().rfind(|outer| !outer.optimized && loops.encloses(outer, &held.nest))
+        {
+            held.nest.message += &format!("; the loop around it, at line {}, was {}", outer.line, outer.message);
+        }
+        kept.push(held);
+    }
+    kept
 }
 
 /// The clone that speaks for all. If it was optimized, it owns up to a function in which none was.

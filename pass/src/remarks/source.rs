@@ -37,6 +37,12 @@ impl SourceLoops {
         self.depths.get(&start.as_raw().addr()).copied().unwrap_or(0)
     }
 
+    /// Whether `outer` is a loop around `inner`.
+    pub fn encloses(&self, outer: &Nest, inner: &Nest) -> bool {
+        let around = self.around.get(&(inner.file.clone(), inner.line));
+        outer.file == inner.file && around.is_some_and(|lines| lines.contains(&outer.line))
+    }
+
     /// Which remarks to keep, so that none lies inside another. They come in the order of the source.
     /// An optimized loop speaks for those inside it, and silences a refusal of those around it.
     pub fn speakers(&self, nests: &[&Nest]) -> Vec<bool> {

@@ -11,7 +11,7 @@ use tessel_llvm::debug::Place;
 use tessel_llvm::ir::Block;
 
 pub(crate) use expect::{connective, is_descriptor_stride, is_remainder, steers};
-pub use screen::{is_openmp_share, objection};
+pub use screen::{is_openmp_share, is_opted_out, objection};
 
 use crate::{DONE_HINT, limits};
 

@@ -22,13 +22,17 @@ pub fn objection(function: FunctionValue) -> Option<Obstacle> {
         ("sanitize_thread", SANITIZED),
         ("sanitize_type", SANITIZED),
     ];
-    if ir::annotations(function).iter().any(|text| text == "tessel_off") {
+    if is_opted_out(function) {
         return Some(Obstacle::OptedOut);
     }
     if ir::calls_returns_twice(function) {
         return Some(Obstacle::Function("calls setjmp or the like; move the nest to a function of its own"));
     }
     ATTRIBUTES.iter().find(|entry| ir::has_attribute(function, entry.0)).map(|entry| Obstacle::Function(entry.1))
+}
+
+pub fn is_opted_out(function: FunctionValue) -> bool {
+    ir::annotations(function).iter().any(|text| text == "tessel_off")
 }
 
 /// Whether a function runs one thread's share of an OpenMP construct, so that it must start no more threads.
@@ -121,6 +125,9 @@ impl Survey<'_> {
             hint == "unroll.disable" && self.cfg.blocks().filter(|&block| self.cfg.is_header(block)).all(no_unrolling)
         };
         let hints = self.hints(header);
+        if hints.iter().any(|hint| hint == crate::OFF_HINT) {
+            return Err(Refusal { block: Some(self.cfg.block(header)), ..Obstacle::OptedOut.into() });
+        }
         let mut names = hints.iter().filter_map(|hint| hint.strip_prefix("llvm.loop."));
         let Some(hint) = names.find(|hint| ASKED.iter().any(|start| hint.starts_with(start)) && !is_global(hint))
         else {

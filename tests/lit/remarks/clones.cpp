@@ -39,10 +39,21 @@ void in_a_library(std::vector<std::vector<int>> &rows) {
 void steps(int n, int count, const double *a, double *c) {
   for (int step = 0; step < count; step++) {
     std::printf("%d", step);
-    // CHECK: clones.cpp:[[@LINE+1]]:5: remark: {{.*}}expected
+    // CHECK: clones.cpp:[[@LINE+1]]:5: remark: {{.*}}expected{{.*}}; the loop around it, at line [[@LINE-2]], was not optimized: at line [[@LINE-1]], it calls printf
     for (int i = 0; i < n; i++)
       for (int j = 0; j < n; j++)
         for (int k = 0; k < n; k++)
           c[i * n + j] += a[i * n + k] * a[k * n + j];
   }
 }
+
+// Opting out holds for the inlined copy too.
+[[clang::annotate("tessel_off"), gnu::always_inline]] static inline void opted_out(int n, const double *a, double *c) {
+  // CHECK: clones.cpp:[[@LINE+1]]:3: remark: not optimized: its function is annotated with "tessel_off"
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++)
+        c[i * n + j] += a[i * n + k] * a[k * n + j];
+}
+
+void caller(int n, const double *a, double *c) { opted_out(n, a, c); }

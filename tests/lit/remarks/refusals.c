@@ -112,7 +112,7 @@ void pragma(int n, double a[n][n]) {
   for (int i = 0; i < n; i++)
 #pragma clang loop vectorize(enable)
     for (int j = 0; j < n; j++)
-      a[j][i] += 1;
+      a[i][j] += 1;
 }
 
 __attribute__((annotate("tessel_off"))) void opted_out(int n, double a[n][n]) {
