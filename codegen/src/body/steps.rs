@@ -26,7 +26,7 @@ impl Body<'_, '_> {
             }
             Step::Run(statement) => self.run(statement),
             Step::Tile(tile) => self.tile(tile),
-            Step::Parallel { worthwhile, setup, each } => self.parallel(worthwhile, setup, each),
+            Step::Parallel { worthwhile, setup, each, claim } => self.parallel(worthwhile, setup, each, *claim),
             Step::Await(cell, value) => self.wait_for(cell, self.int(value)),
             Step::Publish(cell, value) => {
                 self.ir.store_release(self.int(value), self.address(cell), self.touch(cell.array))

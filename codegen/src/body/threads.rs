@@ -5,10 +5,10 @@
 
 use inkwell::AddressSpace;
 use inkwell::values::FunctionValue;
-use tessel_llvm::emit::{IntPredicate, Touch, Val};
+use tessel_llvm::emit::{IntPredicate, Opcode, Touch, Val};
 use tessel_poly::arith::Cond;
 use tessel_poly::model::Access;
-use tessel_poly::plan::{For, Step};
+use tessel_poly::plan::{Claim, For, Step};
 
 use super::scratch::PLAIN;
 use super::{Body, add_function};
@@ -43,7 +43,7 @@ impl<'ctx> Body<'_, 'ctx> {
         })
     }
 
-    pub(super) fn parallel(&mut self, worthwhile: &Cond, setup: &[Step], each: &For) {
+    pub(super) fn parallel(&mut self, worthwhile: &Cond, setup: &[Step], each: &For, claim: Claim) {
         let team = self.team.expect("parallel steps do not nest");
         let captured = self.captured(team);
         let shared = self.ir.slot(self.ir.int(64), (CAPTURED as usize + captured.len()) as u64, 64);
@@ -51,7 +51,7 @@ impl<'ctx> Body<'_, 'ctx> {
         for (at, &value) in captured.iter().enumerate() {
             self.ir.store(value, self.word(shared, CAPTURED + at as i64), ALIGNED);
         }
-        let worker = self.worker(setup, each, &captured);
+        let worker = self.worker(setup, each, claim, &captured);
         let is_team =
             self.ir.and(self.cond(worthwhile), self.ir.compare(IntPredicate::LLVMIntSGT, team.threads, self.ir.i64(1)));
         let fork = |body: &mut Self| {
@@ -85,7 +85,13 @@ impl<'ctx> Body<'_, 'ctx> {
 
     fn captured(&self, team: Team) -> Vec<Val> {
         let shared_bases = self.shared_arrays().into_iter().filter_map(|array| self.bases[array]);
-        self.vars.values().chain(&self.inputs).copied().chain(shared_bases).chain([team.scratch]).collect()
+        self.vars
+            .values()
+            .chain(&self.inputs)
+            .copied()
+            .chain(shared_bases)
+            .chain([team.threads, team.scratch])
+            .collect()
     }
 
     fn shared_arrays(&self) -> Vec<usize> {
@@ -94,7 +100,7 @@ impl<'ctx> Body<'_, 'ctx> {
     }
 
     /// `void (ptr global thread, ptr thread in the team, ptr shared)`.
-    fn worker(&mut self, setup: &[Step], each: &For, captured: &[Val]) -> FunctionValue<'ctx> {
+    fn worker(&mut self, setup: &[Step], each: &For, claim: Claim, captured: &[Val]) -> FunctionValue<'ctx> {
         let context = self.host.function.get_type().get_context();
         let ty = context.void_type().fn_type(&[context.ptr_type(AddressSpace::default()).into(); 3], false);
         let function = add_function(self.host.function, "tessel.thread", ty);
@@ -109,7 +115,7 @@ impl<'ctx> Body<'_, 'ctx> {
         worker.vars = self.vars.keys().copied().zip(values.by_ref()).collect();
         worker.inputs = values.by_ref().take(self.inputs.len()).collect();
         self.shared_arrays().into_iter().for_each(|array| worker.bases[array] = values.next());
-        let scratch = values.next().expect("the scratch is captured last");
+        let [threads, scratch] = [(); 2].map(|()| values.next().expect("the team is captured last"));
         worker.place(true, worker.ir.offset(scratch, worker.ir.mul(thread, worker.heap_bytes(true))));
         let errno = sets_errno(each).then(|| worker.errno());
         let before = errno.map(|errno| {
@@ -118,7 +124,7 @@ impl<'ctx> Body<'_, 'ctx> {
             before
         });
         worker.steps(setup);
-        worker.claim_all(each, worker.word(shared, NEXT_ITERATION));
+        worker.claim_all(each, claim, threads, worker.word(shared, NEXT_ITERATION));
         if let Some((errno, before)) = errno.zip(before) {
             worker.copy_errno(errno, worker.word(shared, ERRNO));
             worker.ir.store_volatile(before, errno, PLAIN);
@@ -127,11 +133,32 @@ impl<'ctx> Body<'_, 'ctx> {
         function
     }
 
-    fn claim_all(&mut self, each: &For, counter: Val) {
+    /// How much to claim next. Another thread may claim meanwhile, which only makes the share a little large.
+    fn share(&self, each: &For, claim: Claim, threads: Val, counter: Val) -> Val {
+        let (ir, most, granule) = (&self.ir, self.ir.i64(each.span.step), self.ir.i64(claim.granule));
+        if claim.granule == each.span.step {
+            return most;
+        }
+        // For `last + 1` iterations, the size of one of so many parts.
+        let part = |last: Val, parts: Val| ir.add(ir.binary(Opcode::LLVMUDiv, last, parts), ir.i64(1));
+        let mut last = self.int(&(each.span.upper.clone() - &each.span.lower));
+        let parts = if claim.even {
+            ir.mul(part(last, ir.mul(threads, most)), threads)
+        } else {
+            let left = ir.sub(last, ir.load_acquire(most.ty(), counter, ALIGNED));
+            last = ir.intrinsic("llvm.smax", &[most.ty()], &[left, ir.i64(0)]);
+            ir.sub(ir.add(threads, threads), ir.i64(1))
+        };
+        ir.intrinsic("llvm.smin", &[most.ty()], &[ir.mul(part(last, ir.mul(parts, granule)), granule), most])
+    }
+
+    fn claim_all(&mut self, each: &For, how: Claim, threads: Val, counter: Val) {
         let [claim, work, done] = [c"claim", c"work", c"done"].map(|name| self.ir.label(name));
         self.ir.jump(claim);
         self.ir.enter(claim);
-        let value = self.ir.add(self.int(&each.span.lower), self.ir.fetch_add(counter, self.ir.i64(each.span.step)));
+        let share = self.share(each, how, threads, counter);
+        self.vars.insert(how.length, share);
+        let value = self.ir.add(self.int(&each.span.lower), self.ir.fetch_add(counter, share));
         self.ir.branch(self.ir.compare(IntPredicate::LLVMIntSLE, value, self.int(&each.span.upper)), work, done);
         self.ir.enter(work);
         self.vars.insert(each.span.var, value);

@@ -65,7 +65,8 @@ impl Runner<'_, '_> {
                 }
             }
             Step::Tile(tile) => self.tile(tile, &tile.loops),
-            Step::Parallel { setup, each, .. } => {
+            Step::Parallel { setup, each, claim, .. } => {
+                self.locals.insert(claim.length, each.span.step);
                 self.steps(setup);
                 self.for_loop(each);
             }

@@ -6,7 +6,7 @@
 use super::boxes::Boxed;
 use super::cuts::Cuts;
 use super::range::{self, HUGE, Range, linear_part};
-use super::{For, Scratch, Span, Step, entry};
+use super::{Claim, For, Scratch, Span, Step, entry};
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
 use crate::isl::{self, Ast};
@@ -16,7 +16,7 @@ use crate::schedule::check::split_extremes;
 use crate::schedule::cost::Model;
 use crate::schedule::frame::counter_value;
 use crate::schedule::storage::{Contraction, Dimension};
-use crate::schedule::{Axis, Loop, Row, Threads, Tree};
+use crate::schedule::{Axis, GRANULE, Loop, Row, Threads, Tree};
 
 /// Cells added to a temporary's rows, so that rows of a power of two do not share their cache sets.
 const ROW_PADDING: i64 = 16;
@@ -57,7 +57,6 @@ pub(super) struct Level<'a> {
     pub origin: Int,
     pub low: Int,
     pub high: Int,
-    pub shared: bool,
 }
 
 pub(super) fn lower(
@@ -287,14 +286,23 @@ impl<'a> Lowering<'a> {
             & (high.clone() - &low).below(axis.size);
         let mut scope = scope.clone();
         scope.known = scope.known & linear_part(condition.clone() & facts);
-        scope.levels.push(Level { axis, origin, low, high, shared: false });
+        scope.levels.push(Level { axis, origin, low, high });
         Ok(Head { condition, span: Span { var, lower, upper: last, step: axis.size }, prologue, scope })
     }
 
     fn shared_loop(&mut self, each: &'a Loop, scope: &Scope<'a>) -> Result<Vec<Step>> {
         let statements = each.body.statements();
         let mut head = self.head(&each.axis, &statements, scope, false)?;
-        head.scope.levels[scope.levels.len()].shared = true;
+        let (size, length) = (each.axis.size, self.local());
+        let hot = self.model.hottest(&statements);
+        let counters = |part: &Cond| {
+            (0..self.scop()[hot].depth()).filter(|&depth| part.mentions(&|var| var == Var::Counter(depth))).count()
+        };
+        let even = self.scop()[hot].domain.clone().into_conjuncts().iter().all(|part| counters(part) < 2);
+        let granule = if each.threads == Threads::Parallel && size % GRANULE == 0 { GRANULE } else { size };
+        if let Some(Step::Let(_, high)) = head.prologue.last_mut() {
+            *high = Int::minimum([Int::from(head.span.var) + length - 1, head.span.upper.clone()]);
+        }
         let mut before = Vec::new();
         let body = match (&*each.body, each.threads) {
             (Tree::Loop(next), Threads::Wavefront) => self.wavefront(next, &head, &mut before)?,
@@ -304,7 +312,7 @@ impl<'a> Lowering<'a> {
             true => Cond::TRUE,
             false => {
                 entry::worth_threads(self.model, each, scope)?
-                    & (head.span.lower.clone() + head.span.step).at_most(&head.span.upper)
+                    & (head.span.lower.clone() + granule).at_most(&head.span.upper)
             }
         };
         // Each thread has its own panels, which it must empty itself.
@@ -312,6 +320,7 @@ impl<'a> Lowering<'a> {
         before.push(Step::Parallel {
             worthwhile,
             setup,
+            claim: Claim { length, granule, even },
             each: For { span: head.span, open: false, body: [head.prologue, body].concat() },
         });
         Ok(Step::when(head.condition, before))

@@ -13,7 +13,7 @@ mod report;
 mod steps;
 
 pub use report::Report;
-pub use steps::{For, Scratch, Span, Step, Tile};
+pub use steps::{Claim, For, Scratch, Span, Step, Tile};
 
 use self::boxes::Boxed;
 use crate::arith::Cond;

@@ -24,10 +24,21 @@ pub enum Step {
         worthwhile: Cond,
         setup: Vec<Step>,
         each: For,
+        claim: Claim,
     },
     /// Waits until another thread has published at least this value in the cell.
     Await(Access, Int),
     Publish(Access, Int),
+}
+
+/// How much of a shared loop a thread takes at once: a multiple of `granule`, at most the loop's step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Claim {
+    /// Holds the amount, by which the loop's variable then advances.
+    pub length: Var,
+    pub granule: i64,
+    /// The iterations take equal time, so equal parts will do. Otherwise claims shrink towards the end.
+    pub even: bool,
 }
 
 /// `var` takes `lower`, `lower + step` and so on, while it is at most `upper`.

@@ -18,6 +18,9 @@ use crate::model::StatementId;
 
 pub use print::Printed;
 
+/// Threads may cut a parallel strip at any multiple of this, which most register tiles divide.
+pub const GRANULE: i64 = 24;
+
 /// One dimension of time: a function of each statement's counters.
 pub type Row = BTreeMap<StatementId, Int>;
 

@@ -3,22 +3,26 @@
 use super::rows::align;
 use super::{Group, Search};
 use crate::Result;
-use crate::schedule::cost::main_counter;
-use crate::schedule::{Axis, Loop, Threads, Tree};
+use crate::schedule::cost::{Stride, main_counter};
+use crate::schedule::{Axis, GRANULE, Loop, Threads, Tree};
 
-/// The cycles that one execution of a loop must take at representative sizes to repay waking the threads.
-const LEAST_CYCLES: f64 = 40_000.0;
-/// The strips that threads claim. They are small enough to balance a triangle, and multiples of the register tiles.
-const PACKED_STRIP: i64 = 96;
-const STRIP: i64 = 32;
-const CONTIGUOUS_STRIP: i64 = 256;
+/// The cycles that a nest must take at representative sizes to repay waking the threads.
+const LEAST_CYCLES: f64 = 100_000.0;
+/// The same for a loop that runs again and again, whose data also moves between the cores each time.
+const LEAST_REPEATED_CYCLES: f64 = 2_000_000.0;
+/// The longest strip that a thread claims. Packed panels want long ones, and so does a cut along the rows.
+const LONG_STRIP: i64 = 40 * GRANULE;
+const STRIP: i64 = 4 * GRANULE;
+/// The strips of a wavefront cannot shrink, so they are short enough to balance a triangle.
+const WAVEFRONT_STRIP: i64 = 4 * GRANULE;
 
 pub(super) fn share(search: &Search, group: &Group, tree: &mut Tree) -> Result<()> {
     let group = group.part(tree.statements());
     if let Tree::Sequence(parts) = tree {
         return parts.iter_mut().try_for_each(|part| share(search, &group, part));
     }
-    if !search.options.force && cycles_at_a_time(search, &group, tree) < LEAST_CYCLES {
+    let least = if group.path.is_empty() { LEAST_CYCLES } else { LEAST_REPEATED_CYCLES };
+    if !search.options.force && cycles_at_a_time(search, &group, tree) < least {
         return Ok(());
     }
     for shared in candidates(search, &group, tree)? {
@@ -50,36 +54,46 @@ fn candidates(search: &Search, group: &Group, tree: &Tree) -> Result<Vec<Tree>> 
     let hot = search.model.hottest(&group.statements);
     let profile = search.model.profile(hot);
     let is_staged = matches!(tree.path(hot).1, Tree::Kernel(kernel) if kernel.staging.is_some());
-    let strip = |counter: usize| match () {
-        () if is_staged => PACKED_STRIP,
-        () if profile.write().strides[counter] == crate::schedule::cost::Stride::Unit
-            && group.free_counters(search.scop, hot).last() == Some(&counter) =>
-        {
-            CONTIGUOUS_STRIP
-        }
-        () => STRIP,
-    };
-    let shared = |axis: Axis, threads, body: &Tree| Tree::Loop(Loop { axis, threads, body: Box::new(body.clone()) });
-    let (mut trees, mut wavefront) = (Vec::new(), None);
+    let crosses_rows = |counter: usize| profile.references.iter().any(|each| each.strides[counter] == Stride::Far);
+    let is_long = |counter: usize, size: i64| profile.extents[counter] >= 4.0 * size as f64 || search.options.force;
+    let shared = |axis: Axis, threads, body: Tree| Tree::Loop(Loop { axis, threads, body: Box::new(body) });
+    let mut rows = Vec::new();
+    for counter in
+        group.free_counters(search.scop, hot).into_iter().filter(|&counter| profile.write().moves_with(counter))
+    {
+        rows.extend(align(search, group, hot, counter, None)?.map(|row| (counter, row)));
+    }
+
+    let (mut trees, mut wavefronts) = (Vec::new(), Vec::new());
     if let Tree::Loop(Loop { axis, body, .. }) = tree
         && let Some(counter) = main_counter(&axis.row[&hot])
     {
-        let axis = Axis::new(&axis.row, axis.size.min(strip(counter)));
-        if profile.extents[counter] >= 4.0 * axis.size as f64 || search.options.force {
-            trees.push(shared(axis.clone(), Threads::Parallel, body));
-            if matches!(&**body, Tree::Loop(next) if next.axis.size > 1) && axis.size > 1 {
-                wavefront = Some(shared(axis, Threads::Wavefront, body));
-            }
+        let size = if axis.size >= GRANULE { axis.size / GRANULE * GRANULE } else { axis.size };
+        if is_long(counter, size.min(GRANULE)) {
+            trees.push(shared(Axis::new(&axis.row, size), Threads::Parallel, (**body).clone()));
+        }
+        let front = Axis::new(&axis.row, size.min(WAVEFRONT_STRIP));
+        let across =
+            rows.iter().find(|(other, _)| *other != counter).map(|(_, row)| search.strip(row, WAVEFRONT_STRIP));
+        if size > 1 && is_long(counter, front.size / 2) {
+            let body = if matches!(**body, Tree::Loop(_)) {
+                Some((**body).clone())
+            } else {
+                across.map(|strip| Tree::nest([strip], (**body).clone()))
+            };
+            wavefronts.extend(body.map(|body| shared(front, Threads::Wavefront, body)));
         }
     }
-    for counter in group.free_counters(search.scop, hot) {
-        let size = strip(counter);
-        if profile.write().moves_with(counter)
-            && (profile.extents[counter] >= 4.0 * size as f64 || search.options.force)
-            && let Some(row) = align(search, group, hot, counter, None)?
+    for (counter, row) in &rows {
+        let size = if is_staged || !crosses_rows(*counter) { LONG_STRIP } else { STRIP };
+        if is_long(*counter, GRANULE)
+            && (is_staged
+                || crosses_rows(*counter)
+                || profile.write().rank() < 2 && group.path.is_empty()
+                || search.options.force)
         {
-            trees.push(shared(search.strip(&row, size), Threads::Parallel, tree));
+            trees.push(shared(search.strip(row, size), Threads::Parallel, tree.clone()));
         }
     }
-    Ok(trees.into_iter().chain(wavefront).collect())
+    Ok([trees, wavefronts].concat())
 }
