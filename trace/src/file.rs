@@ -26,7 +26,9 @@ impl<R: BufRead> TraceFile<R> {
     pub fn read(&mut self) -> Result<Option<(usize, Record)>, Error> {
         let damaged = |cause: &str| Error::Damaged(cause.into());
         let Some((id, record)) = self.reader.read()? else { return Ok(None) };
-        if let Record::Description(text) = &record {
+        if let Record::Description(text) = &record
+            && !self.indices.contains_key(&id)
+        {
             let nest: Nest = serde_json::from_str(text).map_err(|error| damaged(&error.to_string()))?;
             if nest.sites.iter().any(|site| !(1..=8).contains(&site.bytes)) {
                 return Err(damaged("a cell does not have 1 to 8 bytes"));

@@ -24,8 +24,8 @@ pub struct NestReport {
     pub verdict: Verdict,
     /// Why the nest has no model.
     refusal: Option<String>,
-    /// `None` if the program did not exit in order.
-    pub(crate) arrivals: Option<u64>,
+    /// `None` if some process did not exit in order.
+    arrivals: Option<u64>,
     traced: u64,
     /// Why calls were not traced to their end.
     skipped: Vec<String>,
@@ -73,6 +73,10 @@ impl Default for Report {
 
 impl Report {
     pub(crate) fn new(mut nests: Vec<NestReport>, truncated: bool) -> Self {
+        for nest in &mut nests {
+            let known = nest.traced.max((nest.unfinished || !nest.skipped.is_empty()).into());
+            nest.arrivals = nest.arrivals.filter(|&arrivals| arrivals >= known);
+        }
         nests.retain(|nest| nest.refusal.is_none() || nest.arrivals != Some(0));
         nests.sort_by(|a, b| (&a.file, a.line, &a.function).cmp(&(&b.file, b.line, &b.function)));
         Self { version: 1, nests, truncated }
@@ -113,6 +117,10 @@ impl NestReport {
 
     fn label(&self) -> String {
         if self.line == 0 { self.function.clone() } else { format!("{}:{}: {}", self.file, self.line, self.function) }
+    }
+
+    pub(crate) fn count_arrivals(&mut self, count: u64) {
+        self.arrivals = Some(self.arrivals.unwrap_or(0).saturating_add(count));
     }
 
     pub(crate) fn skip(&mut self, reason: String) {

@@ -29,7 +29,7 @@
 // RUN: env TESSEL_TRACE_MEGABYTES=0 ./traced | cmp - output
 // RUN: not tessel check --strict --trace tessel.trace | grep 'the trace would be larger than 0 MB'
 // RUN: env TESSEL_TRACE=missing/trace ./traced 2> errors | cmp - output
-// RUN: grep 'cannot write the trace to missing/trace' errors
+// RUN: grep 'cannot write the trace to .*missing/trace' errors
 
 // RUN: not tessel check %s --max-calls=1 --save-trace saved -- crash 2>&1 | FileCheck %s --check-prefix=CRASH
 // RUN: not tessel check --trace saved

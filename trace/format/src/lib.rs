@@ -61,14 +61,14 @@ pub struct Call {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Record {
-    /// The nest in JSON. It comes before the nest's other records.
+    /// The nest in JSON. It comes before the nest's other records, and again from each process.
     Description(String),
     /// The generated code starts. If neither a call nor a skip follows, the program died in it or in the original.
     Started,
     Call(Call),
     /// A call was not traced to its end, for this reason. A reason need not be repeated.
     Skipped(String),
-    /// At exit: how often the program came to the nest.
+    /// At exit: how often the process came to the nest.
     Arrivals(u64),
 }
 

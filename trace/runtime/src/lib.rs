@@ -18,6 +18,18 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use recorder::{Cells, Recorder};
 
+// SAFETY: the loader calls each entry of this section as a C function.
+#[unsafe(link_section = ".init_array")]
+#[used]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_load() {
+        // SAFETY: a program has one thread while it is loaded. One that opens its first traced library later must
+        // not use the environment meanwhile, as for any library whose constructor calls `setenv`.
+        keeping_errno(|| unsafe { output::begin() });
+    }
+    at_load
+};
+
 /// A variable that the compiler emits for each nest.
 #[repr(C)]
 pub struct Nest {
@@ -132,5 +144,7 @@ pub unsafe extern "C" fn tessel_trace_refuse(nest: &Nest, reason: *const c_char)
 /// The program exits, or the nest's library is unloaded.
 #[unsafe(no_mangle)]
 pub extern "C" fn tessel_trace_finish(nest: &Nest) {
+    // The linker takes from an archive only what is referred to.
+    std::hint::black_box(&AT_LOAD);
     nest.recorder().finish();
 }

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tessel_trace_format::{CALLS, DEFAULT_PATH, EVENTS, Limit, MEGABYTES, PATH_VARIABLE, Record, write_header};
 
@@ -27,37 +27,54 @@ fn limit(Limit { variable, default }: &Limit) -> u64 {
     })
 }
 
-/// Claims room in the file.
-pub fn reserve(bytes: u64) -> bool {
-    static USED: AtomicU64 = AtomicU64::new(0);
-    let fits = |used: u64| Some(used + bytes).filter(|&total| total <= LIMITS.megabytes.saturating_mul(1_000_000));
-    USED.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).is_ok()
+/// Holds the path of the trace that this process or an ancestor has begun.
+const BEGUN_VARIABLE: &str = "TESSEL_TRACE_BEGUN";
+
+/// Absolute, since the program may change its directory.
+static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
+    let path = env::var_os(PATH_VARIABLE).filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PATH.into());
+    std::path::absolute(&path).unwrap_or(path.into())
+});
+
+/// After an error the program goes on without a trace.
+static FAILED: AtomicBool = AtomicBool::new(false);
+
+/// Begins the file, once for a program with all its libraries and child processes.
+///
+/// # Safety
+/// No other thread uses the environment.
+pub unsafe fn begin() {
+    if env::var_os(BEGUN_VARIABLE).is_none_or(|begun| begun != PATH.as_os_str()) {
+        // SAFETY: see above.
+        unsafe { env::set_var(BEGUN_VARIABLE, &*PATH) };
+        attempt(|| write_header(&mut File::create(&*PATH)?));
+    }
 }
 
-/// Writes a record through, so that it outlives a crash. After an error the program goes on without a trace.
+pub fn has_room(bytes: u64) -> bool {
+    PATH.metadata().map_or(0, |about| about.len()) + bytes <= LIMITS.megabytes.saturating_mul(1_000_000)
+}
+
+/// Writes a record through, so that it outlives a crash. The file is opened each time, because a lock on a shared
+/// descriptor would keep neither threads nor forked processes apart.
 pub fn write(nest: u64, record: &Record) {
-    static FILE: LazyLock<Mutex<Option<File>>> = LazyLock::new(|| Mutex::new(reported(create())));
-    let mut file = FILE.lock().unwrap_or_else(PoisonError::into_inner);
-    *file = file.take().and_then(|file| reported(append(&file, nest, record)).map(|()| file));
+    attempt(|| {
+        let file = File::options().append(true).open(&*PATH)?;
+        file.lock()?;
+        let mut out = BufWriter::with_capacity(1 << 16, &file);
+        let written = record.write(nest, &mut out).and_then(|()| out.flush());
+        // Closing would not unlock it if another thread has forked meanwhile.
+        written.and(file.unlock())
+    });
 }
 
-fn path() -> PathBuf {
-    env::var_os(PATH_VARIABLE).filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PATH.into()).into()
-}
-
-fn create() -> io::Result<File> {
-    let mut file = File::create(path())?;
-    write_header(&mut file).map(|()| file)
-}
-
-fn append(file: &File, nest: u64, record: &Record) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, file);
-    record.write(nest, &mut out)?;
-    out.flush()
-}
-
-fn reported<T>(result: io::Result<T>) -> Option<T> {
-    result.map_err(|error| warn(format_args!("cannot write the trace to {}: {error}", path().display()))).ok()
+fn attempt(work: impl FnOnce() -> io::Result<()>) {
+    if !FAILED.load(Ordering::Relaxed)
+        && let Err(error) = work()
+    {
+        FAILED.store(true, Ordering::Relaxed);
+        warn(format_args!("cannot write the trace to {}: {error}", PATH.display()));
+    }
 }
 
 fn warn(message: impl Display) {

@@ -1,5 +1,6 @@
 //! The state of one nest, and of its traced call.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,7 +17,7 @@ pub struct Recorder {
 
 #[derive(Default)]
 struct State {
-    /// Tells this nest's records from the others'.
+    /// A hash of the description, so that it is the same in all processes.
     id: u64,
     /// Until it is written.
     description: Option<String>,
@@ -77,7 +78,7 @@ impl Recorder {
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(description) = state.description.take() {
-            state.id = std::ptr::from_ref(self).addr() as u64;
+            state.id = BuildHasherDefault::<DefaultHasher>::new().hash_one(&description);
             state.write(&Record::Description(description));
         }
         state
@@ -184,7 +185,7 @@ impl Recorder {
         let mut state = self.state();
         self.follows.store(0, Ordering::Relaxed);
         let Some(Active { call, .. }) = state.active.take() else { return };
-        if output::reserve(call.bytes()) {
+        if output::has_room(call.bytes()) {
             state.write(&Record::Call(Call { complete, ..call }));
         } else {
             state.skip(&format!("the trace would be larger than {} MB", LIMITS.megabytes), true);

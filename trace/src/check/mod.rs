@@ -30,10 +30,10 @@ pub fn check(input: impl BufRead) -> Result<Report, Error> {
         };
         let nest = &file.nests()[index];
         match record {
-            Record::Description(_) => nests.push(NestReport::new(nest)),
+            Record::Description(_) => nests.extend((index == nests.len()).then(|| NestReport::new(nest))),
             Record::Started => nests[index].unfinished = true,
             Record::Skipped(reason) => nests[index].skip(reason),
-            Record::Arrivals(count) => nests[index].arrivals = Some(count),
+            Record::Arrivals(count) => nests[index].count_arrivals(count),
             Record::Call(call) => nests[index].add(match &nest.subject {
                 Subject::Model(text) => check_scop(nest, text, &call)?,
                 Subject::Refusal(_) => observe(nest, &call),
