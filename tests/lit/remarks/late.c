@@ -10,6 +10,10 @@
 // RUN: %{remarks} -fsanitize=address 2>&1 | FileCheck %s --check-prefix=SANITIZER
 // SANITIZER: remark: not optimized: its function is built with a sanitizer, which must see the original accesses
 
+// RUN: %clang -O2 -S -emit-llvm %root/tests/programs/stress/many_conditions.c -o /dev/null -Rpass-missed=tessel 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=BUDGET
+// BUDGET: not optimized: the analysis ran out of its operation budget; split it into smaller nests
+
 // Every kind of refusal has its row in the manual.
 // RUN: sed -n '/pub fn name/,/^    }/p' %root/scop/src/refusal.rs | grep -oE '"[A-Za-z]+"' | tr -d '"' | sort -u > %t
 // RUN: grep -q NonAffineBound %t

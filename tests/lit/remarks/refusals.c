@@ -1,6 +1,8 @@
 // Each kind of refusal names its obstacle and its cure, once, at the nest's first line.
 // RUN: %clang -O2 -c %s -o /dev/null -Rpass=tessel -Rpass-missed=tessel -Rpass-analysis=tessel -Wno-pass-failed -fno-caret-diagnostics 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=remark:
+#include <errno.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdio.h>
 
@@ -192,4 +194,9 @@ void no_gain(int n, double a[n][n]) {
 void limit(int n, double **a) {
   // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: it has more than 32 arrays; split it into smaller nests
   NEST FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28), FOUR(32);
+}
+
+void tests_errno(int n, double a[n][n]) {
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+1]], it uses errno between calls that set it; test errno after the nest
+  NEST { a[j][i] = log(a[j][i]); a[i][j] += errno; }
 }
