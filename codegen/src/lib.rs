@@ -4,3 +4,4 @@ pub mod body;
 pub mod counters;
 pub mod guard;
 pub mod hooks;
+pub mod libc;

@@ -87,6 +87,14 @@ void tessel_annotations(LLVMValueRef Function, TakeText Take, void *Sink) {
 void tessel_variable_names(LLVMValueRef Value, TakeText Take, void *Sink) {
   SmallVector<DbgVariableRecord *> Records;
   findDbgUsers(unwrap(Value), Records);
+  // The caller's variable comes before the parameter of an inlined function.
+  auto Depth = [](DbgVariableRecord *Record) {
+    unsigned Frames = 0;
+    for (DILocation *Frame = Record->getDebugLoc().get(); Frame; Frame = Frame->getInlinedAt())
+      ++Frames;
+    return Frames;
+  };
+  stable_sort(Records, [&](auto *A, auto *B) { return Depth(A) < Depth(B); });
   for (DbgVariableRecord *Record : Records)
     if (StringRef Name = Record->getVariable()->getName(); Record->getExpression()->getNumElements() == 0)
       Take(Sink, Name.data(), Name.size());

@@ -3,7 +3,7 @@
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
 use tessel_codegen::hooks::{self, Watchlist};
-use tessel_codegen::{body, guard};
+use tessel_codegen::{body, guard, libc};
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::ir::Block;
 use tessel_poly::arith::Cond;
@@ -34,6 +34,14 @@ pub fn run<'ctx>(
 ) -> bool {
     let is_generated = function.get_string_attribute(AttributeLoc::Function, body::TAG).is_some();
     let Some(survey) = Survey::of(function).filter(|_| !is_generated) else { return false };
+    // Most functions end here, unless somebody asks what became of single loops.
+    let is_asked = mode != Mode::Optimize
+        || settings.options.force
+        || !settings.schedule.recipes.is_empty()
+        || remarks::is_wanted(function);
+    if !survey.has_nest() && !is_asked {
+        return false;
+    }
     let (work, watchlist) = (survey.chains(None), Watchlist::default());
     let (requests, exporter) = (Requests::new(function, &settings.schedule), Exporter::new(function, settings));
     let mut driver = Driver {
@@ -162,6 +170,9 @@ impl Driver<'_, '_> {
             return Err(Obstacle::Bisection.into());
         }
         let function = self.survey.function;
+        if lifted.guard.long_rows.is_some() && !libc::has_heap(function) {
+            return Err(Obstacle::Emission(body::Error::NoHeap.to_string()).into());
+        }
         let sources: Vec<_> =
             lifted.bindings.origins.iter().map(|origin| origin.with_line().as_instruction()).collect();
         let host = body::Host { function, analyses: self.analyses, sources: &sources };

@@ -39,6 +39,8 @@ pub enum Reason {
     Branch,
     Check,
     Multiple,
+    /// It follows from what a symbol stands for.
+    Definition,
     InRow(String),
     Contiguous(String),
     Stride(String),
@@ -126,8 +128,12 @@ impl Guard {
 
     /// The conditions in the user's names, one to a line.
     pub fn describe(&self, bindings: &Bindings) -> Vec<String> {
-        let mut lines: Vec<_> =
-            self.tests.iter().map(|test| format!("{} ({})", spell(bindings, &test.holds), test.reason)).collect();
+        let mut lines: Vec<_> = self
+            .tests
+            .iter()
+            .filter(|test| test.reason != Reason::Definition)
+            .map(|test| format!("{} ({})", spell(bindings, &test.holds), test.reason))
+            .collect();
         let is_uniform = |symbol: &&Symbol| matches!(symbol.definition, Definition::PerRow(first) if self.fetches.iter().any(|fetch| fetch.value() == first));
         lines.extend(
             bindings
@@ -179,6 +185,7 @@ impl std::fmt::Display for Reason {
             Self::TripCount => write!(out, "every loop runs"),
             Self::Branch => write!(out, "branches take the usual way"),
             Self::Check => write!(out, "no bounds check or assertion fails"),
+            Self::Definition => write!(out, "a quotient is rounded down"),
             Self::Multiple => write!(out, "offsets are whole elements"),
             Self::InRow(array) => write!(out, "subscripts of {array} stay in their rows"),
             Self::Contiguous(array) => write!(out, "{array} is contiguous"),

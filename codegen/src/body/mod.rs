@@ -56,7 +56,7 @@ pub enum Error {
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
 pub fn emit<'ctx>(plan: &Plan, host: &Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
-    if scratch::needs_heap(plan) && host.function.get_string_attribute(AttributeLoc::Function, "no-builtins").is_some()
+    if scratch::needs_heap(plan) && !crate::libc::has_heap(host.function)
     {
         return Err(Error::NoHeap);
     }

@@ -1,7 +1,7 @@
 //! Memory for the plan's temporaries: a little on the stack, and the rest in one block from the heap.
 
 use tessel_llvm::emit::{IntPredicate, Touch, Val};
-use tessel_llvm::plugin::module_of;
+
 use tessel_poly::plan::{Plan, Scratch, Step};
 
 use super::Body;
@@ -109,15 +109,7 @@ impl Body<'_, '_> {
 
     /// The address of this thread's `errno`.
     pub(super) fn errno(&self) -> Val {
-        let triple = module_of(self.host.function).get_triple();
-        let runs_on = |system: &str| triple.as_str().to_string_lossy().contains(system);
-        let getter = match () {
-            () if runs_on("apple") || runs_on("freebsd") => "__error",
-            () if runs_on("android") || runs_on("netbsd") || runs_on("openbsd") => "__errno",
-            () if runs_on("windows") => "_errno",
-            () => "__errno_location",
-        };
-        self.ir.call_c(getter, self.ir.pointer(), &[], 0)
+        self.ir.call_c(crate::libc::errno_getter(self.host.function), self.ir.pointer(), &[], 0)
     }
 
     pub(super) fn keeping_errno(&self, call: impl FnOnce() -> Val) -> Val {

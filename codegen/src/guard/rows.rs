@@ -109,14 +109,17 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }
         self.settle(Outcome::Rows)?;
 
-        let errno =
-            self.call_libc("__errno_location", Some(self.pointer_type().into()), &[])?.as_basic().into_pointer_value();
+        let errno = self
+            .call_libc(crate::libc::errno_getter(self.host), Some(self.pointer_type().into()), &[])?
+            .as_basic()
+            .into_pointer_value();
         let saved = self.builder.build_load(self.context.i32_type(), errno, "")?;
+        make_volatile(Value::of(saved));
         let list = self
             .call_libc("malloc", Some(self.pointer_type().into()), &[self.as_size(bytes)?])?
             .as_basic()
             .into_pointer_value();
-        self.builder.build_store(errno, saved)?;
+        make_volatile(Value::of(self.builder.build_store(errno, saved)?));
         self.require(
             self.builder.build_is_not_null(list, "")?,
             Outcome::Memory,
@@ -142,7 +145,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         )?;
         let apart = self.sweep(list, last)?;
         self.call_libc("free", None, &[list.into()])?;
-        self.builder.build_store(errno, saved)?;
+        make_volatile(Value::of(self.builder.build_store(errno, saved)?));
         self.require(apart, Outcome::Rows, "no row that is written overlaps anything".into())
     }
 
@@ -223,4 +226,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             .build_indirect_call(signature, callee.as_global_value().as_pointer_value(), &arguments, "")
             .map(Value::of)
     }
+}
+
+/// For `errno`: LLVM assumes that `malloc` and `free` leave it alone.
+fn make_volatile(access: Value) {
+    access.as_instruction().and_then(|access| access.set_volatile(true).ok()).expect("a load or a store");
 }

@@ -76,7 +76,7 @@ thread_local! {
     static MODULE: RefCell<Module> = RefCell::default();
 }
 
-fn is_wanted(function: FunctionValue) -> bool {
+pub fn is_wanted(function: FunctionValue) -> bool {
     remark::wanted(function) || settings::current().report.is_some()
 }
 

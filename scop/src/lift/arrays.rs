@@ -19,6 +19,7 @@ use crate::polynomial::{self, gcd, terms_where};
 use crate::{Cause, Obstacle, limits};
 
 /// The accesses of one array in memory.
+#[derive(Clone)]
 pub struct Group {
     pub name: String,
     pub base: Value,
@@ -33,6 +34,7 @@ pub struct Group {
     pub shift: Int,
 }
 
+#[derive(Clone)]
 pub struct Use {
     pub draft: usize,
     access: Access,
@@ -51,6 +53,34 @@ pub struct Arrays {
 impl Group {
     pub fn size(&self) -> i64 {
         self.ty.bytes() as i64
+    }
+
+    /// The arrays that a struct holds one behind the other. With loops of unknown length, only the guard can tell
+    /// that an access to one does not run into the next.
+    fn into_members(mut self, body: &Body) -> Vec<Group> {
+        const ROWS_APART: i64 = 32;
+        const CELLS_APART: i64 = 256;
+        let pitch = |access: &Use| {
+            let is_upward = access.offset.is_linear()
+                && access.offset.terms().all(|term| term.1 > 0)
+                && polynomial::varies(&access.offset);
+            let is_open = access.space.lasts.iter().any(|last| last.mentions(&|var| matches!(var, Var::Param(_))));
+            access.offset.terms().map(|term| term.1).max().filter(|_| is_upward && is_open)
+        };
+        if !self.written || self.table.is_some() || self.uses.iter().any(|access| pitch(access).is_none()) {
+            return vec![self];
+        }
+        let mut uses = std::mem::take(&mut self.uses);
+        uses.sort_by_key(|access| access.offset.constant());
+        let is_near = |a: &Use, b: &Use| {
+            b.offset.constant() - a.offset.constant()
+                < (CELLS_APART * self.size()).max(ROWS_APART * pitch(a).unwrap_or(0))
+        };
+        let member = |uses: &[Use]| {
+            let written = uses.iter().any(|access| access.access == body.drafts[access.draft].statement.write);
+            Group { uses: uses.to_vec(), written, ..self.clone() }
+        };
+        uses.chunk_by(is_near).map(member).collect()
     }
 
     pub fn address(&self) -> Address {
@@ -136,7 +166,7 @@ impl Lifter<'_> {
                 group.uses.push(Use { draft: index, access: access.clone(), offset, row, space: draft.space.clone() });
             }
         }
-        Ok(groups)
+        Ok(groups.into_iter().flat_map(|group| group.into_members(body)).collect())
     }
 
     /// A pointer as an invariant base and an offset.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use tessel_llvm::debug::Place;
-use tessel_poly::arith::{Cond, Int, Var};
+use tessel_poly::arith::{Atom, Cond, Int, Var};
 use tessel_poly::isl;
 use tessel_poly::model::{
     self, Access, Array, ArrayId, Expr, Input, LoopId, Node, Op, PARAM_LIMIT, Scop, Statement, Storage,
@@ -119,16 +119,18 @@ impl Lifter<'_> {
 
     fn domain(&self, space: &Space) -> Result<Cond, Obstacle> {
         let (mut domain, context) = (space.domain(), self.model_context(&|_| true));
+        let mut is_tidy = !any_constraint(&domain, &has_pieces);
         if space.condition != Cond::TRUE {
             let bounds = Space { condition: Cond::TRUE, lasts: space.lasts.clone() }.domain();
             let needed = isl::gist(
                 &unfolded(&space.condition.substitute(&space.rebased())),
                 &(bounds.clone() & context.clone()),
             )?;
-            domain = bounds & needed.clone();
-            if needed.inequalities().is_none() {
-                domain = isl::gist(&isl::simplify(&(domain & context.clone()))?, &context)?;
-            }
+            is_tidy = !any_constraint(&bounds, &has_pieces) && needed.inequalities().is_some();
+            domain = bounds & needed;
+        }
+        if !is_tidy {
+            domain = isl::gist(&isl::simplify(&(domain & context.clone()))?, &context)?;
         }
         limits::DISJUNCTS.admits(domain.clone().into_disjuncts().len())?;
         if any_constraint(&domain, &is_too_large) { Err(Obstacle::Bound(Cause::Large)) } else { Ok(domain) }
@@ -212,6 +214,10 @@ impl Lifter<'_> {
             invariants: self.invariants.equal.clone(),
         }
     }
+}
+
+fn has_pieces(value: &Int) -> bool {
+    value.terms().any(|term| matches!(term.0, Atom::Min(_) | Atom::Max(_) | Atom::Select(_)))
 }
 
 fn is_too_large(value: &Int) -> bool {

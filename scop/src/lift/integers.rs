@@ -42,6 +42,8 @@ const MOST_WEIGHT: i128 = 1 << 60;
 const MOST_TERMS: usize = 48;
 /// Outside the SCoP, a value that takes more terms or steps than this is a parameter of its own.
 const MOST_INVARIANT_TERMS: usize = 8;
+/// A parameter divided by more than this is unrelated to the parameter.
+const MOST_PARTS: i64 = 64;
 const MOST_NESTING: usize = 200;
 
 impl Need {
@@ -366,7 +368,10 @@ impl Lifter<'_> {
             require(needs, Need::new(exact, Reason::Multiple));
             return result(quotient);
         }
-        let source = self.affine(&source).ok().filter(varies).ok_or(Cause::Nonlinear)?;
+        let source = self.affine(&source)?;
+        if !varies(&source) {
+            return self.fraction(value, source, divisor, needs).and_then(result);
+        }
         let down = source.clone().floor_div(divisor);
         if !matches!(value.opcode(), Some(SDiv | SRem)) {
             return result(down);
@@ -376,6 +381,21 @@ impl Lifter<'_> {
         }
         require(needs, Need { remedy: Some(value), ..Need::new(non_negative(source), Reason::NoWrap) });
         result(down)
+    }
+
+    /// A parameter for a small fraction of other parameters, with the inequalities that tie it to them.
+    fn fraction(&mut self, division: Value, whole: Int, divisor: i64, needs: &mut Needs) -> Affine<Int> {
+        if divisor > MOST_PARTS
+            || self.bits(division) > 32
+            || !whole.is_linear()
+            || self.lessons.exact.contains(&division)
+        {
+            return Err(Cause::Nonlinear);
+        }
+        let part = self.symbols.param(Definition::Computed(whole.clone().floor_div(divisor)));
+        require(needs, Need { remedy: Some(division), ..Need::new(non_negative(whole.clone()), Reason::NoWrap) });
+        require(needs, Need::new((whole - part.clone() * divisor).within(0, divisor - 1), Reason::Definition));
+        Ok(part)
     }
 
     fn intrinsic(&mut self, call: Value, constant: Option<i64>, needs: &mut Needs) -> Affine<Number> {

@@ -225,7 +225,12 @@ impl<'a> Lifter<'a> {
                 known.need == need && known.site.scope == site.scope && site.path.implies(&known.site.path)
             };
             if !self.commitments.iter().any(is_known) {
-                self.commitments.push(Commitment { outright: need.reason == Reason::Multiple, need, site, origin });
+                self.commitments.push(Commitment {
+                    outright: matches!(need.reason, Reason::Multiple | Reason::Definition),
+                    need,
+                    site,
+                    origin,
+                });
             }
         }
     }

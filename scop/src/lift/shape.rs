@@ -70,7 +70,7 @@ pub fn candidates(offsets: &[Int], size: i64, hints: &[Int]) -> Vec<Int> {
     strides
 }
 
-/// The stride that the source spells and that is within a few elements of a coefficient.
+/// The stride that the source spells and that is within a few elements of a coefficient, or else divides it.
 fn hinted(coefficient: &Int, size: i64, hints: &[Int]) -> Option<Int> {
     let (factor, shape) = primitive(coefficient);
     let coefficient = shape * factor.abs();
@@ -85,7 +85,11 @@ fn hinted(coefficient: &Int, size: i64, hints: &[Int]) -> Option<Int> {
         .iter()
         .filter(|hint| polynomial::weight(hint) < 1 << 40)
         .flat_map(|hint| [hint.clone(), hint.clone() * size]);
-    strides.filter_map(|stride| Some((distance(&stride)?, stride))).min().map(|nearest| nearest.1)
+    let nearest =
+        strides.clone().filter_map(|stride| Some((distance(&stride)?, stride))).min().map(|nearest| nearest.1);
+    let divides =
+        |bytes: &i64| *bytes >= ROW_RATIO * size && coefficient.as_constant().is_some_and(|whole| whole % bytes == 0);
+    nearest.or_else(|| strides.filter_map(|stride| stride.as_constant()).filter(divides).max().map(Int::from))
 }
 
 /// What is left of a coefficient after taking away a constant multiple of a parametric stride.
