@@ -112,8 +112,9 @@ impl Lifter<'_> {
             if statement.accesses().flat_map(|access| &access.subscripts).any(is_too_large) {
                 return Err(Obstacle::Subscript(Cause::Large).at(draft.origin).into());
             }
-            statements.push(statement);
+            statements.extend(super::pieces::pieces(statement, &self.model_context(&|_| true))?);
         }
+        limits::STATEMENTS.admits(statements.len())?;
         Ok(statements)
     }
 

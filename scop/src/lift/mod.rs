@@ -17,6 +17,7 @@ mod loops;
 mod names;
 mod operations;
 mod overlap;
+mod pieces;
 mod rows;
 mod shape;
 mod statements;

@@ -95,3 +95,12 @@ void too_long(int n, float *restrict a) {
       a[i * n + j] += j;
 }
 // CHECK-LABEL: # too_long: not modelled: a subscript of a runs past the end of its row
+
+void clamped(int n, float *restrict a, float *restrict b) {
+  for (int t = 0; t < n; t++)
+    for (int i = 0; i < n; i++)
+      a[i] += b[i + t < n ? i + t : n - 1];
+}
+// CHECK-LABEL: # clamped
+// CHECK-DAG:   b[t + i]{{.*}} where
+// CHECK-DAG:   b[n - 1]{{.*}} where
