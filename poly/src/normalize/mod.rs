@@ -10,6 +10,7 @@ mod dead;
 mod domains;
 mod expand;
 mod fold;
+mod hoist;
 mod merge;
 mod pieces;
 mod predicates;
@@ -30,7 +31,7 @@ const MAX_ROUNDS: usize = 40;
 type Step = fn(&mut Scop, &Dataflow) -> Result<bool>;
 
 /// A step runs only when the earlier ones have nothing left to do.
-const STEPS: [(&str, Step); 14] = [
+const STEPS: [(&str, Step); 15] = [
     ("start afresh", predicates::start_afresh),
     ("replace", replace::without_new_work),
     ("order shifts", coalesce::order_shifts),
@@ -44,6 +45,7 @@ const STEPS: [(&str, Step); 14] = [
     ("split readers", pieces::readers_of_phis),
     ("split loops", pieces::loops_with_gaps),
     ("reroll", reroll::copies),
+    ("hoist", hoist::calls),
     ("privatize", scratch::privatize),
 ];
 
