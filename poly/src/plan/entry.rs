@@ -3,10 +3,10 @@
 use super::lower::Scope;
 use super::range;
 use crate::Result;
-use crate::arith::{Cond, Int};
+use crate::arith::{Cond, Int, Var};
 use crate::model::StatementId;
 use crate::schedule::cost::{Model, kernel_counters};
-use crate::schedule::{Loop, Tree};
+use crate::schedule::{Kernel, Loop, Tree};
 
 /// The cycles that the guard, the call and the edges of the tiles must be won back from.
 const OVERHEAD: f64 = 1500.0;
@@ -16,6 +16,9 @@ const STAGED_OVERHEAD: f64 = 2000.0;
 const COMPUTE_GAIN: f64 = 1.5;
 /// The fewest iterations of a kernel's rolled loops.
 const SHORTEST_RUN: i64 = 8;
+/// For each point in the band that a slanted bound leaves outside the cores, and for packing one cell.
+const SLANT_CYCLES: f64 = 5.0;
+const PACKING_CYCLES: f64 = 3.0;
 /// The cycles that a loop must take to repay waking the threads.
 const THREAD_OVERHEAD: f64 = 40_000.0;
 /// Extents are capped so that their product cannot overflow.
@@ -35,20 +38,14 @@ pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
     let extents = extents(model, hot, &Scope::outermost(scop))?;
     let profile = model.profile(hot);
 
-    let mut shape = Cond::TRUE;
-    let mut overhead = OVERHEAD;
-    if let Tree::Kernel(kernel) = leaf {
-        let counters = kernel_counters(kernel);
-        let (block, inner) = counters.split_at(kernel.block.len());
-        shape = Cond::all(
-            block.iter().zip(&kernel.block).map(|(&counter, axis)| extents[counter].clone().at_least(axis.size)),
-        );
-        shape = shape
-            & product(inner.iter().map(|&counter| &extents[counter]))
-                .at_least(SHORTEST_RUN.max(4 * kernel.inner[0].size));
-        overhead = if kernel.staging.is_some() { STAGED_OVERHEAD } else { OVERHEAD };
-    }
     let (before, after) = (model.cost_of(&source, &all).compute, model.cost_of(tree, &all).compute);
+    let (shape, overhead) = match leaf {
+        Tree::Kernel(kernel) => {
+            let cycles = [before, after].map(|cycles| cycles / profile.instances);
+            (fills(model, kernel, &extents, cycles), if kernel.staging.is_some() { STAGED_OVERHEAD } else { OVERHEAD })
+        }
+        _ => (Cond::TRUE, OVERHEAD),
+    };
     if before >= COMPUTE_GAIN * after {
         // Short loops overlap in the processor, so only part of the saving at large sizes is there at small ones.
         let points = overhead * profile.instances / (0.5 * (before - after));
@@ -62,6 +59,30 @@ pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
         in_memory.map(|each| (moving(each), each.bytes)).max_by_key(|each| each.0.len()).unwrap_or((Vec::new(), 1));
     Ok(shape
         & product(counters.iter().map(|&counter| &extents[counter])).at_least((model.machine.l2_bytes / bytes) as i64))
+}
+
+/// Whether the loops are long enough to fill a kernel, given the cycles for a point before and after.
+fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64; 2]) -> Cond {
+    let counters = kernel_counters(kernel);
+    let (block, inner) = counters.split_at(kernel.block.len());
+    let couples = |part: &Cond| {
+        inner.iter().any(|&counter| part.mentions(&|var| var == Var::Counter(counter)))
+            && block.iter().any(|&counter| part.mentions(&|var| var == Var::Counter(counter)))
+    };
+    let is_slanted = model.scop[kernel.body[0]].domain.clone().into_conjuncts().iter().any(couples);
+    let least = |size: f64| match () {
+        // A band along the slant runs as scalar code.
+        () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.1)).max(1.0),
+        // A partial block wastes its lanes, and its panels serve fewer points.
+        () if kernel.staging.is_some() => size.min((after * size + PACKING_CYCLES) * 2.0 / before).max(2.0),
+        () => size,
+    };
+    let sides = block
+        .iter()
+        .zip(&kernel.block)
+        .map(|(&counter, axis)| extents[counter].clone().at_least(least(axis.size as f64).ceil() as i64));
+    Cond::all(sides)
+        & product(inner.iter().map(|&counter| &extents[counter])).at_least(SHORTEST_RUN.max(4 * kernel.inner[0].size))
 }
 
 /// Whether one execution of a loop has enough work for several threads.

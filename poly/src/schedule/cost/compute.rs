@@ -125,9 +125,9 @@ impl Model<'_> {
         for expr in body.iter().flat_map(|&id| self.scop[id].expressions()) {
             self.count_operations(expr, shape, &mut counts);
         }
-        let branches =
-            body.iter().filter(|&&id| self.scop[id].predicate.is_some()).count() as f64 * shape.copies(|_| true);
-        counts.stores += branches * if shape.staged { 0.5 } else { 3.0 };
+        for &id in body.iter().filter(|&&id| self.scop[id].predicate.is_some()) {
+            counts.stores += shape.copies(|_| true) * self.masking(id, shape);
+        }
         let spare = if counts.arithmetic > 2.0 * shape.copies(|_| true) { 2.0 } else { 1.0 };
         let spilled = (counts.resident + spare - self.machine.vector_registers as f64).max(0.0);
         let (loads, stores) = (counts.loads + 2.0 * spilled, counts.stores + spilled);
@@ -180,6 +180,26 @@ impl Model<'_> {
         }
         let scalar = Shape { sizes: vec![1; spans.len()], vector: None, plain: true, ..shape.clone() };
         full * covered + self.point(body, &scalar, spans) * (1.0 - covered) * if shape.plain { 1.0 } else { 1.2 }
+    }
+
+    /// What a predicate adds to one copy of a statement. Lanes in different rows each need a branch of their own.
+    fn masking(&self, id: StatementId, shape: &Shape) -> f64 {
+        let Some((along, lanes)) = shape.vector.filter(|_| !shape.staged) else {
+            return if shape.staged { 0.5 } else { 2.0 };
+        };
+        let certain = self.scop[id].certain_accesses();
+        let masked = self
+            .profile(id)
+            .references
+            .iter()
+            .filter(|each| !each.per_point && (each.writes || !certain.contains(&&each.access)));
+        masked
+            .map(
+                |each| {
+                    if matches!(each.strides[along], Stride::Zero | Stride::Unit) { 3.0 } else { 4.0 * lanes as f64 }
+                },
+            )
+            .sum()
     }
 
     fn count_accesses(&self, body: &[StatementId], shape: &Shape, counts: &mut Counts) {

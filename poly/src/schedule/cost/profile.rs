@@ -8,6 +8,9 @@ use crate::schedule::storage::is_per_point;
 /// The trip count assumed for a run-time bound, by the rank of the largest array that the counter indexes.
 const TYPICAL_EXTENT: [f64; 5] = [50.0, 4000.0, 1500.0, 200.0, 48.0];
 
+/// The same for a grid of one dimension that a time loop sweeps.
+const TYPICAL_LINE: f64 = 2_000_000.0;
+
 pub struct Profile {
     /// The typical trip count of each loop.
     pub extents: Vec<f64>,
@@ -100,7 +103,13 @@ impl Profile {
                 per_point: per_point[access.array.0],
             });
         }
-        let typical: Vec<_> = statement.loops.iter().map(|id| TYPICAL_EXTENT[ranks[id.0]]).collect();
+        let mut typical: Vec<_> = statement.loops.iter().map(|id| TYPICAL_EXTENT[ranks[id.0]]).collect();
+        if let [time, line] = statement.loops[..]
+            && (ranks[time.0], ranks[line.0]) == (0, 1)
+            && ranks.iter().all(|&rank| rank < 2)
+        {
+            typical[1] = TYPICAL_LINE;
+        }
         let pieces = statement.domain.clone().into_disjuncts();
         let largest = |a: &Vec<f64>, b: &Vec<f64>| a.iter().product::<f64>().total_cmp(&b.iter().product());
         let extents = pieces.into_iter().map(|piece| extents(piece, &typical)).max_by(largest).unwrap_or(typical);

@@ -11,9 +11,9 @@ use crate::model::StatementId;
 use crate::schedule::{Axis, Kernel, Tree};
 
 /// Bytes a cycle into the first, second and third cache, and pages a cycle into the translation buffer.
-const BANDWIDTH: [f64; 4] = [32.0, 16.0, 7.0, 1.0 / 30.0];
+const BANDWIDTH: [f64; 4] = [32.0, 16.0, 7.0, 1.0 / 16.0];
 /// What a jump to a distant address wastes at each cache, in bytes' worth of time.
-const JUMP: [f64; 3] = [32.0, 192.0, 256.0];
+const JUMP: [f64; 3] = [32.0, 96.0, 192.0];
 const PAGE: f64 = 4096.0;
 /// The pages whose translations stay at hand.
 const TRANSLATIONS: f64 = 1200.0;

@@ -246,7 +246,9 @@ impl Proposer<'_> {
                     && self.references.iter().any(|read| read.lag_behind(write, counter).is_some())
             })
         };
-        if !above.permutable || !recurs(along.counter) || !recurs(above.counter) && along.permutable {
+        let runs_along_rows = self.writes().all(|write| write.strides[above.counter] == Stride::Far);
+        if !above.permutable || !runs_along_rows || !recurs(along.counter) || !recurs(above.counter) && along.permutable
+        {
             return Ok(None);
         }
         for skew in 0..=3 {
