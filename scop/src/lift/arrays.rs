@@ -13,7 +13,7 @@ use super::symbols::{Base, intern, split_pointer};
 use super::{Lift, Lifter};
 use crate::bindings::Address;
 use crate::detect::is_descriptor_stride;
-use crate::detect::screen::lifetime_marker;
+use crate::detect::screen::{Transfer, lifetime_marker};
 use crate::guard::Reason;
 use crate::polynomial::{self, gcd, terms_where};
 use crate::{Cause, Obstacle, limits};
@@ -263,6 +263,35 @@ impl Lifter<'_> {
         tests.into_iter().for_each(|(holds, reason)| self.add_test(holds, Cond::TRUE, reason));
     }
 
+    /// Whether every pointer into an object is one that the lifter traces back to it.
+    fn has_one_name(&self, object: Value) -> bool {
+        let (mut pointers, mut next) = (vec![object], 0);
+        while let Some(&pointer) = pointers.get(next) {
+            next += 1;
+            for user in pointer.users() {
+                let is_access = match user.opcode() {
+                    Some(Opcode::Store) => user.operand(0) != pointer,
+                    Some(Opcode::Call) => lifetime_marker(user).is_some() || Transfer::of(user).is_some(),
+                    opcode => matches!(opcode, Some(Opcode::Load | Opcode::ICmp)),
+                };
+                if user.is(Opcode::GetElementPtr) || (user.is(Opcode::Phi) && self.is_traced(user)) {
+                    intern(&mut pointers, user);
+                } else if !is_access {
+                    return false;
+                }
+            }
+        }
+        pointers.iter().all(|pointer| !self.symbols.bases.contains(&Base::Fixed(*pointer)) || *pointer == object)
+    }
+
+    /// Whether a phi is the SCoP's, or a clone's that cannot reach it.
+    fn is_traced(&self, phi: Value) -> bool {
+        let block = phi.block().and_then(|block| self.region.cfg.id(block));
+        block.is_none_or(|block| {
+            block == self.region.nests[0] || !self.region.cfg.dominates(block, self.region.nests[0])
+        })
+    }
+
     /// A local array that is born and dies within one iteration is a temporary.
     fn localize(&mut self, groups: &mut [Group], body: &Body) -> Lift<()> {
         let markers: Vec<_> =
@@ -280,7 +309,7 @@ impl Lifter<'_> {
             let is_within = |access: &Use| (first.slot..last.slot).contains(&body.drafts[access.draft].site.slot);
             let is_plain =
                 users.len() <= 1 && users.iter().all(|group| group.table.is_none() && group.uses.iter().all(is_within));
-            if !is_closed || !is_plain || !object.is(Opcode::Alloca) {
+            if !is_closed || !is_plain || !object.is(Opcode::Alloca) || !self.has_one_name(object) {
                 return Err(Obstacle::Lifetime.at(marker).into());
             }
             users.iter_mut().for_each(|group| group.storage = Storage::Temporary);

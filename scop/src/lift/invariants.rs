@@ -186,11 +186,14 @@ impl<'a> Invariants<'a> {
     /// The invariant loads that the SCoP's own stores are likely to reach.
     fn overwritten_loads(&self) -> Vec<Value> {
         let mut stores: Vec<(Root, i64)> = Vec::new();
+        let mut scoped = Vec::new();
         for &value in &self.region.instructions {
             if value.is(Opcode::Store) {
                 stores.extend(self.roots(value.operand(1)).into_iter().map(|root| (root, bytes(value.operand(0)))));
             } else if Transfer::of(value).is_some() {
                 stores.extend(self.roots(value.operand(0)).into_iter().map(|root| ((root.0, None), 0)));
+            } else if screen::lifetime_marker(value).is_some() {
+                scoped.extend(value.operands());
             }
         }
         let is_overwritten = |&load: &Value| {
@@ -202,7 +205,7 @@ impl<'a> Invariants<'a> {
                 // A struct may hold its sizes next to its cells.
                 _ => load.kind() != Kind::Pointer && !(offset.is_some() && self.steers(load)),
             };
-            stores.iter().filter(|store| store.0.0 == object).any(reaches)
+            scoped.contains(&object) || stores.iter().filter(|store| store.0.0 == object).any(reaches)
         };
         let loads = self.region.instructions.iter().copied().filter(|&value| value.is(Opcode::Load));
         loads.filter(|&load| self.equal.contains_key(&load)).filter(is_overwritten).collect()

@@ -171,6 +171,10 @@ impl<'a> Lifter<'a> {
         let mut arrays = self.arrays(&mut body)?;
         self.test_commitments()?;
         self.protect(&body, &mut arrays)?;
+        // An evaluation that was cut short may have left out what another one relies on.
+        if self.fuel == 0 {
+            return Err(Obstacle::Limit(limits::INSTRUCTIONS).into());
+        }
         self.finish(body, arrays)
     }
 

@@ -102,5 +102,5 @@ void clamped(int n, float *restrict a, float *restrict b) {
       a[i] += b[i + t < n ? i + t : n - 1];
 }
 // CHECK-LABEL: # clamped
-// CHECK-DAG:   b[t + i]{{.*}} where
+// CHECK-DAG:   b[i + j]{{.*}} where
 // CHECK-DAG:   b[n - 1]{{.*}} where

@@ -143,6 +143,19 @@ KERNEL(row_transfers) {
   return 0;
 }
 
+// The array is dead ahead of the nest, so the guard cannot load the subscript from it.
+// CHECK: kernel_scoped_subscript:0: fast={{[1-9]}}
+KERNEL(scoped_subscript) {
+  for (int i = 0; i < n; i++) {
+    long places[W];
+    places[0] = 1;
+    for (int j = 0; j < m; j++)
+      places[j] = b[j][i] % W;
+    a[i][places[0]] += i;
+  }
+  return 0;
+}
+
 // CHECK: kernel_three_buffers:0: fast={{[1-9]}}
 KERNEL(three_buffers) {
   unsigned *old = a[0], *now = b[0], *next = a[W / 2];
@@ -167,7 +180,7 @@ int main(void) {
   unsigned (*const kernels[])(Grid, Grid, int, int) = {
       kernel_affine_break, kernel_band,         kernel_data_branches, kernel_data_switch,       kernel_do_while,
       kernel_errno_order,  kernel_fibonacci,    kernel_guarded_loop,  kernel_last_pointer,      kernel_negative_quotient,
-      kernel_parametric_step, kernel_row_transfers, kernel_three_buffers};
+      kernel_parametric_step, kernel_row_transfers, kernel_scoped_subscript, kernel_three_buffers};
   unsigned seed = 1;
   for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++)
     for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
