@@ -1,5 +1,5 @@
-// Without the C library there is no scratch memory, and a nest that needs some stays as it is.
-// RUN: %clang -O2 -ffreestanding -S -emit-llvm -Rpass-missed=tessel %s -o %t.ll 2>&1 | FileCheck %s
+// Without the C library there is no scratch memory, so only what needs none is optimized.
+// RUN: %clang -O2 -ffreestanding -S -emit-llvm -Rpass=tessel %s -o %t.ll 2>&1 | FileCheck %s
 // RUN: not grep malloc %t.ll
 // CHECK: remark: {{.*}}needs malloc
 void product(int n, const double *a, const double *b, double *c) {
