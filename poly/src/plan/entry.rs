@@ -3,7 +3,7 @@
 use super::lower::Scope;
 use super::range;
 use crate::Result;
-use crate::arith::{Cond, Int, Var};
+use crate::arith::{Cond, Int};
 use crate::model::StatementId;
 use crate::schedule::cost::{Model, kernel_counters};
 use crate::schedule::{Kernel, Loop, Tree};
@@ -65,11 +65,8 @@ pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
 fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64; 2]) -> Cond {
     let counters = kernel_counters(kernel);
     let (block, inner) = counters.split_at(kernel.block.len());
-    let couples = |part: &Cond| {
-        inner.iter().any(|&counter| part.mentions(&|var| var == Var::Counter(counter)))
-            && block.iter().any(|&counter| part.mentions(&|var| var == Var::Counter(counter)))
-    };
-    let is_slanted = model.scop[kernel.body[0]].domain.clone().into_conjuncts().iter().any(couples);
+    let slants = &model.profile(kernel.body[0]).slants;
+    let is_slanted = inner.iter().any(|&counter| block.iter().any(|&other| slants[counter][other] > 0));
     let least = |size: f64| match () {
         // A band along the slant runs as scalar code.
         () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.1)).max(1.0),

@@ -295,10 +295,13 @@ impl<'a> Lowering<'a> {
         let mut head = self.head(&each.axis, &statements, scope, false)?;
         let (size, length) = (each.axis.size, self.local());
         let hot = self.model.hottest(&statements);
-        let counters = |part: &Cond| {
-            (0..self.scop()[hot].depth()).filter(|&depth| part.mentions(&|var| var == Var::Counter(depth))).count()
-        };
-        let even = self.scop()[hot].domain.clone().into_conjuncts().iter().all(|part| counters(part) < 2);
+        let even = self
+            .model
+            .profile(hot)
+            .slants
+            .iter()
+            .enumerate()
+            .all(|(counter, ties)| ties[..counter].iter().all(|&count| count == 0));
         let granule = if each.threads == Threads::Parallel && size % GRANULE == 0 { GRANULE } else { size };
         if let Some(Step::Let(_, high)) = head.prologue.last_mut() {
             *high = Int::minimum([Int::from(head.span.var) + length - 1, head.span.upper.clone()]);

@@ -169,16 +169,20 @@ impl Model<'_> {
             }
         };
         let unrolled = (0..shape.sizes.len()).filter(|&counter| shape.sizes[counter] > 1);
-        if shape.staged {
-            let wasted =
-                |counter: usize| (shape.sizes[counter] as f64 - leftover(counter)) % shape.sizes[counter] as f64;
-            return full * unrolled.map(|counter| 1.0 + wasted(counter) / spans[counter]).product::<f64>();
-        }
-        let covered: f64 = unrolled.map(|counter| 1.0 - leftover(counter) / spans[counter]).product();
+        let wasted = |counter: usize| (shape.sizes[counter] as f64 - leftover(counter)) % shape.sizes[counter] as f64;
+        let (full, covered) = match shape.staged {
+            true => (full * unrolled.map(|counter| 1.0 + wasted(counter) / spans[counter]).product::<f64>(), 1.0),
+            false => (full, unrolled.map(|counter| 1.0 - leftover(counter) / spans[counter]).product()),
+        };
+        // Each slanted bound of the first inner loop leaves a triangle of the block outside the core.
+        let (profile, first) = (self.profile(body[0]), shape.inner[0]);
+        let slant =
+            shape.block().map(|counter| (profile.slants[first][counter] * shape.sizes[counter] as usize) as f64 / 2.0);
+        let covered = covered * (1.0 - slant.sum::<f64>() / profile.extents[first]).max(0.0);
         if covered == 1.0 {
             return full;
         }
-        let scalar = Shape { sizes: vec![1; spans.len()], vector: None, plain: true, ..shape.clone() };
+        let scalar = Shape { sizes: vec![1; spans.len()], vector: None, staged: false, plain: true, ..shape.clone() };
         full * covered + self.point(body, &scalar, spans) * (1.0 - covered) * if shape.plain { 1.0 } else { 1.2 }
     }
 

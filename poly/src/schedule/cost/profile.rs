@@ -11,7 +11,12 @@ const TYPICAL_EXTENT: [f64; 5] = [50.0, 4000.0, 1500.0, 200.0, 48.0];
 /// The same for a grid of one dimension that a time loop sweeps.
 const TYPICAL_LINE: f64 = 2_000_000.0;
 
+/// The same for a window that slides along another loop, in arrays of one dimension and of more.
+const TYPICAL_WINDOW: [f64; 2] = [128.0, 9.0];
+
 pub struct Profile {
+    /// For each two counters, how many bounds tie them together.
+    pub slants: Vec<Vec<usize>>,
     /// The typical trip count of each loop.
     pub extents: Vec<f64>,
     pub instances: f64,
@@ -65,7 +70,26 @@ impl Profile {
                 }
             }
         }
-        scop.statements.iter().map(|statement| Self::new(scop, statement, &ranks, &per_point, &mut classes)).collect()
+        let mut all: Vec<_> = scop
+            .statements
+            .iter()
+            .map(|statement| Self::new(scop, statement, &ranks, &per_point, &mut classes))
+            .collect();
+        // Where a clamped subscript is pinned, the statement runs only along the border of the part where it moves.
+        let freedom: Vec<usize> =
+            all.iter().map(|profile| profile.references.iter().map(Reference::rank).sum()).collect();
+        for (at, statement) in scop.statements.iter().enumerate().filter(|(_, statement)| statement.depth() > 1) {
+            let is_inner_piece = |(other, &free): (&Statement, &usize)| {
+                (other.origin, &other.loops, &other.write) == (statement.origin, &statement.loops, &statement.write)
+                    && free > freedom[at]
+            };
+            if scop.statements.iter().zip(&freedom).any(is_inner_piece) {
+                let extents = &mut all[at].extents;
+                extents[statement.depth() - 1] = 1.0;
+                all[at].instances = extents.iter().product();
+            }
+        }
+        all
     }
 
     fn new(
@@ -110,11 +134,28 @@ impl Profile {
         {
             typical[1] = TYPICAL_LINE;
         }
+        for (depth, typical) in typical.iter_mut().enumerate().filter(|&(depth, _)| !references[0].moves_with(depth)) {
+            let slides = |row: &Vec<i64>| {
+                row[depth] != 0 && (0..row.len()).any(|other| row[other] != 0 && references[0].moves_with(other))
+            };
+            if let Some(source) = references.iter().find(|each| each.coefficients.iter().any(slides)) {
+                *typical = TYPICAL_WINDOW[usize::from(source.rank() > 1)];
+            }
+        }
+        let bounds = statement.domain.clone().into_conjuncts();
+        let ties = |a: usize, b: usize| {
+            bounds
+                .iter()
+                .filter(|bound| [a, b].iter().all(|&at| bound.mentions(&|var| var == Var::Counter(at))))
+                .count()
+        };
+        let slants = (0..statement.depth()).map(|a| (0..statement.depth()).map(|b| ties(a, b)).collect()).collect();
         let pieces = statement.domain.clone().into_disjuncts();
         let largest = |a: &Vec<f64>, b: &Vec<f64>| a.iter().product::<f64>().total_cmp(&b.iter().product());
         let extents = pieces.into_iter().map(|piece| extents(piece, &typical)).max_by(largest).unwrap_or(typical);
         let nodes = || statement.expressions().flat_map(|expr| expr.nodes());
         Self {
+            slants,
             instances: extents.iter().product(),
             extents,
             references,
@@ -222,11 +263,13 @@ fn extents(piece: Cond, typical: &[f64]) -> Vec<f64> {
         };
         let mut extent = f64::INFINITY;
         for ((low, a), (high, b)) in bounds(1).flat_map(|low| bounds(-1).map(move |high| (low.clone(), high))) {
+            let slides = super::main_counter(&low).is_some() && super::main_counter(&high).is_some();
             let width = high * a - low * b;
             let slanted = super::main_counter(&width).is_some();
             extent = extent.min(match known(&width) {
                 Some(width) if width < 1 << 24 => (width / (a * b) + 1).max(1) as f64,
                 _ if slanted => typical / 2.0,
+                _ if slides => typical.min(4.0 * TYPICAL_WINDOW[1]),
                 _ => (typical / a.max(b) as f64).max(1.0),
             });
         }

@@ -132,7 +132,10 @@ impl Walker<'_> {
             .filter(|axis| axis.size > 1 || axis.row.get(&id).and_then(main_counter) != Some(counter))
             .collect();
         let peers = if let Tree::Kernel(kernel) = leaf { kernel.others.clone() } else { leaf.statements() };
-        let body: Vec<_> = peers.into_iter().filter(|&other| scop[other].loops == scop[id].loops).collect();
+        let is_as_busy =
+            |other| (0.25..4.0).contains(&(self.model.profile(other).instances / self.model.profile(id).instances));
+        let body: Vec<_> =
+            peers.into_iter().filter(|&other| scop[other].loops == scop[id].loops && is_as_busy(other)).collect();
         let shape = Shape::plain(self.model, &body, counter);
         self.charge(&body, shape, &inside(&around, own)[0].spans, id);
     }

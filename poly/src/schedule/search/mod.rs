@@ -97,10 +97,38 @@ impl Search<'_> {
                 None => trees.push(tree),
             }
         }
+        let is_distributed = trees.len() > 1;
         let trees = if may_fuse { fuse::fuse(self, group, trees)? } else { trees };
         let distributed = self.price(group, Tree::sequence(trees));
         let source = self.source_order(group);
-        Ok(if distributed.cycles < source.cycles { distributed.tree } else { source.tree })
+        let best = if distributed.cycles < source.cycles { distributed } else { source };
+        Ok(if is_distributed { self.interchanged(group, best.cycles)?.unwrap_or(best.tree) } else { best.tree })
+    }
+
+    /// The loops that enclose a whole group in another order, if that beats `cycles`. Its scalars then stay scalars.
+    fn interchanged(&self, group: &Group, cycles: f64) -> Result<Option<Tree>> {
+        let hot = self.model.hottest(&group.statements);
+        let mut common = group.free_counters(self.scop, hot);
+        common.retain(|&counter| group.statements.iter().all(|&id| self.scop.common_depth(id, hot) > counter));
+        if common.len() < 2 {
+            return Ok(None);
+        }
+        let candidates = tiling::permutations(self, group, &rows::Band::of(self, group, hot, &common)?);
+        Ok(self
+            .first_legal(group, candidates.into_iter().map(|tree| self.price(group, tree)).collect(), cycles / MARGIN)?
+            .map(|best| best.tree))
+    }
+
+    /// The cheapest of the candidates that is legal and takes less than `cycles`.
+    fn first_legal(&self, group: &Group, mut candidates: Vec<Candidate>, cycles: f64) -> Result<Option<Candidate>> {
+        candidates.retain(|candidate| candidate.cycles < cycles);
+        candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        for candidate in candidates.into_iter().take(ATTEMPTS) {
+            if self.is_legal(group, &candidate.tree)? {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(None)
     }
 
     /// One kernel for two neighbouring parts of the same source loop, if sharing loads and waits makes that cheaper.
@@ -160,22 +188,23 @@ impl Search<'_> {
             best.cycles /= MARGIN;
         }
         let band = rows::Band::of(self, group, hot, &free)?;
-        let mut candidates = kernels::propose(self, group, &band)?;
-        candidates.retain(|candidate| candidate.cycles < best.cycles);
-        candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
-        let mut found = false;
-        for candidate in candidates.into_iter().take(ATTEMPTS) {
-            if self.is_legal(group, &candidate.tree)? {
-                (best, found) = (candidate, true);
-                break;
-            }
-        }
+        let legal = self.first_legal(group, kernels::propose(self, group, &band)?, best.cycles)?;
+        let found = legal.is_some();
+        best = legal.unwrap_or(best);
         let is_settled =
             found && (group.statements.len() == 1 && band.is_permutable() || tiling::is_staged(&best.tree));
-        if !is_settled && let Some(tree) = skew::peel(self, group, &band)? {
-            let peeled = self.price(group, tree);
+        if is_settled {
+            return Ok(best.tree);
+        }
+        // Parallel loops are worth more inside, where they can fill the lanes, than around a loop that must wait.
+        for band in [band.with_carrier_first(group)?, Some(band)].into_iter().flatten() {
+            let Some(peeled) = skew::peel(self, group, &band)?.map(|tree| self.price(group, tree)) else { continue };
+            let has_kernel = matches!(peeled.tree.path(hot).1, Tree::Kernel(_));
             if peeled.cycles < best.cycles {
                 best = peeled;
+                if has_kernel {
+                    break;
+                }
             }
         }
         Ok(best.tree)

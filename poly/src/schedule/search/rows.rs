@@ -6,7 +6,7 @@ use super::{Group, Search};
 use crate::Result;
 use crate::arith::{Int, Var};
 use crate::model::StatementId;
-use crate::schedule::Row;
+use crate::schedule::{Axis, Row};
 
 /// A larger shift only works because some loop is short.
 const LONGEST_SHIFT: i64 = 32;
@@ -18,11 +18,13 @@ const HOT_WEIGHT: i64 = 8;
 const TRIES: usize = 120;
 
 /// The loops of a group's hottest statement, each extended to the whole group where that is possible.
+#[derive(Clone)]
 pub(super) struct Band {
     pub hot: StatementId,
     pub loops: Vec<BandLoop>,
 }
 
+#[derive(Clone)]
 pub(super) struct BandLoop {
     pub counter: usize,
     /// Unless it is permutable, this places only the statements that the source loop encloses.
@@ -39,6 +41,24 @@ impl Band {
             Ok(BandLoop { counter, permutable: aligned.is_some(), row: aligned.unwrap_or_else(natural) })
         });
         Ok(Self { hot, loops: loops.collect::<Result<_>>()? })
+    }
+
+    /// The band with its first loop that carries a dependence moved ahead of the parallel loops around it, if any are.
+    pub fn with_carrier_first(&self, group: &Group) -> Result<Option<Self>> {
+        for (at, each) in self.loops.iter().enumerate() {
+            let axis = Axis::new(&each.row, 1);
+            let is_parallel = each.permutable
+                && group
+                    .live
+                    .iter()
+                    .try_fold(true, |all, dependence| Ok::<_, crate::Error>(all && axis.is_level(dependence)?))?;
+            if !is_parallel {
+                let mut band = self.clone();
+                band.loops[..=at].rotate_right(1);
+                return Ok((at > 0).then_some(band));
+            }
+        }
+        Ok(None)
     }
 
     pub fn is_permutable(&self) -> bool {
