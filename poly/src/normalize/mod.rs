@@ -18,6 +18,7 @@ mod rebase;
 mod replace;
 mod reroll;
 mod scratch;
+mod updates;
 
 use crate::Result;
 use crate::arith::{Cond, Var};
@@ -31,17 +32,20 @@ const MAX_ROUNDS: usize = 40;
 type Step = fn(&mut Scop, &Dataflow) -> Result<bool>;
 
 /// A step runs only when the earlier ones have nothing left to do.
-const STEPS: [(&str, Step); 15] = [
+const STEPS: [(&str, Step); 18] = [
     ("start afresh", predicates::start_afresh),
     ("replace", replace::without_new_work),
     ("order shifts", coalesce::order_shifts),
     ("select", predicates::to_selections),
     ("coalesce", coalesce::copies),
     ("merge", merge::twins),
+    ("mirrors", updates::mirrors),
+    ("guarded values", updates::guarded_values),
     ("separate", coalesce::separate),
     ("accumulate in place", coalesce::accumulators),
     ("reunite", merge::cloned_loops),
     ("recompute", replace::with_little_new_work),
+    ("extremes", updates::extremes),
     ("split readers", pieces::readers_of_phis),
     ("split loops", pieces::loops_with_gaps),
     ("reroll", reroll::copies),
@@ -97,11 +101,16 @@ impl Flow {
         let mut all = Vec::new();
         for &id in readers {
             for cell in uses(&scop[id]).into_iter().filter(|cell| cell.array == array) {
-                let to_flow = |Piece { cond, writer }| Self { reader: Point::own(scop, id), cond, writer };
-                all.extend(flow.sources(scop, id, cell)?.into_iter().map(to_flow));
+                all.extend(Self::at(scop, flow, id, cell)?);
             }
         }
         Ok(all)
+    }
+
+    /// Where the value that `cell` has at `reader` comes from.
+    fn at(scop: &Scop, flow: &Dataflow, reader: StatementId, cell: &Access) -> Result<Vec<Self>> {
+        let to_flow = |Piece { cond, writer }| Self { reader: Point::own(scop, reader), cond, writer };
+        Ok(flow.sources(scop, reader, cell)?.into_iter().map(to_flow).collect())
     }
 
     /// The time for which the value is alive.

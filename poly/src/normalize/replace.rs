@@ -37,6 +37,11 @@ pub fn with_little_new_work(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
     scalars(scop).iter().try_fold(false, |changed, scalar| Ok(changed | recompute(scop, flow, scalar, MAX_NEW_WORK)?))
 }
 
+/// Whether `cell` has the scalar's value whenever `at` starts.
+pub fn is_held(scop: &Scop, flow: &Dataflow, scalar: &Access, at: StatementId, cell: &Access) -> Result<bool> {
+    Ok(Use::new(scop, flow, scalar, at)?.leaf()?.is_some_and(|value| copied(&value) == Some(cell)))
+}
+
 fn readers(scop: &Scop, scalar: &Access) -> Vec<StatementId> {
     users(scop, scalar.array).into_iter().filter(|&id| scop[id].reads().any(|cell| cell == scalar)).collect()
 }
@@ -122,7 +127,7 @@ struct Use<'a> {
 
 impl<'a> Use<'a> {
     fn new(scop: &'a Scop, flow: &'a Dataflow, scalar: &'a Access, reader: StatementId) -> Result<Self> {
-        Ok(Self { scop, flow, scalar, sources: Flow::into(scop, flow, scalar.array, &[reader])? })
+        Ok(Self { scop, flow, scalar, sources: Flow::at(scop, flow, reader, scalar)? })
     }
 
     /// The life of each value that is read, unless one is undefined or its writer may not have run.

@@ -79,6 +79,13 @@ impl Writer {
             _ => format!("{phi} = {cell};\n"),
         };
         let update = self.for_loop(|writer| {
+            if writer.one_in(4) {
+                let (value, test) = (writer.value(1), writer.pick(&["p", "p", "p ^ true"]));
+                let other = if writer.one_in(4) { writer.statement() } else { String::new() };
+                return format!(
+                    "p = {value} < {phi};\n{cell} = {value} if {test};\n{other}{phi} = p ? {value} : {phi};\n"
+                );
+            }
             let update = format!("{next} = {phi} * 0.5 + {};\n", writer.value(1));
             let store = match writer.rng.usize(..4) {
                 0 => format!("{cell} = {next};\n"),
