@@ -237,7 +237,12 @@ impl Lifter<'_> {
             (Some(Opcode::Sub), _) => self.difference(value, a.value - b.value),
             (Some(Opcode::Xor), _) => -a.value - 1,
             (Some(Opcode::Mul), _) => self.scaled(value, &a.value, &b.value)?,
-            (Some(Opcode::Shl), Some(shift)) => self.scaled(value, &a.value, &(1 << shift).into())?,
+            (Some(Opcode::Shl), Some(shift)) => {
+                let kept_bits = self.bits(value).saturating_sub(shift as u32);
+                let is_cast = !keeps_range && kept_bits >= 32;
+                let kept = if is_cast { polynomial::narrowed(a.value, kept_bits) } else { a.value };
+                self.scaled(value, &kept, &(1 << shift).into())?
+            }
             _ => a.value + b.value,
         };
 
