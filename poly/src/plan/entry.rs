@@ -65,8 +65,9 @@ pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
 fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64; 2]) -> Cond {
     let counters = kernel_counters(kernel);
     let (block, inner) = counters.split_at(kernel.block.len());
-    let slants = &model.profile(kernel.body[0]).slants;
-    let is_slanted = inner.iter().any(|&counter| block.iter().any(|&other| slants[counter][other] > 0));
+    let profile = model.profile(kernel.body[0]);
+    let is_slanted =
+        inner.iter().any(|&counter| block.iter().any(|&other| profile.slanted_edges(counter, other) >= 0.5));
     let least = |size: f64| match () {
         // A band along the slant runs as scalar code.
         () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.1)).max(1.0),

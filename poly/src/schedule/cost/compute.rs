@@ -120,6 +120,7 @@ impl Model<'_> {
 
     /// Cycles for one point, where the loops have these trip counts.
     pub fn point(&self, body: &[StatementId], shape: &Shape, spans: &[f64]) -> f64 {
+        let spans = &self.profile(body[0]).within_windows(shape, spans);
         let mut counts = Counts::default();
         self.count_accesses(body, shape, &mut counts);
         for expr in body.iter().flat_map(|&id| self.scop[id].expressions()) {
@@ -128,7 +129,8 @@ impl Model<'_> {
         for &id in body.iter().filter(|&&id| self.scop[id].predicate.is_some()) {
             counts.stores += shape.copies(|_| true) * self.masking(id, shape);
         }
-        let spare = if counts.arithmetic > 2.0 * shape.copies(|_| true) { 2.0 } else { 1.0 };
+        // A longer expression has more values in flight.
+        let spare = (counts.arithmetic / shape.copies(|_| true) / 2.0).ceil().clamp(1.0, 5.0);
         let spilled = (counts.resident + spare - self.machine.vector_registers as f64).max(0.0);
         let (loads, stores) = (counts.loads + 2.0 * spilled, counts.stores + spilled);
         let instructions = counts.arithmetic + loads + stores + counts.shuffles + 2.0;
@@ -177,8 +179,9 @@ impl Model<'_> {
         // Each slanted bound of the first inner loop leaves a triangle of the block outside the core.
         let (profile, first) = (self.profile(body[0]), shape.inner[0]);
         let slant =
-            shape.block().map(|counter| (profile.slants[first][counter] * shape.sizes[counter] as usize) as f64 / 2.0);
-        let covered = covered * (1.0 - slant.sum::<f64>() / profile.extents[first]).max(0.0);
+            shape.block().map(|counter| profile.slanted_edges(first, counter) * shape.sizes[counter] as f64 / 2.0);
+        let covered =
+            covered * (1.0 - slant.sum::<f64>() / profile.within_windows(shape, &profile.extents)[first]).max(0.0);
         if covered == 1.0 {
             return full;
         }
@@ -342,7 +345,10 @@ fn lane_cost(reference: &Reference, shape: &Shape) -> (f64, f64) {
         Stride::Zero | Stride::Unit => (1.0, 0.0),
         Stride::Near(..=32) if shape.plain => (2.0, 2.0),
         _ if turns => ((lanes / side) as f64, f64::from(side.ilog2()) + (lanes / side - 1) as f64 / 2.0),
-        _ => (lanes as f64, lanes as f64),
+        Stride::Near(_) => (lanes as f64, lanes as f64),
+        // Each lane has a cache line and a page of its own, and a new one at every step if the lanes run down a column.
+        Stride::Far if along == shape.innermost() => (8.0 * lanes as f64, lanes as f64),
+        Stride::Far => (3.0 * lanes as f64, lanes as f64),
     }
 }
 

@@ -59,8 +59,9 @@ impl<'a> Model<'a> {
     /// The cost of `tree` inside the loops of `path`.
     pub fn cost(&self, path: &[&Axis], tree: &Tree) -> Cost {
         let whole = Tree::nest(path.iter().map(|&axis| axis.clone()), tree.clone());
-        let mut cost = self.cost_of(&whole, &whole.statements());
-        for contraction in storage::contract(self.scop, &whole) {
+        let storage = storage::contract(self.scop, &whole);
+        let mut cost = traffic::walk(self, &whole, &whole.statements(), &storage);
+        for contraction in storage {
             let extents = &self.profile(contraction.users[0]).extents;
             let cells = contraction.dimensions.iter().zip(extents).map(|(dimension, &extent)| match *dimension {
                 Dimension::Whole => extent,
@@ -75,7 +76,7 @@ impl<'a> Model<'a> {
 
     /// The share of some of the statements in the cost of a whole schedule.
     pub fn cost_of(&self, tree: &Tree, statements: &[StatementId]) -> Cost {
-        traffic::walk(self, tree, statements)
+        traffic::walk(self, tree, statements, &storage::contract(self.scop, tree))
     }
 
     /// The cost of some statements as LLVM alone compiles them, with their scalars in registers.

@@ -173,6 +173,26 @@ impl Profile {
         self.operations as u64
     }
 
+    /// How many slanted bounds of an inner loop cross a typical block along another counter. A lone bound of a short
+    /// loop crosses only the blocks near the diagonal.
+    pub fn slanted_edges(&self, inner: usize, block: usize) -> f64 {
+        match self.slants[inner][block] {
+            1 => (2.0 * self.extents[inner] / self.extents[block]).min(1.0),
+            bounds => bounds as f64,
+        }
+    }
+
+    /// Of two loops that a sliding window ties together, the one that ends up further in is as short as the window.
+    pub fn within_windows(&self, shape: &super::Shape, spans: &[f64]) -> Vec<f64> {
+        let place = |counter: usize| (shape.inner.iter().position(|&inner| inner == counter), shape.sizes[counter] > 1);
+        let span = |counter: usize| {
+            let partners = (0..spans.len())
+                .filter(|&other| other != counter && self.slants[counter][other] >= 2 && place(other) < place(counter));
+            partners.map(|other| self.extents[other]).fold(spans[counter], f64::min)
+        };
+        (0..spans.len()).map(span).collect()
+    }
+
     pub fn write(&self) -> &Reference {
         &self.references[0]
     }

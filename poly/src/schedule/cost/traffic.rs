@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use super::{Cost, Model, Reference, Shape, Stride, kernel_counters, main_counter};
 use crate::arith::Var;
-use crate::model::StatementId;
+use crate::model::{ArrayId, StatementId};
+use crate::schedule::storage::{Contraction, Dimension};
 use crate::schedule::{Axis, Kernel, Tree};
 
 /// Bytes a cycle into the first, second and third cache, and pages a cycle into the translation buffer.
@@ -19,14 +20,19 @@ const PAGE: f64 = 4096.0;
 const TRANSLATIONS: f64 = 1200.0;
 const LINE: f64 = 64.0;
 
-pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId]) -> Cost {
+pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId], storage: &[Contraction]) -> Cost {
+    let scalars = storage
+        .iter()
+        .filter(|each| each.dimensions.iter().all(|dimension| *dimension == Dimension::Dropped))
+        .map(|each| each.array)
+        .collect();
     let part =
         |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
     let parts: Vec<_> = statements.iter().map(part).collect();
     let machine = model.machine;
     let capacity =
         [machine.l1_bytes as f64, machine.l2_bytes as f64 * 0.8, machine.l3_bytes as f64 * 0.8, TRANSLATIONS];
-    let mut walker = Walker { model, capacity, shapes: BTreeMap::new(), compute: 0.0 };
+    let mut walker = Walker { model, scalars, capacity, shapes: BTreeMap::new(), compute: 0.0 };
     walker.find_shapes(tree, &parts);
     let whole = walker.under(&[], tree, &parts);
     let [first, second, third, walks] = std::array::from_fn(|level| {
@@ -37,6 +43,8 @@ pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId]) -> Co
 
 struct Walker<'a> {
     model: &'a Model<'a>,
+    /// Temporaries that the schedule contracts to one cell.
+    scalars: Vec<ArrayId>,
     capacity: [f64; 4],
     shapes: BTreeMap<StatementId, Shape>,
     compute: f64,
@@ -222,7 +230,9 @@ impl Walker<'_> {
             let profile = self.model.profile(*id);
             let executions = profile.instances / points;
             let mut classes = BTreeMap::new();
-            for reference in profile.references.iter().filter(|each| !each.per_point) {
+            for reference in
+                profile.references.iter().filter(|each| !each.per_point && !self.scalars.contains(&each.access.array))
+            {
                 let (footprint, run, pages) = extent(reference, &profile.references, spans, self.shapes.get(id));
                 let volume = footprint * executions * if reference.writes { 1.5 } else { 1.0 };
                 let [first, second, third] = JUMP.map(|jump| volume * (1.0 + jump / run));

@@ -8,6 +8,8 @@ mod skew;
 mod threads;
 mod tiling;
 
+use std::cell::Cell;
+
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -25,13 +27,15 @@ const MARGIN: f64 = 1.1;
 const ATTEMPTS: usize = 8;
 
 /// `blocks` are the loops over blocks of pivots, if the model was split at them.
+/// The most statements that one search prices.
+const MOST_PRICED: usize = 16_000;
 /// The most statements that are put back into one kernel after distribution.
 const MOST_REJOINED: usize = 6;
 
 pub fn schedule(model: &Model, dependences: &[Dependence], blocks: &[LoopId], options: &Options) -> Result<Tree> {
     let _span = tracing::debug_span!("schedule").entered();
     let scop = model.scop;
-    let search = Search { scop, model, options, bonds: bonds(scop) };
+    let search = Search { scop, model, options, bonds: bonds(scop), priced: Cell::new(0) };
     let all = Group { statements: scop.statement_ids().collect(), path: Vec::new(), live: dependences.to_vec() };
     let mut tree = if blocks.is_empty() { search.group(&all, true)? } else { pivots::order(&search, &all, blocks, 0)? };
     if options.parallel {
@@ -46,6 +50,8 @@ struct Search<'a> {
     options: &'a Options,
     /// For each statement, the first of those that it shares a register with, and so must stay beside.
     bonds: Vec<StatementId>,
+    /// The statements in all candidates so far, since pricing them takes time that isl does not count.
+    priced: Cell<usize>,
 }
 
 /// Statements that remain to be ordered inside some loops.
@@ -138,7 +144,8 @@ impl Search<'_> {
         let is_sibling = |&id: &StatementId| self.scop[id].loops == self.scop[part.statements[0]].loops;
         let is_kernel =
             |tree: &Tree| matches!(tree.path(tree.statements()[0]).1, Tree::Kernel(kernel) if kernel.vector.is_some());
-        if part.statements.len() > MOST_REJOINED
+        if self.priced.get() > MOST_PRICED / 8
+            || part.statements.len() > MOST_REJOINED
             || !part.statements.iter().all(is_sibling)
             || !(is_kernel(first) || is_kernel(second))
         {
@@ -181,6 +188,9 @@ impl Search<'_> {
         let hot = self.model.hottest(&group.statements);
         let free = group.free_counters(self.scop, hot);
         let mut best = self.source_order(group);
+        if self.priced.get() > MOST_PRICED {
+            return Err(Error::Budget);
+        }
         if free.is_empty() {
             return Ok(best.tree);
         }
@@ -217,6 +227,7 @@ impl Search<'_> {
     }
 
     fn price(&self, group: &Group, tree: Tree) -> Candidate {
+        self.priced.set(self.priced.get() + group.statements.len());
         let cost = self.model.cost(&group.path(), &tree);
         tracing::trace!("{cost:.0?} for\n{}", super::Printed(&tree, self.scop));
         Candidate { cycles: cost.cycles(), tree }
