@@ -14,7 +14,7 @@ pub struct Guard {
     pub tests: Vec<Test>,
     /// What the guard reads from memory or computes ahead of the nests, in program order.
     pub fetches: Vec<Fetch>,
-    /// Pairs of an instruction of the SCoP and an earlier value that it must equal: a size that is loaded again.
+    /// Pairs of a value and an earlier one that it must equal: a size that is loaded again, or swapped.
     pub reloads: Vec<(Value, Value)>,
     pub ranges: Vec<Range>,
     /// The pairs of `ranges` that must not overlap. Ranges of rows are compared with all others instead.
@@ -143,7 +143,7 @@ impl Guard {
                 .map(|symbol| format!("{} is the same in every row", symbol.name)),
         );
         if !self.reloads.is_empty() {
-            lines.push("sizes and pointers that the nest loads again have not changed".into());
+            lines.push("sizes and pointers stay the same when the nest loads them again or swaps them".into());
         }
         for (index, range) in self.ranges.iter().enumerate() {
             let others = self.disjoint.iter().filter(|pair| pair.0 == index).map(|pair| &*self.ranges[pair.1].name);
@@ -255,7 +255,7 @@ impl<'a> Sources<'a> {
 
     /// Adds this very instruction, even if it has an earlier equal.
     pub fn add_instruction(&mut self, value: Value) {
-        if !self.found.contains(&value) && !value.is(Opcode::Phi) {
+        if self.invariants.contains_key(&value) && !self.found.contains(&value) && !value.is(Opcode::Phi) {
             self.found.push(value);
             value.operands().into_iter().for_each(|operand| self.add(operand));
         }

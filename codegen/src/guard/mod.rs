@@ -99,7 +99,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
         }
         for &(later, earlier) in &guard.reloads {
-            let (later, earlier) = (self.copy(later)?, self.value(earlier)?);
+            let is_own = self.bindings.invariants.contains_key(&later);
+            let (later, earlier) = (if is_own { self.copy(later)? } else { later }, self.value(earlier)?);
             let same = self.compare(IntPredicate::EQ, self.as_number(later, true)?, self.as_number(earlier, true)?)?;
             self.require(same, Outcome::Loads, "what the nest loads again has not changed".into())?;
         }

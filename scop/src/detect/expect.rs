@@ -1,10 +1,12 @@
 //! Which way branches are expected to go. These are guesses: the guard tests each one that a SCoP relies on.
 
+use std::collections::HashSet;
+
 use inkwell::IntPredicate::{self, *};
 use tessel_llvm::cfg::{BlockId, Cfg};
 use tessel_llvm::ir::{Block, Kind, Opcode, Value};
 
-use super::{Scope, Survey};
+use super::{Chain, Scope, Survey};
 
 /// A size is expected to be greater than this.
 const SMALL: i64 = 4;
@@ -139,6 +141,20 @@ impl Survey<'_> {
         let mut exits =
             self.cfg.latches(header).flat_map(|latch| self.cfg.successors(latch)).filter(|&&to| to != header);
         has_work && exits.any(|&exit| straight(exit).any(|block| straight(other).any(|after| after == block)))
+    }
+
+    /// The edges within a chain that skip an inner loop when two pointers are equal.
+    pub(crate) fn bypasses(&self, chain: &Chain) -> HashSet<(BlockId, BlockId)> {
+        let bypass = |&block: &BlockId| {
+            let condition =
+                self.cfg.block(block).terminator().condition().filter(|condition| condition.is(Opcode::ICmp))?;
+            let &[yes, no] = self.cfg.successors(block) else { return None };
+            let (_, skip) = [(yes, no), (no, yes)]
+                .into_iter()
+                .find(|&(entry, skip)| entry > block && self.skips_nest(entry, skip, condition))?;
+            (condition.operand(0).kind() == Kind::Pointer).then_some((block, skip))
+        };
+        chain.0.iter().flat_map(|&nest| self.cfg.members(self.id(nest))).filter_map(bypass).collect()
     }
 
     /// Whether an instruction decides when a loop or a block transfer ends.

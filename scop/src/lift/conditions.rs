@@ -116,7 +116,7 @@ impl Lifter<'_> {
         let difference = if self.scope_of(value) == scope {
             self.difference(value, difference)
         } else {
-            self.symbols.with_distance(difference)
+            self.with_distance(difference)
         };
         let is_pointer = value.operand(0).kind() == Kind::Pointer;
         if difference.mentions(&is_base)

@@ -10,7 +10,7 @@ use tessel_poly::model::{Access, Expr, InputId, IntTest, Node, NodeId, Op, Opera
 
 use super::integers::Needs;
 use super::invariants::bytes;
-use super::operations::{complex_part, type_of};
+use super::operations::{complex_part, loaded_lane, type_of};
 use super::statements::{Builder, Cell, Role};
 use super::symbols::{intern, is_base};
 use super::{Lift, Site};
@@ -213,6 +213,9 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         {
             return Ok(false);
         }
+        if let Some((load, _)) = loaded_lane(value) {
+            return Ok(!self.is_overwritten(load, self.builder.lifter.site(load).slot)?);
+        }
         let is_possible = match value.opcode() {
             Some(Opcode::Load) => return Ok(!self.is_overwritten(value, own.slot)?),
             Some(Opcode::SExt | Opcode::ZExt | Opcode::Freeze) if value.operand(0).is(Opcode::Load) => return Ok(true),
@@ -252,6 +255,15 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
     pub fn load(&mut self, load: Value) -> Lift<Access> {
         let pointer = self.builder.lifter.pointer(load, 0)?;
         self.builder.memory(&pointer, load, load)
+    }
+
+    pub fn lane(&mut self, value: Value, ty: Type) -> Lift<Access> {
+        let (load, lane) = loaded_lane(value).expect("a lane of a load");
+        if self.is_overwritten(load, self.builder.lifter.site(load).slot)? {
+            return Err(Obstacle::Type(load.type_name()).at(load).into());
+        }
+        let pointer = self.builder.lifter.pointer(load, 0)? + lane * ty.bytes() as i64;
+        Ok(self.builder.cell_at(&pointer, ty, load.alignment()))
     }
 
     pub fn phi(&mut self, phi: Value) -> Lift<NodeId> {

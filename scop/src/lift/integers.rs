@@ -42,8 +42,6 @@ const MOST_WEIGHT: i128 = 1 << 60;
 const MOST_TERMS: usize = 48;
 /// Outside the SCoP, a value that takes more terms or steps than this is a parameter of its own.
 const MOST_INVARIANT_TERMS: usize = 8;
-/// A parameter divided by more than this is unrelated to the parameter.
-const MOST_PARTS: i64 = 64;
 const MOST_NESTING: usize = 200;
 
 impl Need {
@@ -72,7 +70,7 @@ pub fn within(value: &Int, bits: u32) -> [Cond; 2] {
     [non_negative(value.clone() + size), non_negative(Int::from(size - 1) - value)]
 }
 
-fn exactly(value: Int) -> Number {
+pub fn exactly(value: Int) -> Number {
     Number { value, signed: true }
 }
 
@@ -181,7 +179,7 @@ impl Lifter<'_> {
         self.region.home(value).and_then(|block| self.region.scope_of(block))
     }
 
-    fn operand(&mut self, user: Value, at: u32, needs: &mut Needs) -> Affine<Number> {
+    pub(super) fn operand(&mut self, user: Value, at: u32, needs: &mut Needs) -> Affine<Number> {
         self.number(user.operand(at), self.scope_of(user), needs)
     }
 
@@ -223,6 +221,8 @@ impl Lifter<'_> {
             (ExtractValue, _) if value.field() == Some(0) => self.checked(value.operand(0), needs),
             (Load, _) => self.loaded(value, needs),
             _ if is_invariant => Err(Cause::Nonlinear),
+            (SRem | URem, None) if self.invariants.is_invariant(value.operand(1)) => self.wrapped(value, needs),
+            (IntToPtr, _) if self.bits(value.operand(0)) == self.pointer_bits => self.operand(value, 0, needs),
             (Select, _) => self.selection(value, needs),
             (Phi, _) => self.phi(value, needs),
             (SDiv | UDiv | SRem | URem, None) if !self.invariants.is_invariant(value.operand(1)) => Err(Cause::Product),
@@ -325,82 +325,6 @@ impl Lifter<'_> {
         }
         let read = if signed { Self::as_signed } else { Self::as_unsigned };
         Ok(exactly(read(self, source, bits, Some(value), needs)))
-    }
-
-    /// An `and` with one run of ones. A wide run is a zero extension in disguise.
-    fn masked(&mut self, value: Value, mask: i64, needs: &mut Needs) -> Affine<Number> {
-        let (low, bits) = (mask.trailing_zeros(), self.bits(value));
-        let high = low + mask.checked_shr(low).unwrap_or(0).trailing_ones();
-        let is_run = mask != 0 && low < 32 && (high >= 63 || mask >> high == 0);
-        let source = self.operand(value, 0, needs)?;
-        let is_aligned = is_run && polynomial::content(&source.value) % (1 << low) == 0;
-        if !is_run || (!varies(&source.value) && (high < 24 || !is_aligned)) {
-            return Err(Cause::Nonlinear);
-        }
-        let kept = match high {
-            _ if high >= bits => source,
-            ..24 => exactly(self.affine(&source.value)?.modulo(1 << high)),
-            _ => exactly(self.as_unsigned(
-                Number { signed: false, value: polynomial::narrowed(source.value, high) },
-                high,
-                None,
-                needs,
-            )),
-        };
-        if is_aligned {
-            return Ok(kept);
-        }
-        Ok(Number { value: self.affine(&kept.value)?.floor_div(1 << low) * (1 << low), ..kept })
-    }
-
-    /// The first operand over a constant, as this division, remainder or shift rounds it.
-    fn quotient(&mut self, value: Value, divisor: i64, needs: &mut Needs) -> Affine<Number> {
-        use Opcode::*;
-        let (source, bits) = (self.operand(value, 0, needs)?, self.bits(value));
-        let read = if matches!(value.opcode(), Some(AShr | SDiv | SRem)) { Self::as_signed } else { Self::as_unsigned };
-        let source = read(self, source, bits, None, needs);
-        let result = |quotient| Ok(Number { value: quotient, signed: divisor > 1 });
-        if let Some(quotient) = polynomial::divide_exactly(&source, &divisor.into()) {
-            return result(quotient);
-        }
-        // Fortran divides a product by the element's size, of which its descriptor's stride is a multiple.
-        let has_stride = polynomial::degree(&source) > 1 && (varies(&source) || value.is(AShr));
-        let is_length = source.mentions(&|var| self.is_distance(var));
-        if (has_stride || is_length)
-            && !matches!(value.opcode(), Some(SRem | URem))
-            && let Some((quotient, exact)) = self.symbols.divide_exactly(&source, divisor)
-        {
-            require(needs, Need::new(exact, Reason::Multiple));
-            return result(quotient);
-        }
-        let source = self.affine(&source)?;
-        if !varies(&source) {
-            return self.fraction(value, source, divisor, needs).and_then(result);
-        }
-        let down = source.clone().floor_div(divisor);
-        if !matches!(value.opcode(), Some(SDiv | SRem)) {
-            return result(down);
-        }
-        if self.lessons.exact.contains(&value) {
-            return result(Int::select(source.clone().at_least(0), down, source.ceil_div(divisor)));
-        }
-        require(needs, Need { remedy: Some(value), ..Need::new(non_negative(source), Reason::NoWrap) });
-        result(down)
-    }
-
-    /// A parameter for a small fraction of other parameters, with the inequalities that tie it to them.
-    fn fraction(&mut self, division: Value, whole: Int, divisor: i64, needs: &mut Needs) -> Affine<Int> {
-        if divisor > MOST_PARTS
-            || self.bits(division) > 32
-            || !whole.is_linear()
-            || self.lessons.exact.contains(&division)
-        {
-            return Err(Cause::Nonlinear);
-        }
-        let part = self.symbols.param(Definition::Computed(whole.clone().floor_div(divisor)));
-        require(needs, Need { remedy: Some(division), ..Need::new(non_negative(whole.clone()), Reason::NoWrap) });
-        require(needs, Need::new((whole - part.clone() * divisor).within(0, divisor - 1), Reason::Definition));
-        Ok(part)
     }
 
     fn intrinsic(&mut self, call: Value, constant: Option<i64>, needs: &mut Needs) -> Affine<Number> {

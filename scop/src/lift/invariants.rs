@@ -5,7 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
+use inkwell::IntPredicate;
+use tessel_llvm::ir::{self, Effects, Kind, Opcode, Value};
 
 use crate::detect::screen::{self, Transfer};
 use crate::detect::steers;
@@ -138,6 +139,9 @@ impl<'a> Invariants<'a> {
                 for next in self.values_on(phi, &self.region.back_edges(header)) {
                     if next == first || self.may_reload(next, first, true) {
                         self.assume_equal(next, first);
+                    } else if self.is_swapped_length(phi, [first, next]) {
+                        let is_later = self.region.slot(next) >= self.region.slot(first);
+                        self.assume_equal(if is_later { next } else { first }, if is_later { first } else { next });
                     } else {
                         varying.push(phi);
                     }
@@ -145,6 +149,18 @@ impl<'a> Invariants<'a> {
             }
         }
         varying
+    }
+
+    /// Whether a phi is a length that checks indices and trades places with another. They are expected to be equal.
+    fn is_swapped_length(&self, phi: Value, values: [Value; 2]) -> bool {
+        let is_sibling = |(next, _): &(Value, _)| next.is(Opcode::Phi) && next.block() == phi.block();
+        let limits = |user: Value| user.int_predicate() == Some(IntPredicate::ULT) && user.operand(1) == phi;
+        phi.kind() == Kind::Int(ir::pointer_bits(self.region.survey.function))
+            && values
+                .iter()
+                .all(|&value| !value.is_constant() && self.is_invariant(value) && self.region.carrier(value).is_none())
+            && phi.incoming().iter().any(is_sibling)
+            && phi.users().any(limits)
     }
 
     fn assume_equal(&mut self, later: Value, earlier: Value) {

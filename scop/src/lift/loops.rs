@@ -88,7 +88,7 @@ impl Lifter<'_> {
         Ok(Number { value, signed: true })
     }
 
-    /// A phi that passes its pointer round a cycle of phis.
+    /// A phi that passes its pointer round a cycle of phis. Rust swaps pointers as integers.
     fn rotation(&mut self, phi: Value, header: BlockId, needs: &mut Needs) -> Affine<Number> {
         let back = self.region.back_edges(header);
         let next = |&member: &Value| match self.arms(member, &back)[..] {
@@ -97,7 +97,7 @@ impl Lifter<'_> {
         };
         let cycle: Vec<_> = std::iter::successors(Some(phi), next).take(MOST_TURNS).collect();
         let closes = matches!(self.arms(cycle[cycle.len() - 1], &back)[..], [(next, _)] if next == phi);
-        if phi.kind() != Kind::Pointer || cycle.len() < 2 || !closes {
+        if self.bits(phi) != self.pointer_bits || cycle.len() < 2 || !closes {
             return Err(Cause::Carried);
         }
         let turns =
@@ -128,7 +128,7 @@ impl Lifter<'_> {
         } else if !step.mentions(&|var| var == counter || is_base(var)) {
             return Err(Cause::Product);
         } else {
-            self.previous(&next.value, counter, own, &start.value)?
+            self.previous(&next.value, header, counter, own, &start.value)?
         };
         let [(latch, _)] = back[..] else {
             return if later.is_empty() { Ok(Number { value, signed: false }) } else { Err(Cause::Carried) };
@@ -151,7 +151,19 @@ impl Lifter<'_> {
         result
     }
 
-    fn previous(&mut self, next: &Int, counter: Var, own: Var, start: &Int) -> Affine<Int> {
+    fn previous(&mut self, next: &Int, header: BlockId, counter: Var, own: Var, start: &Int) -> Affine<Int> {
+        if let Some((base, offset)) = split_pointer(next).filter(|parts| !varies(&parts.1))
+            && let Base::Rotating(around, mut turns) = self.symbols.bases[base].clone()
+            && around == header
+        {
+            turns.rotate_right(1);
+            let is_first = turns[0].clone() + &offset == *start;
+            return if is_first {
+                Ok(self.symbols.base(Base::Rotating(header, turns)) + offset)
+            } else {
+                Err(Cause::Carried)
+            };
+        }
         let mut shifted =
             |by: &Int| match split_pointer(next).map(|(base, offset)| (self.symbols.bases[base].clone(), offset)) {
                 Some((Base::Row(address), offset)) => {

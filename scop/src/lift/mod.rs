@@ -7,6 +7,7 @@ mod arrays;
 mod assume;
 mod coalesce;
 mod conditions;
+mod divisions;
 mod expressions;
 mod extent;
 mod fetch;
@@ -51,7 +52,23 @@ pub struct Lifted {
 
 /// Models a chain. Unless it is `forced`, what is too small to gain from is refused before any isl work.
 pub fn lift(survey: &Survey, chain: &Chain, forced: bool) -> Result<Lifted, Refusal> {
-    let mut lessons = Lessons::default();
+    let refusal = match attempts(survey, chain, forced, Lessons::default()) {
+        Err(refusal)
+            if matches!(refusal.obstacle, Obstacle::Bound(_) | Obstacle::Subscript(_) | Obstacle::PointerValue) =>
+        {
+            refusal
+        }
+        other => return other,
+    };
+    // The path around an empty inner loop can hide that its bound and its pointers are invariant.
+    let dead = survey.bypasses(chain);
+    if dead.is_empty() {
+        return Err(refusal);
+    }
+    attempts(survey, chain, forced, Lessons { dead, ..Lessons::default() }).map_err(|_| refusal)
+}
+
+fn attempts(survey: &Survey, chain: &Chain, forced: bool, mut lessons: Lessons) -> Result<Lifted, Refusal> {
     for _ in 0..limits::ATTEMPTS.most {
         let region = Region::new(survey, chain, &lessons.dead)?;
         match Lifter::new(&region, &mut lessons).run(forced) {

@@ -58,6 +58,14 @@ pub fn complex_part(value: Value) -> Option<(Value, u32)> {
     is_complex_routine(value.operand(0)).then(|| (value.operand(0), part))
 }
 
+/// The load of a short vector of which a value is a lane, as `std::complex<float>` is loaded.
+pub fn loaded_lane(value: Value) -> Option<(Value, i64)> {
+    let is_lane = value.is(Opcode::ExtractElement) && matches!(value.kind(), Kind::F32 | Kind::F64);
+    let load =
+        is_lane.then(|| value.operand(0)).filter(|load| load.is(Opcode::Load) && load.block() == value.block())?;
+    Some((load, value.operand(1).as_int().filter(|lane| (0..2).contains(lane))?))
+}
+
 impl Writer<'_, '_, '_> {
     /// Computes an instruction from its operands.
     pub(super) fn operation(&mut self, value: Value) -> Lift<NodeId> {
@@ -75,6 +83,10 @@ impl Writer<'_, '_, '_> {
             Opcode::Call => return self.call(value, ty),
             Opcode::Load => {
                 let access = self.load(value)?;
+                return Ok(self.push(ty, Op::Read(access), []));
+            }
+            Opcode::ExtractElement if loaded_lane(value).is_some() => {
+                let access = self.lane(value, ty)?;
                 return Ok(self.push(ty, Op::Read(access), []));
             }
             Opcode::PtrToInt => return Err(Obstacle::PointerValue.at(value).into()),
@@ -116,6 +128,9 @@ impl Writer<'_, '_, '_> {
         let mut arguments = call.operands();
         let op = match name.strip_prefix("llvm.") {
             Some("fptosi.sat" | "fptoui.sat") => return self.saturated(call, ty, name == "llvm.fptosi.sat"),
+            Some("powi") if matches!(arguments[1].as_int(), Some(-64..=64)) => {
+                return self.power(arguments[0], arguments[1].as_int().expect("a constant"), ty);
+            }
             Some(short) if INTRINSICS.contains(&short) => {
                 arguments.retain(|argument| argument.kind() == call.kind());
                 Op::Intrinsic(name)
@@ -139,6 +154,21 @@ impl Writer<'_, '_, '_> {
     pub(super) fn rare_call(&mut self, call: Value, part: Option<u32>, first: [NodeId; 2], ty: Type) -> Lift<NodeId> {
         let operands = [first.to_vec(), self.nodes(&call.operands())?].concat();
         Ok(self.push(ty, Op::RareCall { callee: call.callee_name().expect("a direct call"), part }, operands))
+    }
+
+    /// A constant power, by the squarings and products into which the back end expands it.
+    fn power(&mut self, base: Value, exponent: i64, ty: Type) -> Lift<NodeId> {
+        let one = if ty == Type::F32 { 1_f32.to_bits().into() } else { 1_f64.to_bits() };
+        let (one, mut square, mut product) = (self.push(ty, Op::Constant(one), []), self.node(base)?, None);
+        for bit in 0..i64::BITS - exponent.abs().leading_zeros() {
+            if exponent.abs() >> bit & 1 == 1 {
+                product =
+                    Some(product.map_or(square, |product| self.push(ty, Op::Apply(Operator::FMul), [product, square])));
+            }
+            square = self.push(ty, Op::Apply(Operator::FMul), [square, square]);
+        }
+        let product = product.unwrap_or(one);
+        Ok(if exponent < 0 { self.push(ty, Op::Apply(Operator::FDiv), [one, product]) } else { product })
     }
 
     /// Rust's `as` from a float to an integer: it clamps, and takes NaN to zero.

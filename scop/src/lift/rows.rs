@@ -56,13 +56,22 @@ impl Lifter<'_> {
                 _ => None,
             })
         };
-        let Some((to, from)) = row(1).zip(row(-1)) else { return self.symbols.with_distance(value) };
+        let Some((to, from)) = row(1).zip(row(-1)) else { return self.with_distance(value) };
         let distance = match (to.1.clone() - &from.1).as_constant() {
             Some(1..) => self.per_row(instruction, vec![to.1, from.1]),
             Some(_) => self.per_row(instruction, vec![from.1, to.1]).map(|distance| -distance),
             None => None,
         };
         distance.map_or(value.clone(), |distance| value - to.0 + from.0 + distance)
+    }
+
+    /// A start comes before its end in a struct, and a pointer that moves up comes before what it is compared with.
+    pub(super) fn with_distance(&mut self, value: Int) -> Int {
+        let field = |pointer: Value| pointer.is(Opcode::Load).then(|| self.invariants.root(pointer.operand(0)));
+        let moves_up = moving(&value).terms().any(|term| term.1 > 0);
+        self.symbols.with_distance(value, |a, b| {
+            field(a).zip(field(b)).filter(|(a, b)| a.0 == b.0).map_or(moves_up, |(a, b)| a.1 < b.1)
+        })
     }
 
     fn per_row(&mut self, value: Value, addresses: Vec<Int>) -> Option<Int> {

@@ -119,8 +119,8 @@ impl Symbols {
         Some((polynomial::divide_exactly(&whole, &divisor.into())?, exact))
     }
 
-    /// Replaces the difference of two fixed bases by a parameter.
-    pub fn with_distance(&mut self, value: Int) -> Int {
+    /// Replaces the difference of two fixed bases by a parameter, which is positive if `is_before` guesses right.
+    pub fn with_distance(&mut self, value: Int, is_before: impl Fn(Value, Value) -> bool) -> Int {
         let fixed = |sign: i64| {
             value.terms().find_map(|term| match term {
                 (&Atom::Var(Var::Local(index)), factor) if factor == sign => match self.bases[index] {
@@ -131,7 +131,8 @@ impl Symbols {
             })
         };
         let Some((to, from)) = fixed(1).zip(fixed(-1)) else { return value };
-        let reversed = self.params.contains(&Definition::Distance(from.1, to.1));
+        let is_known = |to, from| self.params.contains(&Definition::Distance(to, from));
+        let reversed = is_known(from.1, to.1) || (!is_known(to.1, from.1) && is_before(to.1, from.1));
         let distance = match reversed {
             true => -self.param(Definition::Distance(from.1, to.1)),
             false => self.param(Definition::Distance(to.1, from.1)),

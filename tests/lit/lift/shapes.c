@@ -131,6 +131,14 @@ KERNEL(parametric_step) {
   return 0;
 }
 
+// CHECK: kernel_periodic:0: fast={{[1-9]}}
+KERNEL(periodic) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++)
+      a[j][i] += b[(j + m - 1) % m][i] * 3 + a[j][(i + 2) % n];
+  return 0;
+}
+
 // CHECK: kernel_row_transfers:0: fast={{[1-9]}}
 KERNEL(row_transfers) {
   for (int i = 1; i < n; i++) {
@@ -178,9 +186,9 @@ int main(void) {
   static Grid a, b;
   static const int sizes[][2] = {{37, 33}, {20, 38}, {7, 2}, {1, 1}, {0, 5}, {6, 0}};
   unsigned (*const kernels[])(Grid, Grid, int, int) = {
-      kernel_affine_break, kernel_band,         kernel_data_branches, kernel_data_switch,       kernel_do_while,
-      kernel_errno_order,  kernel_fibonacci,    kernel_guarded_loop,  kernel_last_pointer,      kernel_negative_quotient,
-      kernel_parametric_step, kernel_row_transfers, kernel_scoped_subscript, kernel_three_buffers};
+      kernel_affine_break, kernel_band, kernel_data_branches, kernel_data_switch, kernel_do_while, kernel_errno_order,
+      kernel_fibonacci, kernel_guarded_loop, kernel_last_pointer, kernel_negative_quotient, kernel_parametric_step,
+      kernel_periodic, kernel_row_transfers, kernel_scoped_subscript, kernel_three_buffers};
   unsigned seed = 1;
   for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++)
     for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
