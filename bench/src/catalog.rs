@@ -6,7 +6,7 @@ use tessel_harness::{repository, sources_in, stem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Scale {
-    /// Sizes that fit the caches.
+    /// Sizes that fit the caches, without the everyday programs.
     Small,
     /// Sizes at which a plain build takes up to a few seconds.
     Large,
@@ -78,11 +78,14 @@ pub fn catalog(scale: Scale) -> Result<Vec<Benchmark>> {
             ..kernel("box", file, scale.sizes(small, large))
         }));
     }
-    all.extend(sources_in(&repository("tests/programs/everyday"))?.into_iter().map(|source| Benchmark {
-        is_program: true,
-        source: source.clone(),
-        ..kernel("everyday", stem(&source), if scale == Scale::Small { vec![96] } else { Vec::new() })
-    }));
+    if scale != Scale::Small {
+        let program = |source: PathBuf| Benchmark {
+            is_program: true,
+            source: source.clone(),
+            ..kernel("everyday", stem(&source), Vec::new())
+        };
+        all.extend(sources_in(&repository("tests/programs/everyday"))?.into_iter().map(program));
+    }
     let groups: Vec<_> = all.iter().map(|benchmark| group(&benchmark.name).to_owned()).collect();
     all.sort_by_key(|benchmark| groups.iter().position(|name| name == group(&benchmark.name)));
     Ok(all)

@@ -1,7 +1,7 @@
 //! Builds one benchmark in each way, runs the builds in turn, and compares their outputs.
 
 use crate::catalog::Benchmark;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,8 +9,8 @@ use std::process::Command;
 use tempfile::TempDir;
 use tessel_harness::{Compiler, Target, repository, run};
 
-/// Processor seconds after which a run counts as hung.
-const RUN_LIMIT: u64 = 1800;
+/// Under a limit on processor time, Linux advances `clock()` only once a tick.
+const RUN_LIMIT: u64 = u64::MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Build {
@@ -111,6 +111,8 @@ impl Bench {
         let (compiler, libraries): (_, &[&str]) = match build {
             Build::Plain => (plain, &[]),
             Build::Tessel => (plain.tessel(&benchmark.options), &[]),
+            // A whole program reports processor time, which more threads cannot lower.
+            Build::Threads if benchmark.is_program => return Ok(None),
             Build::Threads => (plain.tessel(&benchmark.options).tessel(["-tessel-parallel"]), &["-l:libomp.so.5"]),
             Build::Polly if is_rust => return Ok(None),
             Build::Polly => (plain.flags(["-mllvm", "-polly"]), &[]),
@@ -161,7 +163,6 @@ fn sample(mut command: Command, compile_seconds: f64) -> Result<Sample> {
     let ran = run(command.env("OMP_NUM_THREADS", "2").env("OPENBLAS_NUM_THREADS", "1"), RUN_LIMIT)?.success()?;
     let field = |name: &str| ran.stderr.lines().find_map(|line| line.strip_prefix(name)?.parse::<f64>().ok());
     let seconds = field("seconds=").with_context(|| format!("{} printed no time", ran.command))?;
-    // The whole programs print four decimals.
-    let seconds = if seconds > 0.0 { seconds } else { 0.00005 };
+    ensure!(seconds > 0.0, "{} is too short to time; use a larger size", ran.command);
     Ok(Sample { seconds, compile_seconds, sum: field("sum="), hash: ran.stdout })
 }
