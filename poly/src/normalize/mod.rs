@@ -56,6 +56,7 @@ const STEPS: [(&str, Step); 18] = [
 pub fn normalize(mut scop: Scop) -> Result<Scop> {
     let _span = tracing::debug_span!("normalize").entered();
     let flow = Dataflow::new(&scop);
+    rebase::starts(&mut scop);
     domains::linearize(&mut scop, &flow)?;
     rebase::loops(&mut scop);
     merge::repeated_values(&mut scop, &flow)?;

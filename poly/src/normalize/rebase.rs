@@ -9,9 +9,27 @@ use crate::model::{Scop, Statement, Storage};
 
 pub fn loops(scop: &mut Scop) {
     let in_memory: Vec<_> = scop.arrays.iter().map(|array| array.storage != Storage::Temporary).collect();
+    shift_loops(scop, |body, depth| best_shift(body, depth, &in_memory));
+}
+
+/// Moves a loop's start that has pieces, such as a band's `max(0, i - w)`, from the subscripts into the domain.
+pub fn starts(scop: &mut Scop) {
+    shift_loops(scop, |body, depth| {
+        let var = Var::Counter(depth);
+        let subscripts = body.iter().flat_map(Statement::accesses).flat_map(|access| &access.subscripts);
+        let own: Vec<_> = subscripts.filter(|value| value.uses(var)).collect();
+        let candidate =
+            own.iter().find(|value| value.coefficient(var) == 1 && !value.mentions(&is_counter_from(depth + 1)));
+        let start = candidate.map(|&value| value.clone() - var).filter(|start| !start.is_linear() && !start.uses(var));
+        let mends = |start: &Int| own.iter().all(|value| value.replace(var, &(Int::from(var) - start)).is_linear());
+        start.filter(mends).unwrap_or_default()
+    });
+}
+
+fn shift_loops(scop: &mut Scop, shift_of: impl Fn(&[Statement], usize) -> Int) {
     for depth in 0..scop.statements.iter().map(Statement::depth).max().unwrap_or(0) {
         for body in scop.statements.chunk_by_mut(|a, b| a.loops.get(depth) == b.loops.get(depth)) {
-            let shift = best_shift(body, depth, &in_memory);
+            let shift = shift_of(body, depth);
             if shift != Int::default() {
                 let old = Int::counter(depth) - shift;
                 let shifted = |var| (var == Var::Counter(depth)).then(|| old.clone());
