@@ -163,3 +163,11 @@ fn a_function_goes_by_its_name_in_any_language() {
         assert!(schedules.of(name).is_none(), "{name}");
     }
 }
+
+#[test]
+fn a_scop_takes_the_steps_that_name_its_loops() {
+    let text = b"function f\nisl@9 { S0[i] -> [i] }\nreverse c0\nreverse k\nisl@2{ S0[i, j] -> [i, j] }\nreverse c1\nreverse j";
+    let schedules = Schedules::parse(text).unwrap();
+    let lines: Vec<_> = schedules.recipes[0].steps_for(&SLANT.parse().unwrap()).iter().map(|step| step.line).collect();
+    assert_eq!(lines, [5, 6, 7]);
+}

@@ -58,11 +58,15 @@ impl Split {
         Ok(Self { root, ..splitter.split })
     }
 
-    /// A box as the pieces name it: each corner that is not a number is a `Var::Local`, from `dims` on.
+    /// A box as the pieces name it: each corner that is not linear is a `Var::Local`, from `dims` on.
     pub fn corners(&self, index: usize) -> InnerBox {
         let name = |corners: &[Int], end: usize| {
             let local = |dim: usize| Int::local(self.dims + 2 * (index * self.dims + dim) + end);
-            corners.iter().enumerate().map(|(dim, value)| value.as_constant().map_or(local(dim), Int::from)).collect()
+            corners
+                .iter()
+                .enumerate()
+                .map(|(dim, value)| if value.is_linear() { value.clone() } else { local(dim) })
+                .collect()
         };
         let inner = self.boxes[index].clone().unconditional();
         InnerBox { when: Cond::TRUE, lower: name(&inner.lower, 0), upper: name(&inner.upper, 1) }
@@ -76,7 +80,7 @@ impl Split {
     fn definitions_of(&self, index: usize) -> impl Iterator<Item = (Var, Int)> + use<> {
         let InnerBox { lower, upper, .. } = self.boxes[index].clone().unconditional();
         let values = lower.into_iter().zip(upper).flat_map(<[Int; 2]>::from);
-        (self.dims * (1 + 2 * index)..).map(Var::Local).zip(values).filter(|(_, value)| value.as_constant().is_none())
+        (self.dims * (1 + 2 * index)..).map(Var::Local).zip(values).filter(|(_, value)| !value.is_linear())
     }
 
     /// The box, the dimension and the end (0 is the lower) of the corner that a local stands for.

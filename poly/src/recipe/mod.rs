@@ -145,8 +145,9 @@ impl Recipe {
     pub fn steps_for(&self, scop: &Scop) -> Vec<&Step> {
         let mut after_isl = false;
         let concerns = |step: &&Step| {
-            after_isl |= matches!(step.action, Action::Isl(_));
-            step.concerns(scop, after_isl)
+            let is_taken = step.concerns(scop, after_isl);
+            after_isl |= is_taken && matches!(step.action, Action::Isl(_));
+            is_taken
         };
         self.steps.iter().filter(concerns).collect()
     }

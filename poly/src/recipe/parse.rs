@@ -135,8 +135,11 @@ impl<'a> Line<'a> {
 
     fn step(&mut self, keyword: &str) -> Parsed<Step> {
         let start = self.words[0].offset;
-        let (action, loops, text) = if keyword == "isl" {
-            (Action::Isl(self.isl_schedule()?), Vec::new(), "isl".into())
+        let (action, loops, text) = if keyword.split(['@', '{', '[']).next() == Some("isl") {
+            let head = self.words[0].text.split(['{', '[']).next().unwrap_or_default();
+            let nest = head.find('@').map(|at| self.loop_name(Word { text: &head[at..], offset: start + at }));
+            let nest = nest.into_iter().collect::<Parsed<_>>()?;
+            (Action::Isl(self.isl_schedule(start + head.len())?), nest, head.into())
         } else {
             let (action, loops) = self.transformation(keyword)?;
             (action, loops, self.file[start..self.end].split_whitespace().collect::<Vec<_>>().join(" "))
@@ -222,9 +225,8 @@ impl<'a> Line<'a> {
         Ok(LoopName { counter: counter.into(), is_tile, line: line.transpose()?.map(|line| line as u32) })
     }
 
-    /// The schedule runs from the keyword to the line of the brace that closes it.
-    fn isl_schedule(&mut self) -> Parsed<IslSchedule> {
-        let start = self.words[0].offset + self.words[0].text.len();
+    /// The schedule runs from `start` to the line of the brace that closes it.
+    fn isl_schedule(&mut self, start: usize) -> Parsed<IslSchedule> {
         let mut depth = 0;
         let closes = |letter| {
             depth += i32::from(letter == '{') - i32::from(letter == '}');
