@@ -9,7 +9,7 @@ use std::rc::Rc;
 use isl_rs::Set;
 
 use crate::arith::{Cond, Int, Var};
-use crate::model::{Access, Expr, NodeId, Op, Operator, Scop, Statement, StatementId};
+use crate::model::{Access, Expr, Node, NodeId, Op, Operator, Scop, Statement, StatementId};
 use crate::{Error, Result, isl};
 
 /// The most dependence polyhedra in one SCoP.
@@ -202,25 +202,42 @@ impl<'a> Use<'a> {
 
 /// The operator of `cell = cell op ..`, if such updates give the same bits in any order or the source allows any.
 pub fn reduction_operator(statement: &Statement) -> Option<&Op> {
-    use Operator::{Add, And, FAdd, FMul, Mul, Or, Xor};
     let (value, cell) = (&statement.value, Op::Read(statement.write.clone()));
-    let root = &value[value.root()];
-    let commutes = match &root.op {
-        Op::Apply(Add | Mul | And | Or | Xor) => true,
-        Op::Apply(FAdd | FMul) => root.reassoc,
-        Op::Intrinsic(name) => matches!(name.as_str(), "llvm.smin" | "llvm.smax" | "llvm.umin" | "llvm.umax"),
-        _ => false,
-    };
-    let tested = statement.predicate.iter().flat_map(Expr::reads).any(|read| *read == statement.write);
-    let mut id = NodeId(value.nodes().iter().position(|node| node.op == cell)?);
-    while commutes && !tested && id != value.root() {
-        let operands =
-            value.nodes().iter().enumerate().flat_map(|(at, node)| node.operands.iter().map(move |&of| (at, of)));
-        let users: Vec<_> = operands.filter(|&(_, of)| of == id).map(|(at, _)| NodeId(at)).collect();
-        match users[..] {
-            [user] if value[user].op == root.op && value[user].reassoc == root.reassoc => id = user,
-            _ => return None,
-        }
+    if statement.predicate.iter().flat_map(Expr::reads).any(|read| *read == statement.write) {
+        return None;
     }
-    (commutes && !tested).then_some(&root.op)
+    let mut id = NodeId(value.nodes().iter().position(|node| node.op == cell)?);
+    let mut operator = None;
+    while id != value.root() {
+        let mut uses = value.nodes().iter().enumerate().flat_map(|(user, node)| {
+            node.operands
+                .iter()
+                .enumerate()
+                .filter(move |&(_, &of)| of == id)
+                .map(move |(position, _)| (NodeId(user), position))
+        });
+        let (Some((user, position)), None) = (uses.next(), uses.next()) else { return None };
+        let step = commuting_operator(&value[user], position)?;
+        if *operator.get_or_insert(step) != step {
+            return None;
+        }
+        id = user;
+    }
+    operator
+}
+
+/// The operator that joins this operand to the rest of a node, if it is associative and commutative.
+fn commuting_operator(node: &Node, operand: usize) -> Option<&Op> {
+    use Operator::{Add, And, FAdd, FMul, Mul, Or, Xor};
+    static SUM: Op = Op::Apply(FAdd);
+    match &node.op {
+        Op::Apply(Add | Mul | And | Or | Xor) => Some(&node.op),
+        Op::Apply(FAdd | FMul) if node.reassoc => Some(&node.op),
+        Op::Intrinsic(name) => match name.as_str() {
+            "llvm.smin" | "llvm.smax" | "llvm.umin" | "llvm.umax" => Some(&node.op),
+            "llvm.fmuladd" if node.reassoc && operand == 2 => Some(&SUM),
+            _ => None,
+        },
+        _ => None,
+    }
 }
