@@ -65,17 +65,18 @@ fn the_plans_of_textbook_kernels_keep_their_results() {
 #[test]
 fn the_plans_of_random_models_keep_their_results() {
     let mut tiled = 0;
-    for seed in support::seeds(30) {
+    for seed in support::seeds(40) {
         let (source, mut rng) = (support::random::scop(seed, seed % 4 == 0), Rng::with_seed(seed));
         let normal = normalize(source.clone()).unwrap();
         println!("seed {seed}\n{normal}");
         match forced_plan(&normal, &mut rng) {
             Ok(plan) => tiled += usize::from(compare(&source, &plan, &mut rng, 12) > 0),
             Err(Error::Budget | Error::Limit { .. }) => {}
+            Err(Error::NoGain(_)) if normal.statements.is_empty() => {}
             Err(error) => panic!("{error}\n{source}"),
         }
     }
-    assert!(5 * tiled > support::seeds(30).count(), "a register tile ran in only {tiled} plans");
+    assert!(5 * tiled > support::seeds(40).count(), "a register tile ran in only {tiled} plans");
 }
 
 fn is_boxed(plan: &Plan) -> bool {
