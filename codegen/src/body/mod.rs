@@ -22,7 +22,7 @@ use inkwell::module::Linkage;
 use inkwell::types::{BasicMetadataTypeEnum, FunctionType};
 use inkwell::values::{FunctionValue, InstructionValue};
 use tessel_llvm::AnalysisManager;
-use tessel_llvm::emit::{Emitter, Scopes, Ty, Val};
+use tessel_llvm::emit::{Emitter, Liberties, Scopes, Ty, Val};
 use tessel_llvm::plugin::module_of;
 use tessel_poly::arith::Var;
 use tessel_poly::model::{Statement, Storage, Type};
@@ -56,8 +56,7 @@ pub enum Error {
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
 pub fn emit<'ctx>(plan: &Plan, host: &Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
-    if scratch::needs_heap(plan) && !crate::libc::has_heap(host.function)
-    {
+    if scratch::needs_heap(plan) && !crate::libc::has_heap(host.function) {
         return Err(Error::NoHeap);
     }
     let context = host.function.get_type().get_context();
@@ -134,6 +133,8 @@ struct Body<'a, 'ctx> {
     /// For each array.
     bases: Vec<Option<Val>>,
     scopes: Vec<Scopes>,
+    /// For the operations that the model marks as `reassoc`.
+    liberties: Liberties,
     /// Where the threads' own scratch memory lies, if the plan has a parallel step.
     team: Option<threads::Team>,
     outlined: Vec<FunctionValue<'ctx>>,
@@ -152,6 +153,7 @@ impl<'a, 'ctx> Body<'a, 'ctx> {
             inputs: Vec::new(),
             bases: vec![None; arrays],
             scopes,
+            liberties: Liberties::shared_in(host.function),
             team: None,
             outlined: Vec::new(),
         }

@@ -49,7 +49,7 @@ impl Body<'_, '_> {
             _ => unreachable!("a leaf has no operands"),
         };
         if node.reassoc && !operands.contains(&value) {
-            ir.allow_reassociation(value);
+            ir.relax(value, self.liberties);
         }
         value
     }

@@ -27,6 +27,28 @@ pub struct Ty(LLVMTypeRef);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Label(LLVMBasicBlockRef);
 
+/// Fast-math flags, without those that can make poison.
+#[derive(Debug, Clone, Copy)]
+pub struct Liberties(llvm_sys::LLVMFastMathFlags);
+
+impl Liberties {
+    /// What every operation of a function that may be reassociated also allows.
+    pub fn shared_in(function: FunctionValue) -> Self {
+        use llvm_sys::{LLVMFastMathAll, LLVMFastMathAllowReassoc, LLVMFastMathNoInfs, LLVMFastMathNoNaNs};
+        let instructions =
+            function.get_basic_block_iter().flat_map(|block| block.get_instructions()).map(|each| each.as_value_ref());
+        // SAFETY: the instructions are live, and only those that take flags are asked for them.
+        let flags = instructions.filter_map(|each| unsafe {
+            (LLVMCanValueUseFastMathFlags(each) != 0).then(|| LLVMGetFastMathFlags(each))
+        });
+        let reassociated = flags.filter(|flags| flags & LLVMFastMathAllowReassoc != 0);
+        Self(
+            reassociated
+                .fold(LLVMFastMathAll & !(LLVMFastMathNoInfs | LLVMFastMathNoNaNs), |shared, flags| shared & flags),
+        )
+    }
+}
+
 pub struct Emitter<'ctx> {
     builder: Builder<'ctx>,
     function: FunctionValue<'ctx>,
@@ -177,12 +199,12 @@ impl<'ctx> Emitter<'ctx> {
         unsafe { LLVMAddIncoming(phi.0, &mut value.0, &mut from.0, 1) }
     }
 
-    /// Lets LLVM reassociate a floating-point operation.
-    pub fn allow_reassociation(&self, value: Val) {
+    /// Lets LLVM reassociate a floating-point operation, and take the other liberties that come with that.
+    pub fn relax(&self, value: Val, liberties: Liberties) {
         // SAFETY: the value is live, and flags are set only on an instruction that takes them.
         unsafe {
             if !LLVMIsAInstruction(value.0).is_null() && LLVMCanValueUseFastMathFlags(value.0) != 0 {
-                LLVMSetFastMathFlags(value.0, llvm_sys::LLVMFastMathAllowReassoc);
+                LLVMSetFastMathFlags(value.0, liberties.0);
             }
         }
     }
