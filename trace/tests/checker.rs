@@ -128,7 +128,7 @@ fn faults_in_the_model() {
 #[test]
 fn a_predicate_lets_the_original_skip_stores_but_not_move_them() {
     let model = MODEL.replace("C[i][j] = sum;", "C[i][j] = sum if sum > 0.0;");
-    let is_kept = |event: &Event| event.site < 3 || event.address % 16 == 0;
+    let is_kept = |event: &Event| event.site < 3 || event.address.is_multiple_of(16);
     let (generated, mut original): (Vec<_>, Vec<_>) =
         (legal().into_iter().filter(is_kept).collect(), original().into_iter().filter(is_kept).collect());
     assert_eq!(check(&trace(&model, generated.clone(), original.clone(), true)[..]).unwrap().count(Verdict::Passed), 1);

@@ -70,6 +70,10 @@ fn this_thread() -> usize {
     MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
+fn too_long() -> String {
+    format!("a call has more than {} events; run a smaller size, or raise the limit on events", LIMITS.events)
+}
+
 impl Recorder {
     pub fn new(description: String) -> Self {
         Self { follows: 0.into(), state: State { description: Some(description), ..State::default() }.into() }
@@ -144,8 +148,10 @@ impl Recorder {
             }
             _ => {
                 state.active = None;
-                let too_long = format!("a call has more than {} events", LIMITS.events);
-                state.skip(if ran { &too_long } else { "the generated code got no memory for its scratch" }, true);
+                state.skip(
+                    &if ran { too_long() } else { "the generated code got no memory for its scratch".into() },
+                    true,
+                );
                 ran
             }
         }
@@ -157,7 +163,7 @@ impl Recorder {
         let room = active.room_for(&cells);
         active.call.original.extend(cells.read().take(room).map(|(event, _)| event));
         if active.overflowed {
-            state.skip(&format!("a call has more than {} events", LIMITS.events), false);
+            state.skip(&too_long(), false);
             drop(state);
             self.end(false);
         }
