@@ -215,3 +215,11 @@ fn whatever_steps_are_accepted_keep_the_results() {
     }
     assert!(accepted > 2 * support::seeds(20).count(), "only {accepted} steps were accepted");
 }
+
+#[test]
+fn a_sweep_is_split_only_where_it_has_several_blocks() {
+    let scop: Scop = include_str!("models/shortest_paths.scop").parse().unwrap();
+    let plan = plan(&scop, &Machine::default(), &Options::default()).unwrap();
+    assert!(plan.reports[0].steps[0].starts_with("split at its pivots"), "{}", plan.reports[0]);
+    assert_eq!([100, 1000].map(|n| plan.entry.holds(&values(&[], &[n]))), [false, true]);
+}

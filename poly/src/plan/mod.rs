@@ -55,9 +55,12 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Plan> {
         return Err(Error::NoGain("no statement ever runs".into()));
     }
     let block = options.tile_size.unwrap_or(PIVOT_BLOCK);
-    if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))? {
+    if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))?
+        && (options.force || split.is_long != Cond::FALSE)
+    {
         match plan_as_it_is(&split.scop, &split.blocks, machine, options) {
             Ok(mut plan) => {
+                plan.entry = if options.force { plan.entry } else { split.is_long & plan.entry };
                 report::note_split(&mut plan, &split.blocks, block);
                 return Ok(plan);
             }
