@@ -70,7 +70,7 @@ fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64;
         inner.iter().any(|&counter| block.iter().any(|&other| profile.slanted_edges(counter, other) >= 0.5));
     let least = |size: f64| match () {
         // A band along the slant runs as scalar code.
-        () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.1)).max(1.0),
+        () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.3)).max(1.0),
         // A partial block wastes its lanes, and its panels serve fewer points.
         () if kernel.staging.is_some() => size.min((after * size + PACKING_CYCLES) * 2.0 / before).max(2.0),
         () => size,

@@ -134,17 +134,36 @@ impl Extents {
     }
 
     /// A bound from above on a polynomial, and the condition on its strides' signs under which it is one.
+    ///
+    /// Each stride's index is bounded alone, which is loose where loops are tied: in `a[i*n + i + j]` with `j < n - i`,
+    /// `i` seems to have the stride `n + 1`. There the constants of the strides get a second try in the last index.
     pub fn bound(&mut self, value: &Int, space: &Space) -> Result<(Int, Cond)> {
         let parts = polynomial::split(value).ok_or(Error::NotAffine)?;
+        let terms: Vec<_> = parts.varying.into_iter().map(|(atom, stride)| (Int::from(atom), stride)).collect();
+        let (mut bound, signs) = self.bound_by_strides(&terms, space)?;
+        let is_slanted = space.lasts.iter().any(varies) || space.condition.mentions(&is_counter);
+        if is_slanted && terms.iter().any(|(_, stride)| stride.constant() != 0 && stride.as_constant().is_none()) {
+            let apart = terms.iter().flat_map(|(index, stride)| {
+                [stride.without_constant(), stride.constant().into()].map(|part| (index.clone(), part))
+            });
+            let apart: Vec<_> = apart.filter(|(_, stride)| stride.as_constant() != Some(0)).collect();
+            let (other, other_signs) = self.bound_by_strides(&apart, space)?;
+            let other = Int::minimum([bound.clone(), other]);
+            bound = Int::select(self.simplified(&other_signs)?, other, bound);
+        }
+        Ok((bound + parts.rest, signs))
+    }
+
+    fn bound_by_strides(&mut self, terms: &[(Int, Int)], space: &Space) -> Result<(Int, Cond)> {
         let mut by_stride: Vec<(Int, Int)> = Vec::new();
-        for (atom, coefficient) in parts.varying {
-            let (size, stride) = polynomial::primitive(&coefficient);
+        for (index, coefficient) in terms {
+            let (size, stride) = polynomial::primitive(coefficient);
             match by_stride.iter_mut().find(|known| known.0 == stride) {
-                Some(known) => known.1 = Int::from(atom) * size + &known.1,
-                None => by_stride.push((stride, Int::from(atom) * size)),
+                Some(known) => known.1 = index.clone() * size + &known.1,
+                None => by_stride.push((stride, index.clone() * size)),
             }
         }
-        let (mut sum, mut signs) = (parts.rest, Cond::TRUE);
+        let (mut sum, mut signs) = (Int::default(), Cond::TRUE);
         for (stride, index) in by_stride {
             sum = sum + self.greatest(&index, space)? * &stride;
             signs = signs & stride.at_least(0);

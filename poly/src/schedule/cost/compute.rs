@@ -311,8 +311,8 @@ impl Model<'_> {
         match &node.op {
             Op::Read(_) | Op::Constant(_) | Op::Input(_) => (0.0, 0.0),
             // Under -ffast-math LLVM mostly multiplies by a reciprocal.
-Op::Apply(FDiv) if node.reassoc => (2.0, 13.0),
-Op::Apply(FDiv) => (if node.ty == Type::F64 { 9.0 } else { 7.0 }, 13.0),
+            Op::Apply(FDiv) if node.reassoc => (2.0, 13.0),
+            Op::Apply(FDiv) => (if node.ty == Type::F64 { 9.0 } else { 7.0 }, 13.0),
             Op::Apply(SDiv | UDiv | SRem | URem) => (4.0 * each_lane, 12.0),
             Op::Apply(FRem) | Op::Call(_) => (40.0 * each_lane, 40.0),
             Op::Apply(FAdd | FSub) => (0.75, 3.0),

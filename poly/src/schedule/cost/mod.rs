@@ -43,7 +43,9 @@ impl Cost {
 
 impl<'a> Model<'a> {
     pub fn new(scop: &'a Scop, machine: &'a Machine) -> Self {
-        Self { scop, machine, profiles: Profile::all(scop) }
+        let profiles = Profile::all(scop);
+        tracing::trace!("typical trip counts: {:?}", profiles.iter().map(|each| &each.extents).collect::<Vec<_>>());
+        Self { scop, machine, profiles }
     }
 
     pub fn profile(&self, id: StatementId) -> &Profile {

@@ -281,18 +281,23 @@ fn extents(piece: Cond, typical: &[f64]) -> Vec<f64> {
                 .substitute(&|var| if let Var::Counter(outer) = var { middles[outer].map(Int::from) } else { None })
                 .as_constant()
         };
-        let mut extent = f64::INFINITY;
+        let (mut extent, mut constant) = (f64::INFINITY, f64::INFINITY);
         for ((low, a), (high, b)) in bounds(1).flat_map(|low| bounds(-1).map(move |high| (low.clone(), high))) {
             let slides = super::main_counter(&low).is_some() && super::main_counter(&high).is_some();
             let width = high * a - low * b;
             let slanted = super::main_counter(&width).is_some();
             extent = extent.min(match known(&width) {
-                Some(width) if width < 1 << 24 => (width / (a * b) + 1).max(1) as f64,
+                Some(width) if width < 1 << 24 => {
+                    constant = constant.min((width / (a * b) + 1).max(1) as f64);
+                    constant
+                }
                 _ if slanted => typical / 2.0,
                 _ if slides => typical.min(4.0 * TYPICAL_WINDOW[1]),
                 _ => (typical / a.max(b) as f64).max(1.0),
             });
         }
+        // A constant bound beats a guess, unless it is so large that it is probably a mere limit.
+        let extent = if constant <= 4.0 * extent { constant } else { extent };
         let extent = if extent.is_finite() { extent } else { typical };
         let start = bounds(1).map(|(low, factor)| known(&low).map(|low| low / factor)).max().flatten();
         let is_known = bounds(-1).any(|(high, _)| known(&high).is_some_and(|high| high < 1 << 24));
