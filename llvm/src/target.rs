@@ -12,6 +12,8 @@ use crate::AnalysisManager;
 #[derive(Debug, Default)]
 pub struct Target {
     pub vector_bytes: u32,
+    /// The width that LLVM's own vectorizer uses.
+    pub preferred_vector_bytes: u32,
     pub vector_registers: u32,
     pub l1_bytes: u32,
     pub l2_bytes: u32,

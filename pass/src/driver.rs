@@ -131,7 +131,7 @@ impl Driver<'_, '_> {
             self.print(chain, &described(&lifted));
             return Ok(());
         }
-        let scop = normalized(&lifted.scop)?;
+        let scop = remarks::with_source_names(self.survey.function, &lifted, normalized(&lifted.scop)?);
         self.exporter.write(&scop);
         if matches!(self.mode, Mode::PrintScops | Mode::PrintDependences) {
             let text = match self.settings.format {

@@ -90,6 +90,7 @@ impl Settings {
         let machine = Machine {
             // Where the target has no vectors, LLVM splits ours.
             vector_bytes: self.vector_bytes.unwrap_or((target.vector_bytes as usize).max(16)),
+            preferred_vector_bytes: self.vector_bytes.unwrap_or((target.preferred_vector_bytes as usize).max(16)),
             vector_registers: (target.vector_registers as usize).max(8),
             fused_multiply_add: target.fused_multiply_add,
             l1_bytes: self.l1_bytes.or(stated(target.l1_bytes)).unwrap_or(usual.l1_bytes),

@@ -4,6 +4,8 @@
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Machine {
     pub vector_bytes: usize,
+    /// The most that LLVM's own vectorizer uses of that width.
+    pub preferred_vector_bytes: usize,
     pub vector_registers: usize,
     /// Whether a multiply-add is one instruction.
     pub fused_multiply_add: bool,
@@ -17,6 +19,7 @@ impl Default for Machine {
     fn default() -> Self {
         Self {
             vector_bytes: 32,
+            preferred_vector_bytes: 32,
             vector_registers: 16,
             fused_multiply_add: true,
             l1_bytes: 32 << 10,

@@ -3,7 +3,7 @@
 use super::lower::Scope;
 use super::range;
 use crate::Result;
-use crate::arith::{Cond, Int};
+use crate::arith::{Cond, Int, Var};
 use crate::model::StatementId;
 use crate::schedule::cost::{Model, kernel_counters};
 use crate::schedule::{Kernel, Loop, Tree};
@@ -42,7 +42,10 @@ pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
     let (shape, overhead) = match leaf {
         Tree::Kernel(kernel) => {
             let cycles = [before, after].map(|cycles| cycles / profile.instances);
-            (fills(model, kernel, &extents, cycles), if kernel.staging.is_some() { STAGED_OVERHEAD } else { OVERHEAD })
+            (
+                fills(model, kernel, &extents, cycles) & has_core(model, kernel, &extents)?,
+                if kernel.staging.is_some() { STAGED_OVERHEAD } else { OVERHEAD },
+            )
         }
         _ => (Cond::TRUE, OVERHEAD),
     };
@@ -81,6 +84,24 @@ fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64;
         .map(|(&counter, axis)| extents[counter].clone().at_least(least(axis.size as f64).ceil() as i64));
     Cond::all(sides)
         & product(inner.iter().map(|&counter| &extents[counter])).at_least(SHORTEST_RUN.max(4 * kernel.inner[0].size))
+}
+
+/// Whether a skewed inner loop, or one that a sliding window keeps short, leaves most of a block to its core.
+fn has_core(model: &Model, kernel: &Kernel, extents: &[Int]) -> Result<Cond> {
+    let (id, counters) = (kernel.body[0], kernel_counters(kernel));
+    let (inner, statement, mut all) = (counters[kernel.block.len()], &model.scop[id], Cond::TRUE);
+    let size =
+        |counter| counters.iter().zip(kernel.axes()).find(|(own, _)| **own == counter).map_or(1, |(_, axis)| axis.size);
+    for other in (0..extents.len()).filter(|&other| other != inner) {
+        let skew = kernel.inner[0].row[&id].coefficient(Var::Counter(other)).abs();
+        all = all & extents[inner].clone().at_least(2 * skew * size(other));
+        if model.profile(id).slants[inner][other] >= 2 {
+            let gap = (Int::counter(inner) - Int::counter(other), statement.domain.clone(), statement.depth());
+            let window = range::of([gap], &Scope::outermost(model.scop).known)?;
+            all = all & window.extent().at_least(3 * (size(inner) + size(other)));
+        }
+    }
+    Ok(all)
 }
 
 /// Whether one execution of a loop has enough work for several threads.

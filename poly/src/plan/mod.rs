@@ -79,7 +79,8 @@ fn plan_as_it_is(scop: &Scop, blocks: &[LoopId], machine: &Machine, options: &Op
     let is_shared = scop.statement_ids().any(|id| report::is_shared(&schedule, id));
     let boxes = boxes::choose(&model, &schedule, options.inner_boxes, &[])?;
     let is_demanded = options.force || options.inner_boxes == BoxMode::Always && !boxes.is_empty();
-    if !is_demanded && !is_shared && before.cycles() < LEAST_GAIN * after.cycles() {
+    // The source of a split sweep overlaps itself, which stops LLVM's vectorizer, so it is slower than its parts seem.
+    if !is_demanded && !is_shared && blocks.is_empty() && before.cycles() < LEAST_GAIN * after.cycles() {
         return Err(Error::NoGain(report::why_no_gain(&model, &dependences)?));
     }
     let mut plan = from_schedule(scop, &dependences, schedule, &boxes, machine, options)?;

@@ -83,7 +83,7 @@ impl Shape {
                 && !statement.expressions().any(Expr::has_calls)
                 && (profile.is_reduction && !write.moves_with(counter) || !readers.any(hinders))
         };
-        let lanes = model.lanes(body);
+        let lanes = model.preferred_lanes(body);
         let vector = (lanes > 1 && body.iter().all(vectorizes)).then_some((counter, lanes));
         sizes[counter] = vector.map_or(1, |_| 2 * lanes as i64);
         Self { sizes, inner: vec![counter], vector, staged: false, plain: true }
@@ -112,10 +112,18 @@ impl Shape {
 }
 
 impl Model<'_> {
-    /// The lanes of a vector for these statements.
+    /// The lanes of the widest vector for these statements.
     pub fn lanes(&self, body: &[StatementId]) -> usize {
-        let widest = body.iter().map(|&id| self.profile(id).widest).max().unwrap_or(8);
-        (self.machine.vector_bytes / widest).max(1)
+        self.lanes_in(self.machine.vector_bytes, body)
+    }
+
+    /// The lanes that LLVM would give them.
+    pub fn preferred_lanes(&self, body: &[StatementId]) -> usize {
+        self.lanes_in(self.machine.vector_bytes.min(self.machine.preferred_vector_bytes), body)
+    }
+
+    fn lanes_in(&self, bytes: usize, body: &[StatementId]) -> usize {
+        (bytes / body.iter().map(|&id| self.profile(id).widest).max().unwrap_or(8)).max(1)
     }
 
     /// Cycles for one point, where the loops have these trip counts.

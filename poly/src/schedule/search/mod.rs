@@ -26,12 +26,12 @@ const MARGIN: f64 = 1.1;
 /// How many of a group's cheapest candidates are checked before giving up on them.
 const ATTEMPTS: usize = 8;
 
-/// `blocks` are the loops over blocks of pivots, if the model was split at them.
 /// The most statements that one search prices.
 const MOST_PRICED: usize = 16_000;
 /// The most statements that are put back into one kernel after distribution.
 const MOST_REJOINED: usize = 6;
 
+/// `blocks` are the loops over blocks of pivots, if the model was split at them.
 pub fn schedule(model: &Model, dependences: &[Dependence], blocks: &[LoopId], options: &Options) -> Result<Tree> {
     let _span = tracing::debug_span!("schedule").entered();
     let scop = model.scop;
