@@ -72,7 +72,7 @@ fn the_tile_follows_the_registers() {
 fn the_updates_of_a_solver_share_one_tile() {
     check(&model("lu"), &["kernel S0 S2, around it S1", "6x8 register tile on (i, j)"]);
     check(&model("cholesky"), &["kernel S0 S2, around it S1 S3", "6x8 register tile"]);
-    check(&model("triangular_product"), &["6x8 register tile"]);
+    check(&model("triangular_product"), &["x8 register tile on (i, j)", "packed B and L"]);
 }
 
 #[test]

@@ -9,11 +9,16 @@ pub fn temporaries(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
     for array in scop.array_ids().filter(|&array| is_temporary(scop, array)).collect::<Vec<_>>() {
         let users = users(scop, array);
         let outer = counters(0..private_depth(scop, flow, &Flow::all(scop, flow, array)?, common_depth(scop, &users))?);
-        // The counters that every access already starts with.
-        let accesses = users.iter().flat_map(|&id| scop[id].accesses()).filter(|access| access.array == array);
-        let present = accesses.map(|access| access.subscripts.iter().zip(&outer).take_while(|(a, b)| a == b).count());
-        let present = present.min().unwrap_or(0);
-        let expanded = |access: &Access| Access { array, subscripts: [&outer, &access.subscripts[present..]].concat() };
+        let accesses: Vec<_> =
+            users.iter().flat_map(|&id| scop[id].accesses()).filter(|access| access.array == array).collect();
+        let is_outer =
+            |at: usize| outer.iter().any(|counter| accesses.iter().all(|access| access.subscripts[at] == *counter));
+        let rank = accesses.first().map_or(0, |access| access.subscripts.len());
+        let kept: Vec<_> = (0..rank).filter(|&at| !is_outer(at)).collect();
+        let expanded = |access: &Access| {
+            let own = kept.iter().map(|&at| &access.subscripts[at]);
+            Access { array, subscripts: outer.iter().chain(own).cloned().collect() }
+        };
         redirect(scop, &users, array, &expanded);
     }
     Ok(())

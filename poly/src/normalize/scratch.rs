@@ -7,17 +7,51 @@ use crate::model::{Access, ArrayId, Loop, LoopId, Scop, Statement, StatementId};
 use crate::{Result, isl};
 
 pub fn privatize(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
-    for array in scop.array_ids().filter(|&array| !is_temporary(scop, array) && scop.is_written(array)) {
-        for nest in users(scop, array).chunk_by(|&a, &b| scop.common_depth(a, b) > 0) {
+    for array in scop.array_ids().filter(|&array| !is_temporary(scop, array) && scop.is_written(array)).collect::<Vec<_>>() {
+        let users = users(scop, array);
+        for nest in users.chunk_by(|&a, &b| scop.common_depth(a, b) > 0).collect::<Vec<_>>() {
             if let Some(depth) = reuse_depth(scop, flow, array, nest)?
                 && let Some(last) = last_writes(scop, flow, array, nest, depth)?
             {
                 rewrite(scop, array, nest, depth, last);
                 return Ok(true);
             }
+            if privatize_rows(scop, flow, array, nest)? {
+                return Ok(true);
+            }
         }
     }
     Ok(false)
+}
+
+/// The same where each sweep of a time loop makes and uses up one row at a time. Only the last step's rows are stored.
+fn privatize_rows(scop: &mut Scop, flow: &Dataflow, array: ArrayId, nest: &[StatementId]) -> Result<bool> {
+    const DEPTH: usize = 2;
+    let is_in_own_row = |access: &Access| match &access.subscripts[..] {
+        [row, within @ ..] if *row == Int::counter(1) && !within.is_empty() => {
+            !within.iter().any(|value| (0..DEPTH).any(|depth| value.uses(Var::Counter(depth))))
+        }
+        _ => false,
+    };
+    let has_rows = nest.iter().flat_map(|&id| scop[id].accesses()).filter(|access| access.array == array).all(is_in_own_row);
+    if nest.iter().any(|&id| scop[id].depth() < DEPTH || scop[id].predicate.is_some())
+        || !has_rows
+        || !is_rewritten(scop, flow, array, nest, 0)?
+    {
+        return Ok(false);
+    }
+    let mut sweeps = Vec::new();
+    for sweep in nest.chunk_by(|&a, &b| scop.common_depth(a, b) >= DEPTH) {
+        let flows = Flow::into(scop, flow, array, sweep)?;
+        let is_made_here = !flows.is_empty() && flows.iter().all(|each| each.writer.is_some());
+        if !is_made_here || private_depth(scop, flow, &flows, DEPTH)? < DEPTH {
+            return Ok(false);
+        }
+        let Some(last) = last_writes(scop, flow, array, sweep, DEPTH)? else { return Ok(false) };
+        sweeps.push((sweep, last));
+    }
+    sweeps.into_iter().rev().for_each(|(sweep, last)| rewrite(scop, array, sweep, DEPTH, last));
+    Ok(true)
 }
 
 /// The number of loops in whose every iteration `nest` makes the array anew, if that reuse holds one of them back.
@@ -125,12 +159,22 @@ fn rewrite(scop: &mut Scop, array: ArrayId, nest: &[StatementId], depth: usize, 
     let Some(writer) = writer else { return };
     redirect(scop, nest, array, &|access| Access { array: temporary, ..access.clone() });
 
-    let subscripts = counters(depth..depth + writer.write.subscripts.len());
-    let mut loops = writer.loops[..depth].to_vec();
-    for dimension in 0..subscripts.len() {
-        loops.push(LoopId(scop.loops.len()));
-        scop.loops.push(Loop { name: format!("{}.{dimension}", scop[array].name), location: writer.location });
+    // A subscript that is an outer counter in every access needs no loop of its own.
+    let (mut loops, mut subscripts) = (writer.loops[..depth].to_vec(), Vec::new());
+    for (dimension, subscript) in writer.write.subscripts.iter().enumerate() {
+        let agrees = |access: &Access| access.array != temporary || access.subscripts[dimension] == *subscript;
+        let is_outer =
+            counters(0..depth).contains(subscript) && nest.iter().all(|&id| scop[id].accesses().all(agrees));
+        subscripts.push(if is_outer { subscript.clone() } else { Int::counter(loops.len()) });
+        if !is_outer {
+            loops.push(LoopId(scop.loops.len()));
+            scop.loops.push(Loop { name: format!("{}.{dimension}", scop[array].name), location: writer.location });
+        }
     }
+    let last = last.substitute(&|var| match var {
+        Var::Counter(at) if at >= depth => Some(subscripts[at - depth].clone()),
+        _ => None,
+    });
     let value = read(scop, &Access { array: temporary, subscripts: subscripts.clone() });
     let write = Access { array, subscripts };
     let is_shared = |bound: &&Cond| nest.iter().all(|&id| conjuncts(&scop[id].domain).contains(bound));

@@ -5,6 +5,7 @@
 
 use super::boxes::Boxed;
 use super::cuts::Cuts;
+use super::layout::Layout;
 use super::range::{self, HUGE, Range, linear_part};
 use super::{Claim, For, Scratch, Span, Step, entry};
 use crate::Result;
@@ -15,11 +16,8 @@ use crate::model::{Access, Array, ArrayId, Expr, Op, Scop, Statement, StatementI
 use crate::schedule::check::split_extremes;
 use crate::schedule::cost::Model;
 use crate::schedule::frame::counter_value;
-use crate::schedule::storage::{Contraction, Dimension};
+use crate::schedule::storage::Contraction;
 use crate::schedule::{Axis, GRANULE, Loop, Row, Threads, Tree};
-
-/// Cells added to a temporary's rows, so that rows of a power of two do not share their cache sets.
-const ROW_PADDING: i64 = 16;
 
 pub(super) struct Lowered {
     pub scop: Scop,
@@ -34,8 +32,8 @@ pub(super) struct Lowering<'a> {
     options: &'a Options,
     out: Lowered,
     locals: usize,
-    /// The least subscripts of each contraction's whole dimensions.
-    origins: Vec<Vec<Int>>,
+    /// One for each contraction.
+    layouts: Vec<Layout<'a>>,
     /// Steps that empty the panels of a kernel, and the depth of the loop that they must precede.
     pub resets: Vec<(usize, Step)>,
 }
@@ -67,10 +65,10 @@ pub(super) fn lower(
     options: &Options,
 ) -> Result<Lowered> {
     let _span = tracing::debug_span!("lower").entered();
-    let out = Lowered { scop: model.scop.clone(), scratch: Vec::new(), steps: Vec::new() };
-    let mut lowering =
-        Lowering { model, storage, boxes, options, out, locals: 0, origins: Vec::new(), resets: Vec::new() };
-    storage.iter().try_for_each(|contraction| lowering.allocate(tree, contraction))?;
+    let layouts: Vec<_> = storage.iter().map(|each| Layout::new(model, tree, each)).collect::<Result<_>>()?;
+    let scratch = layouts.iter().map(|layout| layout.scratch(tree)).collect();
+    let out = Lowered { scop: model.scop.clone(), scratch, steps: Vec::new() };
+    let mut lowering = Lowering { model, storage, boxes, options, out, locals: 0, layouts, resets: Vec::new() };
     lowering.out.steps = lowering.tree(tree, &Scope::outermost(model.scop))?;
     Ok(lowering.out)
 }
@@ -169,54 +167,13 @@ impl<'a> Lowering<'a> {
         Scope::outermost(self.scop()).range(self.scop(), row, statements)
     }
 
-    fn allocate(&mut self, tree: &Tree, contraction: &Contraction) -> Result<()> {
-        let scop = self.scop();
-        let (mut origins, mut extents) = (Vec::new(), Vec::new());
-        for (at, dimension) in contraction.dimensions.iter().enumerate() {
-            if *dimension == Dimension::Dropped {
-                origins.push(Int::default());
-                continue;
-            }
-            let accesses =
-                contraction.users.iter().flat_map(|&id| scop[id].accesses().map(move |access| (&scop[id], access)));
-            let own = accesses.filter(|(_, access)| access.array == contraction.array);
-            let mut parts: Vec<_> =
-                own.map(|(user, access)| (access.subscripts[at].clone(), user.domain.clone(), user.depth())).collect();
-            parts.dedup();
-            let range = range::of(parts, &linear_part(scop.context.clone()))?;
-            let extent = match dimension {
-                Dimension::Strip { size, .. } => Int::minimum([range.extent(), (*size).into()]),
-                _ => range.extent(),
-            };
-            extents.push(Int::maximum([extent, 1.into()]));
-            origins.push(range.low);
-        }
-        if let [_, .., last] = &mut extents[..] {
-            *last = last.clone() + ROW_PADDING;
-        }
-        let (loops, _) = tree.path(contraction.users[0]);
-        let private = loops[..contraction.scope].iter().any(|each| each.threads != Threads::One);
-        self.origins.push(origins);
-        self.out.scratch.push(Scratch { array: contraction.array, extents, private });
-        Ok(())
-    }
-
     /// The cell of its buffer that an access means. Within a tile, a per-point temporary keeps its subscripts.
     pub fn relocate(&self, access: &Access, scope: &Scope, in_tile: bool) -> Access {
-        let found = self.storage.iter().zip(&self.origins).find(|(each, _)| each.array == access.array);
-        let Some((contraction, origins)) = found.filter(|(each, _)| !(in_tile && each.per_point)) else {
-            return access.clone();
-        };
-        let dimensions = contraction.dimensions.iter().zip(origins).zip(&access.subscripts);
-        let subscripts = dimensions.filter_map(|((dimension, origin), subscript)| match dimension {
-            Dimension::Whole => Some(subscript.clone() - origin),
-            // The strip may begin before the temporary does, where other statements widen it.
-            Dimension::Strip { depth, shift, .. } => {
-                Some(subscript.clone() - Int::maximum([scope.levels[*depth].low.clone() - shift, origin.clone()]))
-            }
-            Dimension::Dropped => None,
-        });
-        Access { array: access.array, subscripts: subscripts.collect() }
+        let found = self.storage.iter().zip(&self.layouts).find(|(each, _)| each.array == access.array);
+        match found.filter(|(each, _)| !(in_tile && each.per_point)) {
+            Some((_, layout)) => layout.cell(access, scope),
+            None => access.clone(),
+        }
     }
 
     fn tree(&mut self, tree: &'a Tree, scope: &Scope<'a>) -> Result<Vec<Step>> {

@@ -5,6 +5,7 @@ pub mod boxes;
 mod cuts;
 mod entry;
 mod kernel;
+mod layout;
 mod lower;
 mod panels;
 mod print;

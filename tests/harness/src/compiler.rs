@@ -122,6 +122,7 @@ impl Compiler {
             name => self.driver(name)?,
         };
         command.arg("-o").arg(output).arg(source).args(&self.flags);
+        command.args(source.extension().is_some_and(|extension| extension == "c").then_some("-lm"));
         Ok(command)
     }
 

@@ -168,11 +168,13 @@ impl Model<'_> {
 
     /// Adds the cost of partial blocks and remainders, which either waste lanes or run as scalar code.
     fn with_edges(&self, body: &[StatementId], shape: &Shape, spans: &[f64], full: f64) -> f64 {
+        let (profile, first) = (self.profile(body[0]), shape.inner[0]);
         let leftover = |counter: usize| {
             let size = shape.sizes[counter] as f64;
+            let is_guess = profile.is_guess[counter] && spans[counter] == profile.extents[counter];
             if spans[counter] < size {
                 spans[counter]
-            } else if spans[counter] > 8.0 * size {
+            } else if is_guess || spans[counter] > 8.0 * size {
                 (size - 1.0) / 2.0
             } else {
                 spans[counter] % size
@@ -185,7 +187,6 @@ impl Model<'_> {
             false => (full, unrolled.map(|counter| 1.0 - leftover(counter) / spans[counter]).product()),
         };
         // Each slanted bound of the first inner loop leaves a triangle of the block outside the core.
-        let (profile, first) = (self.profile(body[0]), shape.inner[0]);
         let slant =
             shape.block().map(|counter| profile.slanted_edges(first, counter) * shape.sizes[counter] as f64 / 2.0);
         let covered =

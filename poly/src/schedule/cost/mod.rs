@@ -7,7 +7,7 @@ mod traffic;
 pub use compute::Shape;
 pub use profile::{Profile, Reference, Stride};
 
-use super::storage::{self, Dimension};
+use super::storage::{self, Contraction, Dimension};
 use super::{Axis, Kernel, Tree};
 use crate::arith::{Atom, Int, Var};
 use crate::machine::Machine;
@@ -63,17 +63,19 @@ impl<'a> Model<'a> {
         let whole = Tree::nest(path.iter().map(|&axis| axis.clone()), tree.clone());
         let storage = storage::contract(self.scop, &whole);
         let mut cost = traffic::walk(self, &whole, &whole.statements(), &storage);
-        for contraction in storage {
-            let extents = &self.profile(contraction.users[0]).extents;
-            let cells = contraction.dimensions.iter().zip(extents).map(|(dimension, &extent)| match *dimension {
-                Dimension::Whole => extent,
-                Dimension::Strip { size, .. } => extent.min(size as f64),
-                Dimension::Dropped => 1.0,
-            });
-            let bytes = cells.product::<f64>() * self.scop[contraction.array].element.bytes() as f64;
-            cost.scratch += CYCLES_PER_SCRATCH_BYTE * bytes;
-        }
+        cost.scratch = CYCLES_PER_SCRATCH_BYTE * storage.iter().map(|each| self.bytes_of(each)).sum::<f64>();
         cost
+    }
+
+    fn bytes_of(&self, contraction: &Contraction) -> f64 {
+        let deepest = contraction.users.iter().map(|&id| &self.profile(id).extents).rev().max_by_key(|each| each.len());
+        let extents = deepest.into_iter().flatten();
+        let cells = contraction.dimensions.iter().zip(extents).map(|(dimension, &extent)| match *dimension {
+            Dimension::Whole => extent,
+            Dimension::Strip { size, .. } => extent.min(size as f64),
+            Dimension::Dropped => 1.0,
+        });
+        cells.product::<f64>() * self.scop[contraction.array].element.bytes() as f64
     }
 
     /// The share of some of the statements in the cost of a whole schedule.

@@ -19,6 +19,8 @@ pub struct Profile {
     pub slants: Vec<Vec<usize>>,
     /// The typical trip count of each loop.
     pub extents: Vec<f64>,
+    /// Whether it is a guess, since a bound is known only at run time.
+    pub is_guess: Vec<bool>,
     pub instances: f64,
     /// The write comes first. No two are the same access.
     pub references: Vec<Reference>,
@@ -152,11 +154,16 @@ impl Profile {
         let slants = (0..statement.depth()).map(|a| (0..statement.depth()).map(|b| ties(a, b)).collect()).collect();
         let pieces = statement.domain.clone().into_disjuncts();
         let largest = |a: &Vec<f64>, b: &Vec<f64>| a.iter().product::<f64>().total_cmp(&b.iter().product());
-        let extents = pieces.into_iter().map(|piece| extents(piece, &typical)).max_by(largest).unwrap_or(typical);
+        let assuming = |typical: Vec<f64>| {
+            pieces.iter().map(|piece| extents(piece.clone(), &typical)).max_by(largest).unwrap_or(typical)
+        };
+        let otherwise = assuming(typical.iter().map(|extent| extent + 2.0).collect());
+        let extents = assuming(typical);
         let nodes = || statement.expressions().flat_map(|expr| expr.nodes());
         Self {
             slants,
             instances: extents.iter().product(),
+            is_guess: extents.iter().zip(otherwise).map(|(&extent, other)| extent != other).collect(),
             extents,
             references,
             widest: nodes()

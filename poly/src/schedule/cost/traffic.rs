@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::{Cost, Model, Reference, Shape, Stride, kernel_counters, main_counter};
 use crate::arith::Var;
 use crate::model::{ArrayId, StatementId};
-use crate::schedule::storage::{Contraction, Dimension};
+use crate::schedule::storage::Contraction;
 use crate::schedule::{Axis, Kernel, Tree};
 
 /// Bytes a cycle into the first, second and third cache, and pages a cycle into the translation buffer.
@@ -21,18 +21,14 @@ const TRANSLATIONS: f64 = 1200.0;
 const LINE: f64 = 64.0;
 
 pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId], storage: &[Contraction]) -> Cost {
-    let scalars = storage
-        .iter()
-        .filter(|each| each.dimensions.iter().all(|dimension| *dimension == Dimension::Dropped))
-        .map(|each| each.array)
-        .collect();
+    let buffers = storage.iter().map(|each| (each.array, model.bytes_of(each))).collect();
     let part =
         |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
     let parts: Vec<_> = statements.iter().map(part).collect();
     let machine = model.machine;
     let capacity =
         [machine.l1_bytes as f64, machine.l2_bytes as f64 * 0.8, machine.l3_bytes as f64 * 0.8, TRANSLATIONS];
-    let mut walker = Walker { model, scalars, capacity, shapes: BTreeMap::new(), compute: 0.0 };
+    let mut walker = Walker { model, buffers, capacity, shapes: BTreeMap::new(), compute: 0.0 };
     walker.find_shapes(tree, &parts);
     let whole = walker.under(&[], tree, &parts);
     let [first, second, third, walks] = std::array::from_fn(|level| {
@@ -43,8 +39,8 @@ pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId], stora
 
 struct Walker<'a> {
     model: &'a Model<'a>,
-    /// Temporaries that the schedule contracts to one cell.
-    scalars: Vec<ArrayId>,
+    /// The bytes to which the schedule contracts each temporary.
+    buffers: BTreeMap<ArrayId, f64>,
     capacity: [f64; 4],
     shapes: BTreeMap<StatementId, Shape>,
     compute: f64,
@@ -230,16 +226,17 @@ impl Walker<'_> {
             let profile = self.model.profile(*id);
             let executions = profile.instances / points;
             let mut classes = BTreeMap::new();
-            for reference in
-                profile.references.iter().filter(|each| !each.per_point && !self.scalars.contains(&each.access.array))
-            {
+            for reference in profile.references.iter().filter(|each| !each.per_point) {
                 let (footprint, run, pages) = extent(reference, &profile.references, spans, self.shapes.get(id));
                 let volume = footprint * executions * if reference.writes { 1.5 } else { 1.0 };
                 let [first, second, third] = JUMP.map(|jump| volume * (1.0 + jump / run));
-                let usage = Usage {
+                let mut usage = Usage {
                     footprint: [footprint, footprint, footprint, pages],
                     bytes: [first, second, third, pages * executions],
                 };
+                if let Some(&size) = self.buffers.get(&reference.access.array) {
+                    usage.reuse_buffer([size, size, size, size / PAGE], self.capacity);
+                }
                 classes.entry((reference.access.array, reference.class)).or_insert(usage);
             }
             let mut own: BTreeMap<_, Usage> = BTreeMap::new();
@@ -256,6 +253,16 @@ impl Walker<'_> {
 }
 
 impl Usage {
+    /// A buffer that is used again and again stays in any cache that has ample room for it.
+    fn reuse_buffer(&mut self, size: [f64; 4], capacity: [f64; 4]) {
+        for level in 0..size.len() {
+            self.footprint[level] = self.footprint[level].min(size[level]);
+            if 2.0 * size[level] <= capacity[level] {
+                self.bytes[level] = 0.0;
+            }
+        }
+    }
+
     fn merge(&mut self, other: &Usage, with: fn(f64, f64) -> f64) {
         self.footprint = std::array::from_fn(|level| with(self.footprint[level], other.footprint[level]));
         self.bytes = std::array::from_fn(|level| with(self.bytes[level], other.bytes[level]));

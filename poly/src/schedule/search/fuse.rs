@@ -54,7 +54,8 @@ pub(super) fn fuse(search: &Search, group: &Group, trees: Vec<Tree>) -> Result<V
             true => cluster.tree(),
             false => {
                 let inner = group.part(cluster.tree().statements()).inside(&cluster.strips)?;
-                Tree::nest(cluster.strips, search.group(&inner, false)?)
+                let is_uncut = cluster.strips.iter().all(|axis| axis.size == 1);
+                Tree::nest(cluster.strips, search.group(&inner, is_uncut)?)
             }
         });
     }

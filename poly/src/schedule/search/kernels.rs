@@ -9,8 +9,8 @@ use crate::schedule::cost::{Reference, Shape, Stride};
 use crate::schedule::{Axis, Kernel, Row, Staging, Tree, Vector};
 
 /// Rows by vectors. The cost model picks the largest whose accumulators and operands fit the registers.
-const REGISTER_TILES: [(i64, i64); 11] =
-    [(8, 3), (6, 4), (8, 2), (6, 2), (5, 2), (4, 2), (3, 2), (6, 1), (4, 1), (2, 2), (2, 1)];
+const REGISTER_TILES: [(i64, i64); 12] =
+    [(8, 3), (6, 4), (8, 2), (6, 2), (5, 2), (4, 2), (3, 2), (8, 1), (6, 1), (4, 1), (2, 2), (2, 1)];
 /// How many of the shapes with the cheapest step get their cache behaviour estimated.
 const SHORTLIST: usize = 14;
 /// The steps by which each row of a wavefront trails the row above, beyond what its dependences need.

@@ -63,7 +63,7 @@ pub fn recurrence(w: &mut Writer) -> Vec<Statement> {
         let along_rows = w.chance(30);
         body.extend(sweep(w, second, first, along_rows));
     }
-    if w.chance(20) { vec![up(Affine::counter(4), 0, steps, body)] } else { body }
+    if w.chance(35) { vec![up(Affine::counter(4), 0, steps, body)] } else { body }
 }
 
 fn sweep(w: &mut Writer, from: ArrayId, to: ArrayId, along_rows: bool) -> Vec<Statement> {
