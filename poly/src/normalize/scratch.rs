@@ -7,7 +7,9 @@ use crate::model::{Access, ArrayId, Loop, LoopId, Scop, Statement, StatementId};
 use crate::{Result, isl};
 
 pub fn privatize(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
-    for array in scop.array_ids().filter(|&array| !is_temporary(scop, array) && scop.is_written(array)).collect::<Vec<_>>() {
+    for array in
+        scop.array_ids().filter(|&array| !is_temporary(scop, array) && scop.is_written(array)).collect::<Vec<_>>()
+    {
         let users = users(scop, array);
         for nest in users.chunk_by(|&a, &b| scop.common_depth(a, b) > 0).collect::<Vec<_>>() {
             if let Some(depth) = reuse_depth(scop, flow, array, nest)?
@@ -33,7 +35,8 @@ fn privatize_rows(scop: &mut Scop, flow: &Dataflow, array: ArrayId, nest: &[Stat
         }
         _ => false,
     };
-    let has_rows = nest.iter().flat_map(|&id| scop[id].accesses()).filter(|access| access.array == array).all(is_in_own_row);
+    let has_rows =
+        nest.iter().flat_map(|&id| scop[id].accesses()).filter(|access| access.array == array).all(is_in_own_row);
     if nest.iter().any(|&id| scop[id].depth() < DEPTH || scop[id].predicate.is_some())
         || !has_rows
         || !is_rewritten(scop, flow, array, nest, 0)?
@@ -163,8 +166,7 @@ fn rewrite(scop: &mut Scop, array: ArrayId, nest: &[StatementId], depth: usize, 
     let (mut loops, mut subscripts) = (writer.loops[..depth].to_vec(), Vec::new());
     for (dimension, subscript) in writer.write.subscripts.iter().enumerate() {
         let agrees = |access: &Access| access.array != temporary || access.subscripts[dimension] == *subscript;
-        let is_outer =
-            counters(0..depth).contains(subscript) && nest.iter().all(|&id| scop[id].accesses().all(agrees));
+        let is_outer = counters(0..depth).contains(subscript) && nest.iter().all(|&id| scop[id].accesses().all(agrees));
         subscripts.push(if is_outer { subscript.clone() } else { Int::counter(loops.len()) });
         if !is_outer {
             loops.push(LoopId(scop.loops.len()));

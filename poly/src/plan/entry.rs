@@ -1,17 +1,20 @@
 //! The run-time sizes at which a schedule is expected to repay its overhead.
 
+use super::boxes::Boxed;
 use super::lower::Scope;
 use super::range;
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
 use crate::model::StatementId;
-use crate::schedule::cost::{Model, kernel_counters};
+use crate::schedule::cost::{Model, Stride, kernel_counters};
 use crate::schedule::{Kernel, Loop, Tree};
 
 /// The cycles that the guard, the call and the edges of the tiles must be won back from.
 const OVERHEAD: f64 = 1500.0;
 /// The same where scratch memory is allocated and panels are packed.
 const STAGED_OVERHEAD: f64 = 2000.0;
+/// What a staged kernel saves on a point at small sizes, where LLVM's loops fill no vectors but overlap their chains.
+const SHORT_LOOP_SAVING: std::ops::Range<f64> = 0.25..1.0;
 /// Below this gain in arithmetic, a schedule wins only by saving traffic.
 const COMPUTE_GAIN: f64 = 1.5;
 /// The fewest iterations of a kernel's rolled loops.
@@ -25,7 +28,7 @@ const THREAD_OVERHEAD: f64 = 40_000.0;
 const LONGEST: i64 = 1 << 15;
 
 /// A test of the extents of the statement that gains most.
-pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
+pub(super) fn threshold(model: &Model, tree: &Tree, boxes: &[Boxed]) -> Result<Cond> {
     let scop = model.scop;
     let all = tree.statements();
     let source = Tree::Statements(all.clone());
@@ -39,19 +42,25 @@ pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
     let profile = model.profile(hot);
 
     let (before, after) = (model.cost_of(&source, &all).compute, model.cost_of(tree, &all).compute);
-    let (shape, overhead) = match leaf {
+    let [old, new] = [before, after].map(|cycles| cycles / profile.instances);
+    let (shape, overhead, saving) = match leaf {
         Tree::Kernel(kernel) => {
-            let cycles = [before, after].map(|cycles| cycles / profile.instances);
-            (
-                fills(model, kernel, &extents, cycles) & has_core(model, kernel, &extents)?,
-                if kernel.staging.is_some() { STAGED_OVERHEAD } else { OVERHEAD },
-            )
+            let is_boxed = boxes.iter().any(|boxed| boxed.members.contains(&hot));
+            let has_core = has_core(model, kernel, &extents)?;
+            if kernel.staging.is_some() {
+                let is_unrolled = profile.is_guess.last() == Some(&false);
+                let old = if is_unrolled { old } else { old.max(new + SHORT_LOOP_SAVING.start) };
+                let shape = fills(model, kernel, &extents, [old, new], is_boxed) & has_core;
+                (shape, staging_overhead(model, kernel), (old - new).min(SHORT_LOOP_SAVING.end.max(4.0 * new)))
+            } else {
+                (fills(model, kernel, &extents, [old, new], is_boxed) & has_core, OVERHEAD, old - new)
+            }
         }
-        _ => (Cond::TRUE, OVERHEAD),
+        _ => (Cond::TRUE, OVERHEAD, old - new),
     };
     if before >= COMPUTE_GAIN * after {
         // Short loops overlap in the processor, so only part of the saving at large sizes is there at small ones.
-        let points = overhead * profile.instances / (0.5 * (before - after));
+        let points = overhead / (0.5 * saving);
         return Ok(shape & product(&extents).at_least((points as i64).max(256)));
     }
     let in_memory = profile.references.iter().filter(|each| !each.per_point);
@@ -64,13 +73,30 @@ pub(super) fn threshold(model: &Model, tree: &Tree) -> Result<Cond> {
         & product(counters.iter().map(|&counter| &extents[counter])).at_least((model.machine.l2_bytes / bytes) as i64))
 }
 
+/// Partial blocks are copied cell by cell, which weighs more for wide blocks, triangles and transposed operands.
+fn staging_overhead(model: &Model, kernel: &Kernel) -> f64 {
+    let (profile, counters) = (model.profile(kernel.body[0]), kernel_counters(kernel));
+    let is_triangle = profile.slants[counters[0]][counters[1]] > 0;
+    let is_turned = profile.references.iter().any(|each| each.strides[counters[1]] == Stride::Far);
+    let shape = if is_triangle {
+        3.0
+    } else if is_turned {
+        1.5
+    } else {
+        1.0
+    };
+    STAGED_OVERHEAD * shape * (kernel.block[1].size as f64 / 32.0).max(1.0)
+}
+
 /// Whether the loops are long enough to fill a kernel, given the cycles for a point before and after.
-fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64; 2]) -> Cond {
+fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64; 2], is_boxed: bool) -> Cond {
     let counters = kernel_counters(kernel);
     let (block, inner) = counters.split_at(kernel.block.len());
     let profile = model.profile(kernel.body[0]);
+    // In an inner box only the first of the inner loops can keep a slanted bound.
+    let unboxed = if is_boxed { &inner[..1] } else { inner };
     let is_slanted =
-        inner.iter().any(|&counter| block.iter().any(|&other| profile.slanted_edges(counter, other) >= 0.5));
+        unboxed.iter().any(|&counter| block.iter().any(|&other| profile.slanted_edges(counter, other) >= 0.5));
     let least = |size: f64| match () {
         // A band along the slant runs as scalar code.
         () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.3)).max(1.0),

@@ -11,6 +11,9 @@ use crate::schedule::frame::{Frame, counter_value};
 use crate::schedule::{Axis, Kernel};
 use crate::{Result, isl};
 
+/// From this many cells on, a few scalar ones at a row's start cost less than vectors that straddle cache lines.
+const LONG_ROW: f64 = 256.0;
+
 /// One block of a kernel, in locals.
 pub(super) struct Block<'a, 'b> {
     pub kernel: &'a Kernel,
@@ -72,7 +75,11 @@ impl<'a> Lowering<'a> {
                 full = full & throughout;
             }
         }
-        let ranges: Vec<_> = core.ranges.iter().map(|(low, high)| (place(low), place(high))).collect();
+        let mut ranges: Vec<_> = core.ranges.iter().map(|(low, high)| (place(low), place(high))).collect();
+        let grid = self.grid_of_lanes(kernel, scope, &ranges[0].0);
+        if let Some(lanes) = grid {
+            ranges[0].0 = ranges[0].0.clone().ceil_div(lanes) * lanes;
+        }
         let condition = core.condition.map(&place);
 
         let mut steps = Vec::new();
@@ -116,8 +123,9 @@ impl<'a> Lowering<'a> {
         let reaches = |bound: &dyn Fn(Int) -> Cond| {
             self.some_instance_fails(kernel, scope, &|id| bound(kernel.inner[0].row[&id].clone()))
         };
+        let lows = ranges[0].0.arguments_of_max();
         let before =
-            reaches(&|row| Cond::all(ranges[0].0.arguments_of_max().into_iter().map(|low| row.clone().at_least(low))))?;
+            grid.is_some() || reaches(&|row| Cond::all(lows.iter().map(|low| row.clone().at_least(low.clone()))))?;
         let after = kernel.inner[0].size > 1 || reaches(&|row| split_extremes(row.clone(), &row, &ranges[0].1))?;
         if takes_edges
             && !before
@@ -128,6 +136,19 @@ impl<'a> Lowering<'a> {
             return Ok([steps, Step::when(rest.has_core, core_steps)].concat());
         }
         Ok([steps, self.rest_around_core(&rest, core_steps, before, after)?].concat())
+    }
+
+    /// The lanes of an inner loop that writes vectors from a moving start. It is then begun at a multiple of them,
+    /// where an aligned row has a new cache line.
+    fn grid_of_lanes(&self, kernel: &Kernel, scope: &Scope, start: &Int) -> Option<i64> {
+        let ([inner], id) = (&kernel.inner[..], kernel.body[0]) else { return None };
+        let vector = kernel.vector.filter(|vector| vector.axis == kernel.block.len())?;
+        let write = self.model.profile(id).write();
+        let is_column = write.access.subscripts.last() == Some(&inner.row[&id]);
+        let moves = start.mentions(&|var| matches!(var, Var::Local(_)))
+            && scope.strip_along(&inner.row, &kernel.body).is_none();
+        (is_column && moves && self.model.profile(id).extents[kernel_counters(kernel)[vector.axis]] >= LONG_ROW)
+            .then_some(vector.lanes as i64)
     }
 
     fn some_instance_fails(&self, kernel: &Kernel, scope: &Scope, test: &dyn Fn(StatementId) -> Cond) -> Result<bool> {

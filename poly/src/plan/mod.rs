@@ -86,7 +86,7 @@ fn plan_as_it_is(scop: &Scop, blocks: &[LoopId], machine: &Machine, options: &Op
     }
     let mut plan = from_schedule(scop, &dependences, schedule, &boxes, machine, options)?;
     if !is_demanded {
-        plan.entry = isl::with_budget(LOWERING_BUDGET, || entry::threshold(&model, &plan.schedule))?;
+        plan.entry = isl::with_budget(LOWERING_BUDGET, || entry::threshold(&model, &plan.schedule, &boxes))?;
         if plan.entry == Cond::FALSE {
             return Err(Error::NoGain("the loops are too short".into()));
         }

@@ -172,7 +172,7 @@ impl Model<'_> {
         let leftover = |counter: usize| {
             let size = shape.sizes[counter] as f64;
             let is_guess = profile.is_guess[counter] && spans[counter] == profile.extents[counter];
-            if spans[counter] < size {
+            if spans[counter] < if is_guess { size / 2.0 } else { size } {
                 spans[counter]
             } else if is_guess || spans[counter] > 8.0 * size {
                 (size - 1.0) / 2.0

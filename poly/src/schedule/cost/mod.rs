@@ -68,9 +68,13 @@ impl<'a> Model<'a> {
     }
 
     fn bytes_of(&self, contraction: &Contraction) -> f64 {
-        let deepest = contraction.users.iter().map(|&id| &self.profile(id).extents).rev().max_by_key(|each| each.len());
-        let extents = deepest.into_iter().flatten();
-        let cells = contraction.dimensions.iter().zip(extents).map(|(dimension, &extent)| match *dimension {
+        let deepest = contraction.users.iter().rev().max_by_key(|&&id| self.scop[id].depth());
+        let profile = self.profile(*deepest.expect("a temporary has a user"));
+        let own = profile.references.iter().filter(|each| each.access.array == contraction.array).take(1);
+        let extents = own
+            .flat_map(|each| &each.access.subscripts)
+            .map(|subscript| main_counter(subscript).map_or(1.0, |counter| profile.extents[counter]));
+        let cells = contraction.dimensions.iter().zip(extents).map(|(dimension, extent)| match *dimension {
             Dimension::Whole => extent,
             Dimension::Strip { size, .. } => extent.min(size as f64),
             Dimension::Dropped => 1.0,
