@@ -62,6 +62,31 @@ fn the_plans_of_textbook_kernels_keep_their_results() {
     assert!(2 * untiled.len() < paths.len() * support::seeds(1).count(), "no register tile ran in {untiled:?}");
 }
 
+fn usual_plan(text: &str) -> (Scop, Plan) {
+    let scop: Scop = text.parse().unwrap();
+    let plan = plan(&normalize(scop.clone()).unwrap(), &Machine::default(), &Options::default()).unwrap();
+    (scop, plan)
+}
+
+#[test]
+fn transposed_scratch_rows_leave_their_last_values() {
+    let (scop, plan) = usual_plan(include_str!("lifted/scratch_rows_in_time.scop"));
+    assert!(compare_at(&scop, &plan, &[21, 3]) > 0);
+}
+
+#[test]
+fn vectors_that_start_on_a_diagonal_start_at_a_multiple_of_their_lanes() {
+    let (scop, plan) = usual_plan(
+        "scop 1 params n, m; context n >= 1 and m >= 1; array f64 A[][n], R[][n];
+        for k: 0 <= k < n { for j: k < j < n {
+          for i: 0 <= i < m { R[k][j] = fmuladd(A[i][k], A[i][j], R[k][j]); }
+          for i: 0 <= i < m { A[i][j] = fmuladd(A[i][k], R[k][j], A[i][j]); } } }",
+    );
+    // The last whole vector is columns 4 to 7. It would be 5 to 8 if the rows began at `k + 1`.
+    assert_eq!(compare_at(&scop, &plan, &[9, 8]), compare_at(&scop, &plan, &[8, 8]), "{plan}");
+    assert!(compare_at(&scop, &plan, &[23, 17]) > 0);
+}
+
 #[test]
 fn the_plans_of_random_models_keep_their_results() {
     let mut tiled = 0;

@@ -93,6 +93,32 @@ fn an_expanded_scalar_takes_no_more_than_a_tile() {
 }
 
 #[test]
+fn scratch_rows_of_a_time_loop_shrink_to_a_strip_that_lies_along_the_lanes() {
+    let plan = check(include_str!("lifted/scratch_rows_in_time.scop"), &["vectorized i"]);
+    assert_eq!(plan.scratch.len(), 2);
+    for buffer in &plan.scratch {
+        let extents: Vec<_> = buffer.extents.iter().map(|extent| extent.eval(&|_| 5000)).collect();
+        assert!(matches!(extents[..], [5000, 8..=96]), "{extents:?}");
+    }
+}
+
+#[test]
+fn rows_share_one_panel_where_the_columns_fit_one_tile() {
+    let plan = check(&product(["i", "j", "k"], "f64", PRODUCT), &[]);
+    let panel = plan.scratch.iter().find(|each| plan.scop[each.array].name == "A_panel").unwrap();
+    assert_eq!([60, 600].map(|n| panel.extents[0].eval(&|_| n)), [1, 100]);
+}
+
+#[test]
+fn a_tile_is_no_wider_than_loops_of_unknown_length_are_likely_to_fill() {
+    let text = "scop 1\nparams n;\ncontext n >= 1;\narray f32 I[][n][n][n], W[][n], O[][n][n][n];
+        for b: 0 <= b < n { for f: 0 <= f < n { for y: 0 <= y < n { for x: 0 <= x < n { for c: 0 <= c < n {
+          O[b][f][y][x] = fmuladd(I[b][c][y][x], W[f][c], O[b][f][y][x]); } } } } }";
+    let wide = Machine { vector_bytes: 64, vector_registers: 32, ..Machine::default() };
+    assert!(check_with(text, &wide, &Options::default(), &["register tile"]).entry.holds(&|_| 20));
+}
+
+#[test]
 fn chains_run_side_by_side() {
     check(&model("forward_substitution"), &["kernel S1, around it S2", "vectorized i"]);
     check(&model("row_recurrence"), &["vectorized i in 8 lanes"]);

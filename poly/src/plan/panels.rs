@@ -4,13 +4,13 @@
 //! holds it. So a panel never holds a cell before the schedule may read it, even in an in-place solver.
 
 use super::kernel::Block;
-use super::lower::{Lowering, assignment, integer};
+use super::lower::{Lowering, Scope, assignment, integer};
 use super::{Span, Step, Tile};
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
 use crate::model::{Access, ArrayId, Expr, IntTest, Node, NodeId, Op, Operator, Statement, Type};
-use crate::schedule::Staging;
 use crate::schedule::frame::range_of;
+use crate::schedule::{Kernel, Staging};
 
 pub(super) struct Staged {
     /// The steps apply to this block.
@@ -159,6 +159,9 @@ impl<'a> Lowering<'a> {
             }
             None => (0.into(), 1.into()),
         };
+        let is_used_once = if axis == 0 { self.has_one_strip_of_columns(kernel, &outside)? } else { Cond::FALSE };
+        let (slot, slots) =
+            (Int::select(is_used_once.clone(), 0.into(), slot), Int::select(is_used_once, 1.into(), slots));
         let mut depths = Vec::new();
         for (at, (inner, span)) in kernel.inner.iter().zip(&tile.loops).enumerate() {
             let whole = self.whole_range(&inner.row, &core)?;
@@ -192,6 +195,17 @@ impl<'a> Lowering<'a> {
             Expr::leaf(operand.ty(), Op::Read(operands[at].1.clone()))
         });
         Ok(Panel { slot, slots, depths, operands })
+    }
+
+    /// Then no block of rows is met twice, so they all share one slot, and a small product touches less fresh memory.
+    fn has_one_strip_of_columns(&self, kernel: &Kernel, scope: &Scope) -> Result<Cond> {
+        let columns = scope.levels.last().map(|level| level.axis).filter(|axis| axis.row == kernel.block[1].row);
+        match columns.filter(|_| scope.levels.iter().all(|level| level.axis.size > 1)) {
+            Some(strip) => {
+                Ok(self.whole_range(&strip.row, &kernel.statements().collect::<Vec<_>>())?.extent().at_most(strip.size))
+            }
+            None => Ok(Cond::FALSE),
+        }
     }
 
     /// Packs what the panel's slot lacks. A tag holds the range of the first inner loop that is packed, then

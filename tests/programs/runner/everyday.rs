@@ -38,7 +38,7 @@ tests_of_folder! { "everyday":
     matmul_slices("matmul", "101"),
     matmul_struct("matrix_multiply", "100"),
     matmul_vector_class("Matrix", "100"),
-    rgb_vertical_filter("box_filter", "600"),
+    rgb_vertical_filter("box_filter", "2000"),
     shortest_paths_template("relax", "101"),
     similarity_iterators("similarity", "100"),
     solve_leading_dimension("solve", "150"),

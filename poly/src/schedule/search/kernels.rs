@@ -154,7 +154,7 @@ impl Proposer<'_> {
         };
         let reused = |each: &&Reference| {
             let moves = |index: usize| each.moves_with(self.counter(index));
-            !mapping.inner.iter().copied().any(moves) || !(mapping.jam.is_some_and(moves) && across.is_some_and(moves))
+            !(mapping.inner.iter().copied().any(moves) && mapping.jam.is_some_and(moves) && across.is_some_and(moves))
         };
         let may_stage = accumulates && mapping.jam.is_some() && across.is_some() && self.references.iter().all(reused);
         let stagings = if may_stage { &[true, false][..] } else { &[false] };
