@@ -75,6 +75,12 @@ fn transposed_scratch_rows_leave_their_last_values() {
 }
 
 #[test]
+fn a_table_of_branches_runs_as_a_wavefront() {
+    let (scop, plan) = usual_plan(include_str!("lifted/table_of_branches.scop"));
+    assert!(compare_at(&scop, &plan, &[40, 90]) > 0);
+}
+
+#[test]
 fn vectors_that_start_on_a_diagonal_start_at_a_multiple_of_their_lanes() {
     let (scop, plan) = usual_plan(
         "scop 1 params n, m; context n >= 1 and m >= 1; array f64 A[][n], R[][n];

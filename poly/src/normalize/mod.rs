@@ -5,6 +5,7 @@
 
 pub mod split;
 
+mod branches;
 mod coalesce;
 mod dead;
 mod domains;
@@ -67,6 +68,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
         }
         dead::remove(&mut scop, &flow)?;
     }
+    branches::flatten(&mut scop, &flow)?;
     fold::expressions(&mut scop);
     rebase::loops(&mut scop);
     expand::temporaries(&mut scop, &flow)?;

@@ -53,21 +53,35 @@ pub fn to_selections(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
 
 /// Whether the value has no call and no division, and reads only cells that are sure to exist.
 fn can_speculate(scop: &Scop, flow: &Dataflow, id: StatementId) -> Result<bool> {
-    use Operator::{SDiv, SRem, UDiv, URem};
     let statement = &scop[id];
-    let divides = statement.value.nodes().iter().any(|node| matches!(node.op, Op::Apply(SDiv | SRem | UDiv | URem)));
-    if divides || super::has_calls(statement) {
+    if may_trap(statement) {
         return Ok(false);
     }
     let is_tested = |cell| statement.predicate.iter().flat_map(Expr::reads).any(|other| other == cell);
     for cell in statement.value.reads().filter(|&cell| !is_scalar(scop, cell) && !is_tested(cell)) {
-        let was_written =
-            |piece: &Piece| piece.writer.as_ref().is_some_and(|at| scop[at.statement].predicate.is_none());
-        if !scop.is_written(cell.array) || !flow.sources(scop, id, cell)?.iter().all(was_written) {
+        if !scop.is_written(cell.array) || !flow.sources(scop, id, cell)?.iter().all(|each| was_written(scop, each)) {
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+pub fn may_trap(statement: &Statement) -> bool {
+    use Operator::{SDiv, SRem, UDiv, URem};
+    let divides = statement.value.nodes().iter().any(|node| matches!(node.op, Op::Apply(SDiv | SRem | UDiv | URem)));
+    divides || super::has_calls(statement)
+}
+
+/// Whether a source proves that its cell exists.
+pub fn was_written(scop: &Scop, source: &Piece) -> bool {
+    source.writer.as_ref().is_some_and(|at| scop[at.statement].predicate.is_none())
+}
+
+/// Whether one of the predicates holds, however their tests come out.
+pub fn is_exhaustive(predicates: &[Expr]) -> bool {
+    let mut tests = Vec::new();
+    let formulas: Vec<_> = predicates.iter().map(|predicate| Formula::of(predicate, &mut tests)).collect();
+    tests.len() <= MAX_TESTS && (0..1 << tests.len()).all(|outcomes| formulas.iter().any(|each| each.holds(outcomes)))
 }
 
 /// Whether every read gets a value that was written since the first user, in the same iteration.

@@ -57,7 +57,21 @@ fn alignment(w: &mut Writer) -> Vec<Statement> {
     w.bounded_by(4);
     let cost = Expr::Select(Box::new([s.at([i - 1]), t.at([j - 1]), c(2), c(0)]));
     let gap = table.at([i - 1, j]).combine(best, table.at([i, j - 1])) + c(1);
-    let update = table.at([i, j]).set(gap.combine(best, table.at([i - 1, j - 1]) + cost));
+    let [cell, up_left, above, left] = [[i, j], [i - 1, j - 1], [i - 1, j], [i, j - 1]].map(|at| table.at(at));
+    let either = |a: Expr, b: Expr, then, otherwise| Statement::If(Condition::Less(w.element, a, b), then, otherwise);
+    let on_match = |otherwise| either(s.at([i - 1]), t.at([j - 1]), vec![cell.set(up_left.clone() + c(1))], otherwise);
+    let updates = [
+        cell.set(gap.clone().combine(best, up_left.clone() + cost)),
+        on_match(vec![cell.set(gap)]),
+        on_match(vec![either(
+            above.clone(),
+            left.clone(),
+            vec![cell.set(left.clone())],
+            vec![cell.set(above.clone())],
+        )]),
+        on_match(vec![either(above.clone(), left.clone(), vec![cell.set(left)], Vec::new())]),
+    ];
+    let update = w.shuffled(updates).swap_remove(0);
     let fill = nest(&w.shuffled([(i, 1.into(), n + 1), (j, 1.into(), m + 1)]), vec![update]);
     let edges = vec![
         up(i, 0, n + 1, [table.at([i, zero]).set(Expr::Index(i))]),
