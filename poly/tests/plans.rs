@@ -81,6 +81,13 @@ fn a_table_of_branches_runs_as_a_wavefront() {
 }
 
 #[test]
+fn elimination_gets_a_register_tile_beside_the_pivots_column() {
+    let (scop, plan) = usual_plan(include_str!("lifted/elimination.scop"));
+    assert!(plan.reports[0].to_string().contains("register tile"), "{plan}");
+    assert!(compare_at(&scop, &plan, &[29]) > 0);
+}
+
+#[test]
 fn vectors_that_start_on_a_diagonal_start_at_a_multiple_of_their_lanes() {
     let (scop, plan) = usual_plan(
         "scop 1 params n, m; context n >= 1 and m >= 1; array f64 A[][n], R[][n];

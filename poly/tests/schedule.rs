@@ -153,6 +153,12 @@ fn small_products_keep_their_original_code() {
 }
 
 #[test]
+fn small_factorizations_keep_their_original_code() {
+    let plan = check(&model("cholesky"), &[]);
+    assert!(!plan.entry.holds(&|_| 50) && plan.entry.holds(&|_| 120));
+}
+
+#[test]
 fn what_llvm_does_well_is_left_alone() {
     let text = "scop 1\nparams n;\ncontext n >= 1;\narray f64 A[][n], B[][n];
         for i: 0 <= i < n { for j: 0 <= j < n { A[i][j] = A[i][j] + B[i][j]; } }";

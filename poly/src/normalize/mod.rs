@@ -69,6 +69,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
         dead::remove(&mut scop, &flow)?;
     }
     branches::flatten(&mut scop, &flow)?;
+    pieces::peel_pivots(&mut scop);
     fold::expressions(&mut scop);
     rebase::loops(&mut scop);
     expand::temporaries(&mut scop, &flow)?;

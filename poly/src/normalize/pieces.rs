@@ -1,10 +1,10 @@
 //! Splits index sets where an affine condition hides a simple statement or a convex domain.
 
-use super::{Flow, domains, has_calls, replace, scalars, users, writers};
+use super::{Flow, domains, has_calls, is_counter_from, is_scalar, replace, scalars, users, writers};
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
 use crate::dataflow::{Dataflow, conjuncts};
-use crate::model::{LoopId, Scop, Statement};
+use crate::model::{LoopId, Scop, Statement, StatementId};
 
 /// The most statements that splitting may leave in one loop, and in the SCoP.
 const MAX_IN_LOOP: usize = 9;
@@ -67,6 +67,35 @@ pub fn loops_with_gaps(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Takes the first iteration out of an update that begins with the cell from which its factor came, as Gaussian
+/// elimination does. The rest then stays clear of the pivot's column, and can have a register tile.
+pub fn peel_pivots(scop: &mut Scop) {
+    for id in (0..scop.statements.len()).rev().map(StatementId) {
+        let update = scop[id].clone();
+        let Some(inner) = update.depth().checked_sub(1).filter(|&inner| inner >= 2) else { continue };
+        let counter = Var::Counter(inner);
+        let is_alone = scop.statement_ids().all(|other| other == id || scop.common_depth(id, other) <= inner);
+        let Some(bounds) = update.domain.inequalities().filter(|_| is_alone) else { continue };
+        let mut lower = bounds.iter().filter(|bound| bound.coefficient(counter) > 0);
+        let (Some(lowest), None) = (lower.next(), lower.next()) else { continue };
+        let start = Int::from(counter) - lowest;
+        let first = update.substitute(&|var| (var == counter).then(|| start.clone()));
+        let gives_factor = |other: &Statement| {
+            other.loops == update.loops[..inner]
+                && is_scalar(scop, &other.write)
+                && other.reads().any(|cell| *cell == first.write)
+                && update.reads().any(|cell| *cell == other.write)
+        };
+        let is_on_diagonal = !start.uses(counter) && start.mentions(&is_counter_from(0));
+        if is_on_diagonal && scop.statements[..id.0].iter().any(gives_factor) {
+            let others =
+                conjuncts(&update.domain).iter().filter(|part| part.inequalities() != Some(vec![lowest.clone()]));
+            scop[id].domain = Cond::all(others.cloned()) & lowest.clone().at_least(1);
+            scop.statements.insert(id.0, Statement { loops: update.loops[..inner].to_vec(), ..first });
+        }
+    }
 }
 
 /// A choice between two parts that all of `body` share, and those parts in the order in which the loop meets them.

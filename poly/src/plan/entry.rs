@@ -5,8 +5,9 @@ use super::lower::Scope;
 use super::range;
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
-use crate::model::StatementId;
+use crate::model::{Expr, LoopId, Node, Op, Operator, Scop, Statement, StatementId};
 use crate::schedule::cost::{Model, Stride, kernel_counters};
+use crate::schedule::storage::is_per_point;
 use crate::schedule::{Kernel, Loop, Tree};
 
 /// The cycles that the guard, the call and the edges of the tiles must be won back from.
@@ -22,6 +23,8 @@ const SHORTEST_RUN: i64 = 8;
 /// For each point in the band that a slanted bound leaves outside the cores, and for packing one cell.
 const SLANT_CYCLES: f64 = 5.0;
 const PACKING_CYCLES: f64 = 3.0;
+/// The least side of a domain with a diagonal across each loop, for narrow and for wide blocks.
+const SIMPLEX_SIDE: std::ops::Range<f64> = 64.0..112.0;
 /// The cycles that a loop must take to repay waking the threads.
 const THREAD_OVERHEAD: f64 = 40_000.0;
 /// Extents are capped so that their product cannot overflow.
@@ -97,7 +100,11 @@ fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64;
     let unboxed = if is_boxed { &inner[..1] } else { inner };
     let is_slanted =
         unboxed.iter().any(|&counter| block.iter().any(|&other| profile.slanted_edges(counter, other) >= 0.5));
+    let is_tied = |(own, ties): (usize, &Vec<usize>)| ties.iter().enumerate().any(|(other, &n)| other != own && n > 0);
+    let is_simplex = profile.slants.len() == 3 && profile.slants.iter().enumerate().all(is_tied);
     let least = |size: f64| match () {
+        // Most blocks of a small factorization touch a diagonal.
+        () if is_simplex => (6.0 * size).clamp(SIMPLEX_SIDE.start, SIMPLEX_SIDE.end),
         // A band along the slant runs as scalar code.
         () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.3)).max(1.0),
         // A partial block wastes its lanes, and its panels serve fewer points.
@@ -128,6 +135,41 @@ fn has_core(model: &Model, kernel: &Kernel, extents: &[Int]) -> Result<Cond> {
         }
     }
     Ok(all)
+}
+
+/// A loop around the deepest stores that one test of the data decides as a whole, as in a product that skips zeros.
+/// New loops would make that test at each point, and lose by any factor on sparse data.
+pub(super) fn skipped_loop(scop: &Scop) -> Option<LoopId> {
+    let deepest = scop.statements.iter().map(Statement::depth).max().filter(|&depth| depth > 1)?;
+    let counter = Var::Counter(deepest - 1);
+    let is_skipped = |statement: &&Statement| {
+        let Some(predicate) = &statement.predicate else { return false };
+        let mut tests = vec![predicate.root()];
+        while let Some(test) = tests.pop() {
+            match (&predicate[test].op, &predicate[test].operands[..]) {
+                (Op::Apply(Operator::And), &[a, b]) => tests.extend([a, b]),
+                (Op::Apply(Operator::Select), &[a, b, no]) if predicate[no].op == Op::Constant(0) => {
+                    tests.extend([a, b])
+                }
+                _ if is_steady(&predicate.rooted_at(test), counter) => return true,
+                _ => {}
+            }
+        }
+        false
+    };
+    let mut stores =
+        scop.statements.iter().filter(|each| each.depth() == deepest && !is_per_point(scop, each.write.array));
+    stores.find(is_skipped).map(|statement| statement.loops[deepest - 1])
+}
+
+/// Whether an expression reads memory, and the same cells throughout the loop over `counter`.
+fn is_steady(expr: &Expr, counter: Var) -> bool {
+    let moves = |node: &Node| match &node.op {
+        Op::Read(access) => access.subscripts.iter().any(|value| value.uses(counter)),
+        Op::Index(value) => value.uses(counter),
+        _ => false,
+    };
+    expr.reads().next().is_some() && !expr.nodes().iter().any(moves)
 }
 
 /// Whether one execution of a loop has enough work for several threads.

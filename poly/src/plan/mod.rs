@@ -55,6 +55,14 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Plan> {
     if scop.statements.is_empty() {
         return Err(Error::NoGain("no statement ever runs".into()));
     }
+    if !options.force
+        && let Some(skipped) = entry::skipped_loop(scop)
+    {
+        return Err(Error::NoGain(format!(
+            "a test of the data skips loop {}, maybe most of the time",
+            scop[skipped].name
+        )));
+    }
     let block = options.tile_size.unwrap_or(PIVOT_BLOCK);
     if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))?
         && (options.force || split.is_long != Cond::FALSE)

@@ -3,6 +3,7 @@
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_poly::arith::{Atom, Cond, Int, Var};
+use tessel_poly::isl;
 
 use super::integers::{Affine, Need, Needs, Number, as_var, require, require_if};
 use super::symbols::{Base, is_base, split_pointer};
@@ -46,11 +47,23 @@ impl Lifter<'_> {
             let number = self.number(*value, scope, &mut own)?;
             require_if(needs, &taken, own);
             result = Some(match result {
+                Some(later) if self.is_folded(&number, &later, &taken, scope) => later,
+                Some(later) if self.is_folded(&later, &number, &!taken.clone(), scope) => number,
                 Some(later) => self.either(taken, number, later)?,
                 None => number,
             });
         }
         Ok(result.expect("a phi has an arm"))
+    }
+
+    /// Whether `constant` is what `general` comes to on a path, as where LLVM has folded `j + 1` under `j == 0`.
+    fn is_folded(&self, constant: &Number, general: &Number, path: &Cond, scope: Option<BlockId>) -> bool {
+        let counting = Cond::all((0..self.region.depth(scope)).map(|depth| Int::counter(depth).at_least(0)));
+        constant.value.as_constant().is_some()
+            && varies(&general.value)
+            && general.value.is_linear()
+            && !general.value.mentions(&is_base)
+            && isl::implies(&(path.clone() & counting), &general.value.clone().equals(&constant.value)) == Ok(true)
     }
 
     /// A phi's distinct values on these edges, each with the way to it from the last decision that all share.
@@ -121,7 +134,15 @@ impl Lifter<'_> {
         let next = self.going_on(header, |this| this.merged(phi, &back, Some(header), &mut later));
         self.pending.pop();
 
-        let (next, own) = (next?, as_var(&self.symbols.base(Base::Pending(phi))).expect("a base is a variable"));
+        let own = as_var(&self.symbols.base(Base::Pending(phi))).expect("a base is a variable");
+        let next = match next {
+            Err(Cause::Pointer) if phi.kind() != Kind::Pointer => {
+                later.clear();
+                let (step, signed) = self.step_on_every_path(phi, header, &start.value, &mut later)?;
+                Number { value: Int::from(own) + step, signed }
+            }
+            next => next?,
+        };
         let step = next.value.clone() - own;
         let value = if !step.mentions(&|var| var == own || is_base(var)) && !varies(&step) {
             start.value + step * counter
@@ -140,6 +161,27 @@ impl Lifter<'_> {
             require(needs, Need { holds, at, ..need });
         }
         Ok(Number { value, signed: start.signed && next.signed })
+    }
+
+    /// For a counter whose next value depends on tests of itself: guesses its step, and proves that by induction.
+    fn step_on_every_path(
+        &mut self,
+        phi: Value,
+        header: BlockId,
+        start: &Int,
+        needs: &mut Needs,
+    ) -> Affine<(i64, bool)> {
+        let operands = |value: Value| if value.is(Opcode::Phi) { value.operands() } else { Vec::new() };
+        let arms = operands(phi).into_iter().flat_map(operands).flat_map(|arm| [vec![arm], operands(arm)].concat());
+        let mut sums = arms.filter(|arm| arm.is(Opcode::Add) && arm.operand(0) == phi);
+        let step = sums.find_map(|sum| sum.operand(1).as_int()).filter(|step| step.unsigned_abs() < 1 << 20);
+        let (step, back) = (step.ok_or(Cause::Carried)?, self.region.back_edges(header));
+        let value = start.clone() + Int::counter(self.region.loop_at(header).depth) * step;
+        let next = self.going_on(header, |this| {
+            this.memo.numbers.insert(phi, Ok((Number { value: value.clone(), signed: true }, Needs::new())));
+            this.merged(phi, &back, Some(header), needs)
+        })?;
+        if next.value == value + step { Ok((step, next.signed)) } else { Err(Cause::Carried) }
     }
 
     /// Works something out for the iterations after which a loop goes on, and forgets what it finds on the way.

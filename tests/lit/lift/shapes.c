@@ -164,7 +164,23 @@ KERNEL(scoped_subscript) {
   return 0;
 }
 
-// CHECK: kernel_three_buffers:0: fast={{[1-9]}}
+// LLVM copies `j + 1` into the path that skips the first inner loop, and folds it to 1 there.
+// CHECK: kernel_threaded_counter:0: fast={{[1-9]}}
+KERNEL(threaded_counter) {
+  for (int j = 0; j < n; j++) {
+    unsigned d = a[j][j];
+    for (int k = 0; k < j; k++) d -= b[j][k] * b[k][k];
+    b[j][j] = d;
+    for (int i = j + 1; i < n; i++) {
+      unsigned s = a[i][j];
+      for (int k = 0; k < j; k++) s -= b[i][k] * b[j][k];
+      b[i][j] = s ^ d;
+    }
+  }
+  return 0;
+}
+
+// CHECK-NEXT: kernel_three_buffers:0: fast={{[1-9]}}
 KERNEL(three_buffers) {
   unsigned *old = a[0], *now = b[0], *next = a[W / 2];
   for (int t = 0; t < n; t++) {
@@ -188,7 +204,7 @@ int main(void) {
   unsigned (*const kernels[])(Grid, Grid, int, int) = {
       kernel_affine_break, kernel_band, kernel_data_branches, kernel_data_switch, kernel_do_while, kernel_errno_order,
       kernel_fibonacci, kernel_guarded_loop, kernel_last_pointer, kernel_negative_quotient, kernel_parametric_step,
-      kernel_periodic, kernel_row_transfers, kernel_scoped_subscript, kernel_three_buffers};
+      kernel_periodic, kernel_row_transfers, kernel_scoped_subscript, kernel_threaded_counter, kernel_three_buffers};
   unsigned seed = 1;
   for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++)
     for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {

@@ -190,6 +190,16 @@ void no_gain(int n, double a[n][n]) {
   NEST a[i][j] += 1;
 }
 
+void skips_zeros(int n, double a[n][n], double b[n][n], double c[n][n]) {
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: no new order is expected to be faster: a test of the data skips loop k, maybe most of the time
+  NEST {
+    double factor = a[i][j];
+    if (factor != 0)
+      for (int k = 0; k < n; k++)
+        c[i][k] += factor * b[j][k];
+  }
+}
+
 #define FOUR(k) a[k][j * 64 + i] += 1, a[k + 1][j * 64 + i] += 1, a[k + 2][j * 64 + i] += 1, a[k + 3][j * 64 + i] += 1
 void limit(int n, double **a) {
   // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: it has more than 32 arrays; split it into smaller nests

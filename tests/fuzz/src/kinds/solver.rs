@@ -47,7 +47,7 @@ pub fn factorization(w: &mut Writer) -> Vec<Statement> {
     let ([n], [i, j, k]) = (sizes(), counters());
     let a = dominant(w);
     let (zero, cell) = (Affine::from(0), a.at([i, j]));
-    match w.rng.u32(..5) {
+    match w.rng.u32(..7) {
         0 => {
             let term = a.at([i, k]) * a.at([k, j]);
             let lower = [reduce(w, cell.clone(), k, zero, j, term.clone()), vec![cell.update(Div, a.at([j, j]))]];
@@ -70,6 +70,18 @@ pub fn factorization(w: &mut Writer) -> Vec<Statement> {
             let scale = up(i, k + 1, n, [a.at([i, k]).update(Div, a.at([k, k]))]);
             let update = up(j, k + 1, i + 1, [cell.update(Sub, a.at([i, k]) * a.at([j, k]))]);
             vec![up(k, 0, n, [root, scale, up(i, k + 1, n, [update])])]
+        }
+        4 => {
+            let (factor, side) = (w.local(0).get(), w.array(1));
+            let update = up(j, w.pick(&[k, k, k + 1, zero]), n, [cell.update(Sub, factor.clone() * a.at([k, j]))]);
+            let carry = side.at([i]).update(Sub, factor.clone() * side.at([k]));
+            vec![up(k, 0, n, [up(i, k + 1, n, [factor.set(a.at([i, k]) / a.at([k, k])), update, carry])])]
+        }
+        5 => {
+            let square = reduce(w, a.at([j, j]), k, zero, j, a.at([j, k]) * a.at([j, k]));
+            let below = reduce(w, cell.clone(), k, zero, j, a.at([i, k]) * a.at([j, k]));
+            let column = up(i, j + 1, n, [below, vec![cell.update(Div, a.at([j, j]))]].concat());
+            vec![up(j, 0, n, [square, vec![column]].concat())]
         }
         _ => orthogonalization(w, a),
     }
