@@ -12,9 +12,8 @@ pub fn rename(scop: &mut Scop, lifted: &Lifted) {
     let mut renamed = scop.loops.clone();
     for each in &mut renamed {
         let is_there = |place: &Place| (place.line(), place.column()) == (each.location.line, each.location.column);
-        let mut places = lifted.bindings.loops.iter().filter_map(|source| source.place);
-        let Some(place) = places.find(|place| place.frames().any(|frame| is_there(&frame))) else { continue };
-        let Some(place) = place.in_user_code().filter(|place| place.file().is_file()) else { continue };
+        let mut places = lifted.bindings.loops.iter().filter_map(|source| source.place?.in_user_code());
+        let Some(place) = places.find(is_there).filter(|place| place.file().is_file()) else { continue };
         let text =
             files.entry(place.file()).or_insert_with_key(|file| std::fs::read_to_string(file).unwrap_or_default());
         if let Some(name) = text.lines().nth(place.line() as usize - 1).and_then(declared_counter) {

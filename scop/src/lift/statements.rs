@@ -307,8 +307,7 @@ impl<'l, 'a> Builder<'l, 'a> {
         loops.reverse();
         let calls_libm = |node: &Node| matches!(node.op, Op::Call(_) | Op::RareCall { part: None, .. });
         let ordered = self.errno_is_ordered && value.nodes().iter().any(calls_libm);
-        let location =
-            super::finish::location(origin.with_line().place().map(|place| place.in_user_code().unwrap_or(place)));
+        let location = super::finish::location(origin.with_line().place());
         let statement = Statement { loops, domain: Cond::TRUE, write, value, predicate, ordered, location, origin: 0 };
         self.body.drafts.push(Draft { statement, space: self.lifter.space(site)?, site: site.clone(), origin });
         limits::STATEMENTS.admits(self.body.drafts.len())?;
