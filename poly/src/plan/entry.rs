@@ -64,7 +64,7 @@ pub(super) fn threshold(model: &Model, tree: &Tree, boxes: &[Boxed]) -> Result<C
     if before >= COMPUTE_GAIN * after {
         // Short loops overlap in the processor, so only part of the saving at large sizes is there at small ones.
         let points = overhead / (0.5 * saving);
-        return Ok(shape & product(&extents).at_least((points as i64).max(256)));
+        return Ok(tightest(shape) & product(&extents).at_least((points as i64).max(256)));
     }
     let in_memory = profile.references.iter().filter(|each| !each.per_point);
     let moving = |each: &crate::schedule::cost::Reference| {
@@ -72,8 +72,18 @@ pub(super) fn threshold(model: &Model, tree: &Tree, boxes: &[Boxed]) -> Result<C
     };
     let (counters, bytes) =
         in_memory.map(|each| (moving(each), each.bytes)).max_by_key(|each| each.0.len()).unwrap_or((Vec::new(), 1));
-    Ok(shape
+    Ok(tightest(shape)
         & product(counters.iter().map(|&counter| &extents[counter])).at_least((model.machine.l2_bytes / bytes) as i64))
+}
+
+/// Of the bounds on one size, only the tightest, so that a tiny call fails the guard's first comparison.
+fn tightest(bounds: Cond) -> Cond {
+    let bounds = bounds.into_conjuncts();
+    let is_looser = |bound: &Cond, other: &Cond| match (bound, other) {
+        (Cond::NonNegative(bound), Cond::NonNegative(other)) => (bound.clone() - other).as_constant() > Some(0),
+        _ => false,
+    };
+    Cond::all(bounds.iter().filter(|bound| !bounds.iter().any(|other| is_looser(bound, other))).cloned())
 }
 
 /// Partial blocks are copied cell by cell, which weighs more for wide blocks, triangles and transposed operands.
