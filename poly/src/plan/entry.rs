@@ -5,9 +5,8 @@ use super::lower::Scope;
 use super::range;
 use crate::Result;
 use crate::arith::{Cond, Int, Var};
-use crate::model::{Expr, LoopId, Node, Op, Operator, Scop, Statement, StatementId};
+use crate::model::StatementId;
 use crate::schedule::cost::{Model, Stride, kernel_counters};
-use crate::schedule::storage::is_per_point;
 use crate::schedule::{Kernel, Loop, Tree};
 
 /// The cycles that the guard, the call and the edges of the tiles must be won back from.
@@ -145,41 +144,6 @@ fn has_core(model: &Model, kernel: &Kernel, extents: &[Int]) -> Result<Cond> {
         }
     }
     Ok(all)
-}
-
-/// A loop around the deepest stores that one test of the data decides as a whole, as in a product that skips zeros.
-/// New loops would make that test at each point, and lose by any factor on sparse data.
-pub(super) fn skipped_loop(scop: &Scop) -> Option<LoopId> {
-    let deepest = scop.statements.iter().map(Statement::depth).max().filter(|&depth| depth > 1)?;
-    let counter = Var::Counter(deepest - 1);
-    let is_skipped = |statement: &&Statement| {
-        let Some(predicate) = &statement.predicate else { return false };
-        let mut tests = vec![predicate.root()];
-        while let Some(test) = tests.pop() {
-            match (&predicate[test].op, &predicate[test].operands[..]) {
-                (Op::Apply(Operator::And), &[a, b]) => tests.extend([a, b]),
-                (Op::Apply(Operator::Select), &[a, b, no]) if predicate[no].op == Op::Constant(0) => {
-                    tests.extend([a, b])
-                }
-                _ if is_steady(&predicate.rooted_at(test), counter) => return true,
-                _ => {}
-            }
-        }
-        false
-    };
-    let mut stores =
-        scop.statements.iter().filter(|each| each.depth() == deepest && !is_per_point(scop, each.write.array));
-    stores.find(is_skipped).map(|statement| statement.loops[deepest - 1])
-}
-
-/// Whether an expression reads memory, and the same cells throughout the loop over `counter`.
-fn is_steady(expr: &Expr, counter: Var) -> bool {
-    let moves = |node: &Node| match &node.op {
-        Op::Read(access) => access.subscripts.iter().any(|value| value.uses(counter)),
-        Op::Index(value) => value.uses(counter),
-        _ => false,
-    };
-    expr.reads().next().is_some() && !expr.nodes().iter().any(moves)
 }
 
 /// Whether one execution of a loop has enough work for several threads.

@@ -11,6 +11,7 @@ mod panels;
 mod print;
 mod range;
 mod report;
+mod skips;
 mod steps;
 
 pub use report::Report;
@@ -56,7 +57,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Plan> {
         return Err(Error::NoGain("no statement ever runs".into()));
     }
     if !options.force
-        && let Some(skipped) = entry::skipped_loop(scop)
+        && let Some(skipped) = skips::skipped_loop(scop)
     {
         return Err(Error::NoGain(format!(
             "a test of the data skips loop {}, maybe most of the time",
