@@ -112,9 +112,13 @@ impl Shape {
 }
 
 impl Model<'_> {
-    /// The lanes of the widest vector for these statements.
+    /// The lanes of the widest vector that pays for these statements. Neighbours in a row cannot all be aligned, and
+    /// a core that prefers narrow vectors takes longer for a wide one across two cache lines than for its halves.
     pub fn lanes(&self, body: &[StatementId]) -> usize {
-        self.lanes_in(self.machine.vector_bytes, body)
+        match body.iter().any(|&id| self.profile(id).touches_neighbours()) {
+            true => self.preferred_lanes(body),
+            false => self.lanes_in(self.machine.vector_bytes, body),
+        }
     }
 
     /// The lanes that LLVM would give them.

@@ -200,6 +200,14 @@ impl Profile {
         (0..spans.len()).map(span).collect()
     }
 
+    /// Whether it touches several cells of the row along which it runs, as a stencil does.
+    pub fn touches_neighbours(&self) -> bool {
+        self.references.iter().any(|first| {
+            let mut along = (0..first.strides.len()).filter(|&counter| first.strides[counter] == Stride::Unit);
+            along.any(|counter| self.references.iter().any(|other| other.lag_behind(first, counter).is_some()))
+        })
+    }
+
     pub fn write(&self) -> &Reference {
         &self.references[0]
     }
