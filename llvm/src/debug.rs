@@ -86,6 +86,11 @@ impl Place {
         })
     }
 
+    /// The place to show the user: in their own code where there is one, and otherwise this one.
+    pub fn shown(self) -> Place {
+        self.in_user_code().unwrap_or(self)
+    }
+
     /// This place, then the calls through which it was inlined, innermost first.
     pub fn frames(self) -> impl Iterator<Item = Place> {
         // SAFETY: a DILocation is inlined at null or at another DILocation.

@@ -37,7 +37,7 @@ pub fn connect<'ctx>(
 ) -> Connection<'ctx> {
     let (bindings, context) = (&lifted.bindings, host.get_type().get_context());
     let place = bindings.loops[0].place;
-    let line = place.map_or(0, |place| place.in_user_code().unwrap_or(place).line());
+    let line = place.map_or(0, |place| place.shown().line());
     let before = edit::split_predecessors(bindings.entry, &bindings.entering);
     let mut emitter = Emitter {
         host,

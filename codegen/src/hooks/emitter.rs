@@ -77,7 +77,7 @@ impl<'ctx> Emitter<'ctx> {
 
     /// Adds a site at the place of `source`, and gives its number.
     pub fn site(&mut self, role: Role, source: Value, cells: &Cells) -> IntValue<'ctx> {
-        let (line, column) = source.place().map(in_user_code).map_or((0, 0), |place| (place.line(), place.column()));
+        let (line, column) = source.place().map(Place::shown).map_or((0, 0), |place| (place.line(), place.column()));
         let bulk = cells.bytes.get_zero_extended_constant() != Some(cells.size.into());
         self.sites.push(Site { role, line, column, bytes: cells.size, bulk });
         self.context.i32_type().const_int(self.sites.len() as u64 - 1, false)
@@ -140,7 +140,7 @@ impl<'ctx> Emitter<'ctx> {
 
     /// Stores the description, and has it written at exit even if the program never comes to the nest.
     pub fn finish(mut self, place: Option<Place>, subject: Subject) -> Built {
-        let (function, place) = (demangle(&self.host.get_name().to_string_lossy()), place.map(in_user_code));
+        let (function, place) = (demangle(&self.host.get_name().to_string_lossy()), place.map(Place::shown));
         let (file, line) = place.map(|place| (place.file().display().to_string(), place.line())).unwrap_or_default();
         let nest = Nest { function, file, line, subject, sites: std::mem::take(&mut self.sites) };
         let pointer = self.context.ptr_type(AddressSpace::default());
@@ -154,8 +154,4 @@ impl<'ctx> Emitter<'ctx> {
         tessel_llvm::edit::forget_effects(self.host);
         Ok(())
     }
-}
-
-fn in_user_code(place: Place) -> Place {
-    place.in_user_code().unwrap_or(place)
 }

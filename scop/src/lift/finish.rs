@@ -22,7 +22,7 @@ use crate::polynomial::{any_constraint, unfolded, weight};
 use crate::{Bindings, Cause, Obstacle, limits};
 
 pub fn location(place: Option<Place>) -> model::Location {
-    let place = place.map(|place| place.in_user_code().unwrap_or(place));
+    let place = place.map(Place::shown);
     place.map_or_else(model::Location::default, |place| model::Location { line: place.line(), column: place.column() })
 }
 
