@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use tessel_poly::export::{self, Format};
+use tessel_tools::export::{self, Format};
 
 use crate::explain::single_unit;
 use crate::host::concat;

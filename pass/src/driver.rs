@@ -2,17 +2,18 @@
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
+use tessel_analysis::dataflow;
 use tessel_codegen::hooks::{self, Watchlist};
 use tessel_codegen::{body, guard, libc};
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::ir::Block;
-use tessel_poly::arith::Cond;
-use tessel_poly::machine::Options;
-use tessel_poly::model::Scop;
-use tessel_poly::plan::{self, Plan};
-use tessel_poly::recipe::Step;
-use tessel_poly::{Error, dataflow, export, isl, normalize};
+use tessel_model::arith::Cond;
+use tessel_model::{Error, Scop, isl};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
+use tessel_search::recipe::Step;
+use tessel_search::{Options, Plan};
+use tessel_tools::export;
+use tessel_transform::normalize;
 
 use crate::export::Exporter;
 use crate::remarks::{self, Remark};
@@ -148,7 +149,7 @@ impl Driver<'_, '_> {
         remarks::note(&lifted, &scop, Some(&plan));
         match self.mode {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
-            Mode::PrintAst => self.print(chain, &plan.to_string()),
+            Mode::PrintAst => self.print(chain, &plan.program.to_string()),
             _ => tracing::info_span!("codegen").in_scope(|| self.rewrite(&lifted, &plan, !steps.is_empty()))?,
         }
         Ok(())
@@ -158,11 +159,11 @@ impl Driver<'_, '_> {
         let (function, options) = (self.survey.function, &self.settings.options);
         let options =
             Options { parallel: options.parallel && !tessel_scop::is_openmp_share(function), ..options.clone() };
-        let machine = self.settings.machine(function, self.analyses);
+        let target = self.settings.target(function, self.analyses);
         if steps.is_empty() {
-            return plan::plan(scop, &machine, &options);
+            return tessel_search::plan(scop, &target, &options);
         }
-        plan::requested(scop, steps, &machine, &options).map_err(|error| self.requests.refuse(error))
+        tessel_search::requested(scop, steps, &target, &options).map_err(|error| self.requests.refuse(error))
     }
 
     fn rewrite(&mut self, lifted: &Lifted, plan: &Plan, is_requested: bool) -> Result<(), Refusal> {
@@ -176,7 +177,7 @@ impl Driver<'_, '_> {
         let sources: Vec<_> =
             lifted.bindings.origins.iter().map(|origin| origin.with_line().as_instruction()).collect();
         let host = body::Host { function, analyses: self.analyses, sources: &sources };
-        let body = body::emit(plan, &host).map_err(|error| Obstacle::Emission(error.to_string()))?;
+        let body = body::emit(&plan.program, &host).map_err(|error| Obstacle::Emission(error.to_string()))?;
         let long_rows = lifted.guard.long_rows.clone().filter(|_| !self.settings.options.force && !is_requested);
         let size = plan.entry.clone() & Cond::all(long_rows);
 
@@ -186,7 +187,7 @@ impl Driver<'_, '_> {
             hooks::trace_scop(function, lifted, &connection);
         }
         for report in &plan.reports {
-            let place = lifted.bindings.place_of(plan.scop[report.nest].location);
+            let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
             remarks::report(function, Remark::optimized(place, report.to_string()));
         }
         Ok(())

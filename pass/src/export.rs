@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use inkwell::values::FunctionValue;
 use tessel_llvm::remark;
-use tessel_poly::export::{self, Format};
-use tessel_poly::model::Scop;
+use tessel_model::Scop;
+use tessel_tools::export::{self, Format};
 
 use crate::settings::Settings;
 

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use inkwell::values::FunctionValue;
 use tessel_llvm::debug::Place;
 use tessel_llvm::{ir, remark};
-use tessel_poly::Error;
-use tessel_poly::model::Scop;
-use tessel_poly::recipe::{Recipe, Schedules, Step};
+use tessel_model::{Error, Scop};
+use tessel_search::recipe::{Recipe, Schedules, Step};
 
 pub struct Requests<'a, 'ctx> {
     function: FunctionValue<'ctx>,

@@ -6,12 +6,12 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use inkwell::values::FunctionValue;
 use regex_lite::Regex;
+use tessel_cost::Target;
 use tessel_llvm::AnalysisManager;
-use tessel_llvm::target::Target;
-use tessel_poly::export::Format;
-use tessel_poly::machine::{BoxMode, Machine, Options};
-use tessel_poly::recipe::Schedules;
-use tessel_poly::text::ParseError;
+use tessel_model::text::ParseError;
+use tessel_search::recipe::Schedules;
+use tessel_search::{BoxMode, Options};
+use tessel_tools::export::Format;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -22,7 +22,7 @@ pub struct Settings {
     pub format: Option<Format>,
     pub trace: bool,
     pub count: bool,
-    /// The directory that gets a machine-readable report for each module.
+    /// The directory that gets a target-readable report for each module.
     pub report: Option<PathBuf>,
     only: Option<Regex>,
     skip: Option<Regex>,
@@ -82,12 +82,12 @@ impl Settings {
     }
 
     /// The function's target, with the user's overrides.
-    pub fn machine(&self, function: FunctionValue, analyses: AnalysisManager) -> Machine {
-        let (target, usual) = (Target::of(function, analyses), Machine::default());
+    pub fn target(&self, function: FunctionValue, analyses: AnalysisManager) -> Target {
+        let (target, usual) = (tessel_llvm::target::Target::of(function, analyses), Target::default());
         let stated = |size: u32| (size > 0).then_some(size as usize);
         // LLVM answers 256 KiB for every x86; the cores with wide vectors mostly have twice that or more.
         let l2_floor = if target.vector_bytes >= 32 { 512 << 10 } else { 256 << 10 };
-        let machine = Machine {
+        let target = Target {
             // Where the target has no vectors, LLVM splits ours.
             vector_bytes: self.vector_bytes.unwrap_or((target.vector_bytes as usize).max(16)),
             preferred_vector_bytes: self.vector_bytes.unwrap_or((target.preferred_vector_bytes as usize).max(16)),
@@ -97,8 +97,8 @@ impl Settings {
             l2_bytes: self.l2_bytes.unwrap_or((target.l2_bytes as usize).max(l2_floor)),
             l3_bytes: self.l3_bytes.unwrap_or(usual.l3_bytes),
         };
-        tracing::debug!(?machine);
-        machine
+        tracing::debug!(?target);
+        target
     }
 }
 

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use tessel_llvm::debug::Place;
 use tessel_llvm::ir::{Block, Value};
-use tessel_poly::arith::{Cond, Int};
-use tessel_poly::model;
+use tessel_model::arith::{Cond, Int};
 
 pub struct Bindings {
     /// The header of the first nest, and the blocks that enter it. The guard goes on those edges.
@@ -91,7 +90,7 @@ pub struct SourceLoop {
 
 impl Bindings {
     /// The start of the loop that the model puts at `location`, or else of the first loop.
-    pub fn place_of(&self, location: model::Location) -> Option<Place> {
+    pub fn place_of(&self, location: tessel_model::Location) -> Option<Place> {
         let is_there = |source: &&SourceLoop| crate::lift::location(source.place) == location;
         let transfer =
             || self.origins.iter().map(|origin| origin.place()).find(|&place| crate::lift::location(place) == location);

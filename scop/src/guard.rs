@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::ir::{Opcode, Value};
-use tessel_poly::arith::{Cond, Int, Named, Var};
+use tessel_model::arith::{Cond, Int, Named, Var};
 
 use crate::Bindings;
 use crate::bindings::{Address, Definition, Symbol};

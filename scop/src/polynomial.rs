@@ -1,6 +1,6 @@
 //! Polynomials in counters and parameters.
 
-use tessel_poly::arith::{Atom, Cond, Int, Var};
+use tessel_model::arith::{Atom, Cond, Int, Var};
 
 pub fn is_counter(var: Var) -> bool {
     matches!(var, Var::Counter(_))

@@ -69,7 +69,7 @@ pub enum Obstacle {
     #[error("{0}")]
     Emission(String),
     #[error("{0}")]
-    Analysis(#[from] tessel_poly::Error),
+    Analysis(#[from] tessel_model::Error),
 }
 
 /// Why an integer is not affine in the counters.
@@ -117,10 +117,10 @@ impl Obstacle {
             Self::Errno => "Errno",
             Self::Bisection => "Bisection",
             Self::Emission(_) => "Emission",
-            Self::Limit(_) | Self::Analysis(tessel_poly::Error::Limit { .. }) => "Limit",
-            Self::Analysis(tessel_poly::Error::Budget) => "Budget",
-            Self::Analysis(tessel_poly::Error::NoGain(_)) => "NoGain",
-            Self::Analysis(tessel_poly::Error::Refused(_)) => "Schedule",
+            Self::Limit(_) | Self::Analysis(tessel_model::Error::Limit { .. }) => "Limit",
+            Self::Analysis(tessel_model::Error::Budget) => "Budget",
+            Self::Analysis(tessel_model::Error::NoGain(_)) => "NoGain",
+            Self::Analysis(tessel_model::Error::Refused(_)) => "Schedule",
             Self::Analysis(_) => "Analysis",
         }
     }
@@ -142,7 +142,7 @@ impl fmt::Display for Refusal {
             write!(out, "at line {}, ", place.line())?;
         }
         self.obstacle.fmt(out)?;
-        if self.obstacle == Obstacle::Analysis(tessel_poly::Error::Budget) {
+        if self.obstacle == Obstacle::Analysis(tessel_model::Error::Budget) {
             out.write_str("; split it into smaller nests")?;
         }
         Ok(())

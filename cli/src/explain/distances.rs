@@ -3,10 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
-use tessel_poly::dataflow::{Dependence, Dependences, Kind};
-use tessel_poly::model::{Scop, Statement};
-use tessel_poly::text::Names;
-use tessel_poly::{Result, isl};
+use tessel_analysis::dataflow::{Dependence, Dependences, Kind};
+use tessel_model::text::Names;
+use tessel_model::{Result, Scop, Statement, isl};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Distance {

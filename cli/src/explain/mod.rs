@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
-use tessel_poly::model::Scop;
+use tessel_model::Scop;
 use tessel_report::Nest;
 
 use self::compile::Unit;

@@ -1,10 +1,9 @@
 //! SVG pictures of a nest's deepest statement: its iterations and dependences, its tiles and its inner box.
 
-use tessel_poly::arith::{Int, Var};
-use tessel_poly::dataflow::{Dependences, Kind};
-use tessel_poly::inner_box::{self, Sizes};
-use tessel_poly::model::{Scop, StatementId};
-use tessel_poly::{Result, isl};
+use tessel_analysis::dataflow::{Dependences, Kind};
+use tessel_analysis::inner_box::{self, Sizes};
+use tessel_model::arith::{Int, Var};
+use tessel_model::{Result, Scop, StatementId, isl};
 use tessel_report::{Cut, Details};
 
 use super::html::escape;
@@ -134,7 +133,7 @@ impl Subject<'_> {
     fn direction(&self, cut: &Cut) -> String {
         let terms = cut.coefficients.iter().enumerate().map(|(depth, &factor)| Int::counter(depth) * factor);
         let sum = terms.fold(Int::from(0), |sum, term| sum + term);
-        tessel_poly::arith::Named(&sum, &|var| self.scop.name(&self.scop[self.statement], var)).to_string()
+        tessel_model::arith::Named(&sum, &|var| self.scop.name(&self.scop[self.statement], var)).to_string()
     }
 
     fn picture(&self, title: &'static str, plane: &Plane, cropped: bool, shapes: String, legend: &str) -> Picture {

@@ -1,11 +1,10 @@
 //! A statement's domain at given sizes, projected on the two loops that show most of it.
 
 use isl_rs::DimType;
-use tessel_poly::arith::{Cond, Int, Var};
-use tessel_poly::dataflow::{Dependence, Kind};
-use tessel_poly::interpret::values;
-use tessel_poly::model::{Scop, StatementId};
-use tessel_poly::{Result, isl};
+use tessel_analysis::dataflow::{Dependence, Kind};
+use tessel_model::arith::{Cond, Int, Var};
+use tessel_model::{Result, Scop, StatementId, isl};
+use tessel_tools::interpret::values;
 
 /// The outer loop's counter, then the inner one's.
 pub type Point = [i64; 2];

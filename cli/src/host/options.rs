@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use tessel_poly::recipe::Schedules;
+use tessel_search::recipe::Schedules;
 
 use super::{Compiler, Language, concat};
 use crate::layout;

@@ -9,9 +9,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use tessel_poly::arith::{Cond, Int, Var};
-use tessel_poly::inner_box::{InnerBox, NamedSet, SetError, Side, Split};
-use tessel_poly::isl;
+use tessel_analysis::inner_box::{InnerBox, NamedSet, SetError, Side, Split};
+use tessel_model::arith::{Cond, Int, Var};
+use tessel_model::isl;
 
 /// Ends the work on a set that is out of reach after some seconds.
 const BUDGET: u64 = 200_000_000;

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use tessel_poly::arith::{Cond, Int, Var};
-use tessel_poly::inner_box::Side;
-use tessel_poly::isl;
+use tessel_analysis::inner_box::Side;
+use tessel_model::arith::{Cond, Int, Var};
+use tessel_model::isl;
 
 use super::Answer;
 

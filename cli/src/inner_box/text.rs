@@ -3,9 +3,9 @@
 use std::fmt::{Display, Write};
 
 use anyhow::Result;
-use tessel_poly::arith::{Cond, Named};
-use tessel_poly::inner_box::Side;
-use tessel_poly::isl::{self, Ast};
+use tessel_analysis::inner_box::Side;
+use tessel_model::arith::{Cond, Named};
+use tessel_model::isl::{self, Ast};
 
 use super::Answer;
 

@@ -1,8 +1,8 @@
 //! Where a cell lies, and scalar access to it.
 
 use tessel_llvm::emit::{Opcode, Touch, Ty, Val};
-use tessel_poly::arith::Int;
-use tessel_poly::model::{Access, ArrayId, Storage, Type};
+use tessel_model::arith::Int;
+use tessel_model::{Access, ArrayId, Storage, Type};
 
 use super::Body;
 

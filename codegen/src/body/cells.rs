@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use tessel_llvm::emit::{IntPredicate, Opcode, Val};
-use tessel_poly::model::Access;
+use tessel_model::Access;
 
 use super::Body;
 

@@ -1,7 +1,7 @@
 //! Integer expressions and conditions in 64 bits. The guard's limit on the parameters keeps bounds from overflowing.
 
 use tessel_llvm::emit::{IntPredicate, Opcode, Val};
-use tessel_poly::arith::{Atom, Cond, Int};
+use tessel_model::arith::{Atom, Cond, Int};
 
 use super::Body;
 
@@ -68,7 +68,7 @@ impl Body<'_, '_> {
 }
 
 /// The variable that is defined last. Locals are numbered from the outside in.
-fn innermost(value: &Int) -> Option<tessel_poly::arith::Var> {
+fn innermost(value: &Int) -> Option<tessel_model::arith::Var> {
     let mut last = None;
     value.visit_vars(&mut |var| last = last.max(Some(var)));
     last

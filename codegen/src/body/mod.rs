@@ -24,9 +24,9 @@ use inkwell::values::{FunctionValue, InstructionValue};
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::emit::{Emitter, Liberties, Scopes, Ty, Val};
 use tessel_llvm::plugin::module_of;
-use tessel_poly::arith::Var;
-use tessel_poly::model::{Statement, Storage, Type};
-use tessel_poly::plan::Plan;
+use tessel_loops::Program;
+use tessel_model::arith::Var;
+use tessel_model::{Statement, Storage, Type};
 
 pub use scratch::MOST_HEAP_BYTES;
 
@@ -54,7 +54,7 @@ pub enum Error {
 
 /// Adds `i1 (i64 for each parameter, each input, ptr for each array that is no temporary)`, which runs the plan and
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
-pub fn emit<'ctx>(plan: &Plan, host: &Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Error> {
+pub fn emit<'ctx>(plan: &Program, host: &Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
     if scratch::needs_heap(plan) && !crate::libc::has_heap(host.function) {
         return Err(Error::NoHeap);
@@ -125,7 +125,7 @@ fn add_function<'ctx>(host: FunctionValue<'ctx>, suffix: &str, ty: FunctionType<
 /// One function under construction.
 struct Body<'a, 'ctx> {
     ir: Emitter<'ctx>,
-    plan: &'a Plan,
+    plan: &'a Program,
     host: &'a Host<'a, 'ctx>,
     /// The parameters, and the locals in scope.
     vars: BTreeMap<Var, Val>,
@@ -141,7 +141,7 @@ struct Body<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Body<'a, 'ctx> {
-    fn new(plan: &'a Plan, host: &'a Host<'a, 'ctx>, function: FunctionValue<'ctx>) -> Self {
+    fn new(plan: &'a Program, host: &'a Host<'a, 'ctx>, function: FunctionValue<'ctx>) -> Self {
         let (ir, arrays) = (Emitter::new(function), plan.scop.arrays.len());
         // The last scope is that of the tables of rows.
         let scopes = ir.disjoint_scopes(arrays + 1);

@@ -1,8 +1,8 @@
 //! Prefetches for the accesses that the processor cannot predict: those that jump from row to row.
 
-use tessel_poly::arith::Int;
-use tessel_poly::model::{Access, Statement, Storage};
-use tessel_poly::plan::Tile;
+use tessel_loops::Tile;
+use tessel_model::arith::Int;
+use tessel_model::{Access, Statement, Storage};
 
 use super::Body;
 

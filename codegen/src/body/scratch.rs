@@ -1,8 +1,7 @@
 //! Memory for the plan's temporaries: a little on the stack, and the rest in one block from the heap.
 
 use tessel_llvm::emit::{IntPredicate, Touch, Val};
-
-use tessel_poly::plan::{Plan, Scratch, Step};
+use tessel_loops::{Program, Scratch, Step};
 
 use super::Body;
 use super::threads::Team;
@@ -14,7 +13,7 @@ const LINE: i64 = 64;
 pub(super) const PLAIN: Touch = Touch { align: 4, scopes: None };
 
 /// Each temporary, with its number of cells if it goes on the stack.
-fn placement(plan: &Plan) -> Vec<(&Scratch, Option<u64>)> {
+fn placement(plan: &Program) -> Vec<(&Scratch, Option<u64>)> {
     let mut left = MOST_STACK_BYTES;
     let place = |scratch: &Scratch| {
         let cells =
@@ -27,7 +26,7 @@ fn placement(plan: &Plan) -> Vec<(&Scratch, Option<u64>)> {
     plan.scratch.iter().zip(plan.scratch.iter().map(place)).collect()
 }
 
-pub(super) fn needs_heap(plan: &Plan) -> bool {
+pub(super) fn needs_heap(plan: &Program) -> bool {
     placement(plan).iter().any(|(_, cells)| cells.is_none())
 }
 

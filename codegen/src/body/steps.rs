@@ -1,8 +1,8 @@
 //! The plan's steps as control flow.
 
 use tessel_llvm::emit::{IntPredicate, Val};
-use tessel_poly::model::{Op, Statement};
-use tessel_poly::plan::{Span, Step};
+use tessel_loops::{Span, Step};
+use tessel_model::{Op, Statement};
 
 use super::Body;
 

@@ -6,9 +6,9 @@
 use inkwell::AddressSpace;
 use inkwell::values::FunctionValue;
 use tessel_llvm::emit::{IntPredicate, Opcode, Touch, Val};
-use tessel_poly::arith::Cond;
-use tessel_poly::model::Access;
-use tessel_poly::plan::{Claim, For, Step};
+use tessel_loops::{Claim, For, Step};
+use tessel_model::Access;
+use tessel_model::arith::Cond;
 
 use super::scratch::PLAIN;
 use super::{Body, add_function};
@@ -194,7 +194,7 @@ impl<'ctx> Body<'_, 'ctx> {
 }
 
 fn sets_errno(each: &For) -> bool {
-    let calls = |statement: &tessel_poly::model::Statement| statement.expressions().any(|expr| expr.has_calls());
+    let calls = |statement: &tessel_model::Statement| statement.expressions().any(|expr| expr.has_calls());
     each.body.iter().any(|step| {
         step.contains(&|step| match step {
             Step::Run(statement) => calls(statement),

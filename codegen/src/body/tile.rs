@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use tessel_llvm::emit::{Touch, Val};
-use tessel_poly::arith::{Int, Var};
-use tessel_poly::model::{Access, ArrayId, Op, Statement, Storage};
-use tessel_poly::plan::{Span, Tile};
+use tessel_loops::{Span, Tile};
+use tessel_model::arith::{Int, Var};
+use tessel_model::{Access, ArrayId, Op, Statement, Storage};
 
 use super::Body;
 use super::cells::{Cells, Lanes};
@@ -144,7 +144,7 @@ impl Body<'_, '_> {
     fn vector_value(
         &self,
         unrolled: &Unrolled,
-        expr: &tessel_poly::model::Expr,
+        expr: &tessel_model::Expr,
         mask: Option<Val>,
         cells: &mut Cells,
     ) -> Val {

@@ -4,7 +4,7 @@
 //! from the runs of several rows as it is loaded.
 
 use tessel_llvm::emit::Val;
-use tessel_poly::model::Access;
+use tessel_model::Access;
 
 use super::Body;
 use super::cells::Lanes;

@@ -1,7 +1,7 @@
 //! A statement's expression, on scalars or on vectors. A value that is the same in all lanes stays a scalar.
 
 use tessel_llvm::emit::{IntPredicate, Opcode, RealPredicate, Ty, Val};
-use tessel_poly::model::{Expr, FloatTest, IntTest, Node, Op, Operator};
+use tessel_model::{Expr, FloatTest, IntTest, Node, Op, Operator};
 
 use super::Body;
 

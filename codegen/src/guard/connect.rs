@@ -8,8 +8,8 @@ use inkwell::types::BasicTypeEnum;
 use inkwell::values::{BasicMetadataValueEnum, CallSiteValue, FunctionValue, PhiValue, PointerValue};
 use tessel_llvm::ir::{Block, Value};
 use tessel_llvm::{debug, edit};
-use tessel_poly::arith::Cond;
-use tessel_poly::model::{Array, Type};
+use tessel_model::arith::Cond;
+use tessel_model::{Array, Type};
 use tessel_scop::bindings::{Location, Source, Target};
 use tessel_scop::{DONE_HINT, Lifted};
 

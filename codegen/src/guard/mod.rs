@@ -15,13 +15,13 @@ use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::ContextRef;
 use inkwell::values::{FunctionValue, IntValue};
 use tessel_llvm::ir::Value;
-use tessel_poly::arith::{Cond, Int};
+use tessel_model::arith::{Cond, Int};
 use tessel_scop::guard::{Fetch, Range, Step, spell};
 use tessel_scop::{Bindings, Guard};
 
-pub use connect::{Connection, connect};
-
 use crate::counters::{Counters, Outcome};
+
+pub use connect::{Connection, connect};
 
 type Built<T> = Result<T, BuilderError>;
 

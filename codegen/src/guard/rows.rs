@@ -7,7 +7,7 @@ use inkwell::types::{BasicType, BasicTypeEnum, PointerType};
 use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
 use tessel_llvm::ir::{self, Block, Value};
 use tessel_llvm::{edit, plugin};
-use tessel_poly::arith::Int;
+use tessel_model::arith::Int;
 use tessel_scop::DONE_HINT;
 use tessel_scop::guard::{Range, Rows, Uniform};
 

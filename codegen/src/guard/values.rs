@@ -5,8 +5,8 @@ use inkwell::intrinsics::Intrinsic;
 use inkwell::values::{BasicValueEnum, IntValue, PointerValue};
 use tessel_llvm::ir::{Block, Opcode, Value};
 use tessel_llvm::{edit, plugin};
-use tessel_poly::arith::{Atom, Cond, Int, Var};
-use tessel_poly::model::PARAM_LIMIT;
+use tessel_model::PARAM_LIMIT;
+use tessel_model::arith::{Atom, Cond, Int, Var};
 use tessel_scop::bindings::{Address, Definition};
 
 use super::{Built, Emitter};

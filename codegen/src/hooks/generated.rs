@@ -3,7 +3,7 @@
 use inkwell::values::{BasicValueEnum, FunctionValue, IntValue};
 use tessel_llvm::edit;
 use tessel_llvm::ir::{Block, Opcode, Value};
-use tessel_poly::model::Scop;
+use tessel_model::Scop;
 use tessel_trace::Role;
 
 use super::emitter::{Cells, Emitter};

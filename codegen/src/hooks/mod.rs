@@ -10,19 +10,19 @@ mod refused;
 
 use std::collections::HashSet;
 
+use emitter::{Cells, Emitter};
 use inkwell::builder::BuilderError;
 use inkwell::values::FunctionValue;
 use tessel_llvm::edit;
 use tessel_llvm::ir::{Block, Value};
-use tessel_poly::model::{Storage, Type};
+use tessel_model::{Storage, Type};
 use tessel_scop::Lifted;
 use tessel_scop::bindings::{Source, Target};
 use tessel_trace::{Role, Subject};
 
-pub use refused::Watchlist;
-
 use crate::guard::Connection;
-use emitter::{Cells, Emitter};
+
+pub use refused::Watchlist;
 
 type Built<T = ()> = Result<T, BuilderError>;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tessel_llvm::debug::Place;
-use tessel_poly::model::{LoopId, Scop};
+use tessel_model::{LoopId, Scop};
 use tessel_scop::Lifted;
 
 /// Names each loop after the counter that its line declares, unless that would make two nested loops alike.

@@ -1,14 +1,13 @@
 //! What `-tessel-report` says of a nest beyond its remark.
 
 use tessel_llvm::debug::Place;
-use tessel_poly::arith::{Atom, Cond, Int, Named, Var};
-use tessel_poly::isl;
-use tessel_poly::model::{LoopId, Scop, StatementId};
-use tessel_poly::plan::Plan;
-use tessel_poly::schedule::outline::outline;
-use tessel_poly::schedule::{Axis, Tree};
+use tessel_model::arith::{Atom, Cond, Int, Named, Var};
+use tessel_model::{LoopId, Scop, StatementId, isl};
 use tessel_report::{Cut, Details};
 use tessel_scop::Lifted;
+use tessel_search::Plan;
+use tessel_transform::schedule::outline::outline;
+use tessel_transform::schedule::{Axis, Tree};
 
 const OUTLINE_BUDGET: u64 = 3_000_000;
 
@@ -25,7 +24,7 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
         let schedule = &plan.schedule;
         let work = || isl::with_budget(OUTLINE_BUDGET, || outline(scop, schedule)).ok();
         shared.code = std::thread::scope(|scope| scope.spawn(work).join().ok().flatten());
-        shared.lowered = Some(plan.to_string());
+        shared.lowered = Some(plan.program.to_string());
     }
     let mut nests: Vec<LoopId> =
         scop.statements.iter().filter_map(|statement| statement.loops.first().copied()).collect();

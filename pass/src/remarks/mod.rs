@@ -13,10 +13,10 @@ use tessel_llvm::cfg::Cfg;
 use tessel_llvm::debug::Place;
 use tessel_llvm::plugin::Level;
 use tessel_llvm::remark::{self, Kind};
-use tessel_poly::model::Scop;
-use tessel_poly::plan::Plan;
+use tessel_model::Scop;
 use tessel_report::{Details, Nest};
 use tessel_scop::Lifted;
+use tessel_search::Plan;
 
 use self::source::SourceLoops;
 use crate::settings;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use tessel_llvm::ir::{Opcode, Value};
-use tessel_poly::arith::{Atom, Cond, Int, Var};
-use tessel_poly::model::{Access, ArrayId, Expr, Node, Op, Operator, Storage, Type};
+use tessel_model::arith::{Atom, Cond, Int, Var};
+use tessel_model::{Access, ArrayId, Expr, Node, Op, Operator, Storage, Type};
 
 use super::extent::Space;
 use super::shape::Misfit;

@@ -6,8 +6,8 @@
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Opcode, Value};
-use tessel_poly::arith::{Atom, Cond, Int, Named};
-use tessel_poly::isl;
+use tessel_model::arith::{Atom, Cond, Int, Named};
+use tessel_model::isl;
 
 use super::extent::{Extents, Space, at_first};
 use super::integers::{Affine, Need, Needs};

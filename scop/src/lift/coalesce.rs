@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use tessel_llvm::ir::Opcode;
-use tessel_poly::model::{Access, ArrayId, Op};
+use tessel_model::{Access, ArrayId, Op};
 
 use super::Lifter;
 use super::statements::{Body, Cell, Draft};

@@ -1,8 +1,9 @@
 //! The conditions of branches, in counters and parameters.
 
 use inkwell::IntPredicate::*;
+use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
-use tessel_poly::arith::{Cond, Int, Var};
+use tessel_model::arith::{Cond, Int, Var};
 
 use super::Lifter;
 use super::integers::{Affine, Need, Needs, require, require_if, within};
@@ -13,7 +14,6 @@ use crate::detect::{Scope, connective};
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::polynomial::{self, non_negative, varies};
-use tessel_llvm::cfg::BlockId;
 
 impl Lifter<'_> {
     /// An `i1` as a condition, which may hold products. In a loop's `exit` test, unsigned values are taken to be

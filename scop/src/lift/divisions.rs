@@ -1,7 +1,7 @@
 //! Quotients, remainders and masks as polynomials.
 
 use tessel_llvm::ir::{Opcode, Value};
-use tessel_poly::arith::Int;
+use tessel_model::arith::Int;
 
 use super::Lifter;
 use super::integers::{Affine, Need, Needs, Number, exactly, require};

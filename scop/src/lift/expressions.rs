@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
-use tessel_poly::arith::{Cond, Int};
-use tessel_poly::model::{Access, Expr, InputId, IntTest, Node, NodeId, Op, Operator, Type};
+use tessel_model::arith::{Cond, Int};
+use tessel_model::{Access, Expr, InputId, IntTest, Node, NodeId, Op, Operator, Type};
 
 use super::integers::Needs;
 use super::invariants::bytes;
@@ -143,8 +143,8 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         let (lifter, mut needs) = (&mut *self.builder.lifter, Needs::new());
         lifter.region.carrier(value).filter(|_| matches!(value.kind(), Kind::Int(_)))?;
         let index = lifter.number(value, self.site.scope, &mut needs).ok()?.value;
-        let is_plain = !index.mentions(&is_base)
-            && crate::polynomial::weight(&index) <= i128::from(tessel_poly::model::PARAM_LIMIT);
+        let is_plain =
+            !index.mentions(&is_base) && crate::polynomial::weight(&index) <= i128::from(tessel_model::PARAM_LIMIT);
         is_plain.then(|| lifter.commit(needs, &self.site, self.origin))?;
         Some(index)
     }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use isl_rs::DimType;
-use tessel_poly::arith::{Atom, Cond, Int, Substitution, Var};
-use tessel_poly::{Error, Result, isl};
+use tessel_model::arith::{Atom, Cond, Int, Substitution, Var};
+use tessel_model::{Error, Result, isl};
 
 use super::symbols::Symbols;
 use crate::polynomial::{self, has_products, is_counter, unfolded, varies};

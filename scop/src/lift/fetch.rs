@@ -1,7 +1,7 @@
 //! What the guard reads ahead of the nests, and under which conditions it may.
 
 use tessel_llvm::ir::{Opcode, Value};
-use tessel_poly::arith::Cond;
+use tessel_model::arith::Cond;
 
 use super::arrays::Arrays;
 use super::extent::at_first;

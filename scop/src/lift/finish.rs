@@ -3,11 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use tessel_llvm::debug::Place;
-use tessel_poly::arith::{Atom, Cond, Int, Var};
-use tessel_poly::isl;
-use tessel_poly::model::{
-    self, Access, Array, ArrayId, Expr, Input, LoopId, Node, Op, PARAM_LIMIT, Scop, Statement, Storage,
-};
+use tessel_model::arith::{Atom, Cond, Int, Var};
+use tessel_model::{Access, Array, ArrayId, Expr, Input, LoopId, Node, Op, PARAM_LIMIT, Scop, Statement, Storage, isl};
 
 use super::arrays::Arrays;
 use super::extent::Space;
@@ -21,9 +18,12 @@ use crate::guard::{Fetch, Rows};
 use crate::polynomial::{any_constraint, unfolded, weight};
 use crate::{Bindings, Cause, Obstacle, limits};
 
-pub fn location(place: Option<Place>) -> model::Location {
+pub fn location(place: Option<Place>) -> tessel_model::Location {
     let place = place.map(Place::shown);
-    place.map_or_else(model::Location::default, |place| model::Location { line: place.line(), column: place.column() })
+    place.map_or_else(tessel_model::Location::default, |place| tessel_model::Location {
+        line: place.line(),
+        column: place.column(),
+    })
 }
 
 /// The same statement with other accesses of the same types.
@@ -59,7 +59,7 @@ impl Lifter<'_> {
                 Origin::Loop(header) => self.region.cfg.loop_start(header),
                 Origin::Transfer(call) => call.place(),
             };
-            model::Loop { name: arrays.names.loops[id.0].clone(), location: location(place) }
+            tessel_model::Loop { name: arrays.names.loops[id.0].clone(), location: location(place) }
         });
         let mut scop = Scop {
             params: Vec::new(),
@@ -145,7 +145,7 @@ impl Lifter<'_> {
     }
 
     fn array(&self, id: ArrayId, body: &Body, arrays: &mut Arrays) -> (Array, Location) {
-        let mut scalar = |value, element: model::Type, storage, stem| Array {
+        let mut scalar = |value, element: tessel_model::Type, storage, stem| Array {
             name: arrays.names.add(self.name_of(value).filter(|_| value.is(tessel_llvm::ir::Opcode::Phi)), &[stem]),
             element,
             storage,

@@ -6,10 +6,9 @@
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
-use tessel_poly::arith::{Atom, Cond, Int, Var};
+use tessel_model::arith::{Atom, Cond, Int, Var};
 
 use super::Lifter;
-
 use super::symbols::{Base, is_base};
 use crate::Cause;
 use crate::bindings::Definition;

@@ -2,8 +2,8 @@
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
-use tessel_poly::arith::{Atom, Cond, Int, Var};
-use tessel_poly::isl;
+use tessel_model::arith::{Atom, Cond, Int, Var};
+use tessel_model::isl;
 
 use super::integers::{Affine, Need, Needs, Number, as_var, require, require_if};
 use super::symbols::{Base, is_base, split_pointer};

@@ -29,10 +29,8 @@ use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{self, Kind, Opcode, Value};
-use tessel_poly::arith::{Cond, Int};
-use tessel_poly::model::Scop;
-
-pub(crate) use self::finish::location;
+use tessel_model::Scop;
+use tessel_model::arith::{Cond, Int};
 
 use self::extent::{Extents, Space};
 use self::integers::{Affine, Need, Needs, Number};
@@ -43,6 +41,8 @@ use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::region::{Edge, Region};
 use crate::{Bindings, Cause, Chain, Guard, Obstacle, Refusal, Survey, limits};
+
+pub(crate) use self::finish::location;
 
 pub struct Lifted {
     pub scop: Scop,

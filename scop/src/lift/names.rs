@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{self, Kind, Opcode, Value};
-use tessel_poly::arith::Var;
+use tessel_model::arith::Var;
 
 use super::Lifter;
 use super::statements::{Body, Origin};

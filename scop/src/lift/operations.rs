@@ -2,7 +2,7 @@
 
 use inkwell::IntPredicate;
 use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
-use tessel_poly::model::{FloatTest, IntTest, Node, NodeId, Op, Operator, Type};
+use tessel_model::{FloatTest, IntTest, Node, NodeId, Op, Operator, Type};
 
 use super::Lift;
 use super::expressions::{BOOL, Writer};

@@ -1,8 +1,8 @@
 //! The ranges of memory that must not overlap.
 
 use tessel_llvm::ir::Value;
-use tessel_poly::arith::{Cond, Int};
-use tessel_poly::model::Storage;
+use tessel_model::Storage;
+use tessel_model::arith::{Cond, Int};
 
 use super::arrays::{Arrays, Group};
 use super::invariants::bytes;

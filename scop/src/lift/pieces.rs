@@ -1,8 +1,7 @@
 //! A statement whose subscripts clamp or wrap around, as one statement with linear subscripts for each case.
 
-use tessel_poly::arith::{Atom, Cond, Int};
-use tessel_poly::model::{Access, Statement};
-use tessel_poly::{Result, isl};
+use tessel_model::arith::{Atom, Cond, Int};
+use tessel_model::{Access, Result, Statement, isl};
 
 use super::finish::with_accesses;
 use crate::polynomial::{unfolded, varies};

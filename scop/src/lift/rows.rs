@@ -1,8 +1,8 @@
 //! Tables of rows: the pointers in their entries, and the lengths that all entries are taken to share.
 
 use tessel_llvm::ir::{Kind, Opcode, Value};
-use tessel_poly::arith::{Atom, Int, Var};
-use tessel_poly::model::PARAM_LIMIT;
+use tessel_model::PARAM_LIMIT;
+use tessel_model::arith::{Atom, Int, Var};
 
 use super::extent::Space;
 use super::integers::{Affine, Needs, Number, as_var};

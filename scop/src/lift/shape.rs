@@ -3,7 +3,7 @@
 //! Any split of an offset gives the right address. The choice only decides whether the guard's test that subscripts
 //! stay in their rows can pass, so guesses about typical sizes are safe here.
 
-use tessel_poly::arith::{Atom, Cond, Int, Var};
+use tessel_model::arith::{Atom, Cond, Int, Var};
 
 use super::extent::Space;
 use super::{Lift, Lifter};

@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
-use tessel_poly::arith::{Atom, Cond, Int, Var};
-use tessel_poly::model::{Access, ArrayId, Expr, LoopId, Node, Op, Operator, Statement, Type};
+use tessel_model::arith::{Atom, Cond, Int, Var};
+use tessel_model::{Access, ArrayId, Expr, LoopId, Node, Op, Operator, Statement, Type};
 
 use super::expressions::{Writer, may_trap};
 use super::extent::Space;

@@ -4,8 +4,8 @@
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Value};
-use tessel_poly::arith::{Atom, Cond, Int, Var};
-use tessel_poly::model::PARAM_LIMIT;
+use tessel_model::PARAM_LIMIT;
+use tessel_model::arith::{Atom, Cond, Int, Var};
 
 use crate::bindings::Definition;
 use crate::polynomial::{self, factors, gcd, product, varies};

@@ -1,8 +1,8 @@
 //! `memset`, `memcpy` and `memmove` as loops, in the element type and the shape of the array's other accesses.
 
 use tessel_llvm::ir::Value;
-use tessel_poly::arith::{Cond, Int};
-use tessel_poly::model::{Access, Expr, LoopId, Node, Op, Operator, Type};
+use tessel_model::arith::{Cond, Int};
+use tessel_model::{Access, Expr, LoopId, Node, Op, Operator, Type};
 
 use super::expressions::Writer;
 use super::integers::{Need, Needs};

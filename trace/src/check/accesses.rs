@@ -11,8 +11,8 @@
 use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use tessel_poly::interpret::values;
-use tessel_poly::model::{Access, ArrayId};
+use tessel_model::{Access, ArrayId};
+use tessel_tools::interpret::values;
 
 use super::instances;
 use super::layout::Layout;

@@ -2,10 +2,9 @@
 
 use std::ops::{ControlFlow, RangeInclusive};
 
-use tessel_poly::arith::{Int, Var};
-use tessel_poly::interpret::values;
-use tessel_poly::model::Statement;
-use tessel_poly::{Error, Result, isl};
+use tessel_model::arith::{Int, Var};
+use tessel_model::{Error, Result, Statement, isl};
+use tessel_tools::interpret::values;
 
 /// A statement at given parameters.
 pub(super) struct Scanned<'a> {

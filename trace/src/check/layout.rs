@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use tessel_poly::arith::Var;
-use tessel_poly::interpret::values;
-use tessel_poly::model::{Access, ArrayId, Scop, Statement, Storage};
+use tessel_model::arith::Var;
+use tessel_model::{Access, ArrayId, Scop, Statement, Storage};
+use tessel_tools::interpret::values;
 
 use crate::Nest;
 use crate::format::{Call, Error};

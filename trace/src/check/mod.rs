@@ -8,13 +8,13 @@ mod window;
 
 use std::io::BufRead;
 
-use tessel_poly::model::Scop;
+use layout::Layout;
+use tessel_model::Scop;
 
 use crate::format::{Call, Error, Record};
 use crate::recover::{Regularity, recover};
 use crate::report::{CallReport, Finding, NestReport, Report};
 use crate::{Nest, Subject, TraceFile};
-use layout::Layout;
 
 pub fn check(input: impl BufRead) -> Result<Report, Error> {
     let (mut file, mut nests, mut truncated) = (TraceFile::new(input)?, Vec::new(), false);

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use tessel_poly::model::{ArrayId, Type};
+use tessel_model::{ArrayId, Type};
 
 use super::layout::Layout;
 use crate::format::{Call, Event};

@@ -1,0 +1,7 @@
+//! What can be learned of a model without changing it.
+
+pub mod dataflow;
+pub mod dependences;
+pub mod inner_box;
+pub mod profile;
+pub mod temporaries;

@@ -1,0 +1,314 @@
+//! Walks a schedule and counts the bytes that enter each cache.
+//!
+//! Whatever one iteration of a loop touches stays in a cache that it fits, so the loop as a whole brings each
+//! cell in once. Otherwise each iteration pays for itself.
+
+use std::collections::BTreeMap;
+
+use tessel_analysis::profile::{Reference, Stride};
+use tessel_model::arith::{Var, main_counter};
+use tessel_model::{ArrayId, StatementId};
+use tessel_transform::schedule::storage::Contraction;
+use tessel_transform::schedule::{Axis, Kernel, Tree, kernel_counters};
+
+use crate::{Cost, Model, Shape};
+
+/// Bytes a cycle into the first, second and third cache, and pages a cycle into the translation buffer.
+const BANDWIDTH: [f64; 4] = [32.0, 16.0, 7.0, 1.0 / 16.0];
+/// What a jump to a distant address wastes at each cache, in bytes' worth of time.
+const JUMP: [f64; 3] = [32.0, 96.0, 192.0];
+const PAGE: f64 = 4096.0;
+/// The pages whose translations stay at hand.
+const TRANSLATIONS: f64 = 1200.0;
+const LINE: f64 = 64.0;
+
+pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId], storage: &[Contraction]) -> Cost {
+    let buffers = storage.iter().map(|each| (each.array, model.bytes_of(each))).collect();
+    let part =
+        |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
+    let parts: Vec<_> = statements.iter().map(part).collect();
+    let target = model.target;
+    let capacity =
+        [target.l1_bytes as f64, target.l2_bytes as f64 * 0.8, target.l3_bytes as f64 * 0.8, TRANSLATIONS];
+    let mut walker = Walker { model, buffers, capacity, shapes: BTreeMap::new(), compute: 0.0 };
+    walker.find_shapes(tree, &parts);
+    let whole = walker.under(&[], tree, &parts);
+    let [first, second, third, walks] = std::array::from_fn(|level| {
+        if whole.footprint[level] <= capacity[level] { 0.0 } else { whole.bytes[level] / BANDWIDTH[level] }
+    });
+    Cost { compute: walker.compute, traffic: [first, second + walks, third], scratch: 0.0 }
+}
+
+struct Walker<'a> {
+    model: &'a Model<'a>,
+    /// The bytes to which the schedule contracts each temporary.
+    buffers: BTreeMap<ArrayId, f64>,
+    capacity: [f64; 4],
+    shapes: BTreeMap<StatementId, Shape>,
+    compute: f64,
+}
+
+#[derive(Default)]
+struct Usage {
+    /// Of one execution.
+    footprint: [f64; 4],
+    /// Over all executions, weighted by how badly they stream.
+    bytes: [f64; 4],
+}
+
+/// The part of a statement's domain that one execution of a node covers.
+#[derive(Clone)]
+struct Part {
+    id: StatementId,
+    /// How many values each counter takes.
+    spans: Vec<f64>,
+    /// Fewer than the spans enclose, where a strip is skewed.
+    points: f64,
+}
+
+/// The parts inside some loops. Fixing an outer counter also takes its slant out of the strips around it.
+fn inside(path: &[&Axis], whole: &[Part]) -> Vec<Part> {
+    let narrow = |part: &Part| {
+        let rows = path
+            .iter()
+            .filter_map(|axis| axis.row.get(&part.id).and_then(|row| Some((row, main_counter(row)?, axis.size))));
+        let mut narrowed = rows.clone().fold(part.clone(), |part, (_, counter, size)| part.with_span(counter, size));
+        for (row, counter, _) in rows {
+            let slant =
+                |outer: usize| row.coefficient(Var::Counter(outer)).abs() as f64 * (narrowed.spans[outer] - 1.0);
+            narrowed.spans[counter] =
+                part.spans[counter].min(narrowed.spans[counter] + (0..counter).map(slant).sum::<f64>());
+        }
+        narrowed
+    };
+    whole.iter().map(narrow).collect()
+}
+
+fn only(parts: &[Part], statements: &[StatementId]) -> Vec<Part> {
+    parts.iter().filter(|part| statements.contains(&part.id)).cloned().collect()
+}
+
+impl Part {
+    fn with_span(mut self, counter: usize, size: i64) -> Self {
+        let narrowed = self.spans[counter].min(size as f64);
+        self.points = (self.points * narrowed / self.spans[counter]).max(1.0);
+        self.spans[counter] = narrowed;
+        self
+    }
+}
+
+impl Walker<'_> {
+    fn find_shapes(&mut self, tree: &Tree, whole: &[Part]) {
+        for &Part { id, .. } in whole {
+            if self.shapes.contains_key(&id) {
+                continue;
+            }
+            let (loops, leaf) = tree.path(id);
+            let path: Vec<_> = loops.iter().map(|each| &each.axis).collect();
+            let own = only(whole, &[id]);
+            match leaf {
+                Tree::Kernel(kernel) if kernel.body.contains(&id) => {
+                    self.charge(&kernel.body, Shape::of(self.model, kernel), &inside(&path, &own)[0].spans, id);
+                }
+                Tree::Kernel(kernel) if kernel.twins.contains(&id) => {
+                    let model = self.model.profile(kernel.body[0]);
+                    let point = self.model.point(&kernel.body, &Shape::of(self.model, kernel), &model.extents);
+                    self.compute += point * self.model.profile(id).instances;
+                    let staged = Shape { staged: true, ..Shape::plain(self.model, &[id], 0) };
+                    self.shapes.insert(id, staged);
+                }
+                _ => self.plain(leaf, &path, &own),
+            }
+        }
+    }
+
+    /// Charges the innermost loop around a statement that LLVM will compile.
+    fn plain(&mut self, leaf: &Tree, path: &[&Axis], own: &[Part]) {
+        let (id, scop) = (own[0].id, self.model.scop);
+        let fixed: Vec<_> =
+            path.iter().filter(|axis| axis.size == 1).filter_map(|axis| main_counter(axis.row.get(&id)?)).collect();
+        let Some(counter) =
+            (0..scop[id].depth()).rev().find(|counter| !fixed.contains(counter)).or(fixed.last().copied())
+        else {
+            return;
+        };
+        let around: Vec<_> = path
+            .iter()
+            .copied()
+            .filter(|axis| axis.size > 1 || axis.row.get(&id).and_then(main_counter) != Some(counter))
+            .collect();
+        let peers = if let Tree::Kernel(kernel) = leaf { kernel.others.clone() } else { leaf.statements() };
+        let is_as_busy =
+            |other| (0.25..4.0).contains(&(self.model.profile(other).instances / self.model.profile(id).instances));
+        let body: Vec<_> =
+            peers.into_iter().filter(|&other| scop[other].loops == scop[id].loops && is_as_busy(other)).collect();
+        let shape = Shape::plain(self.model, &body, counter);
+        self.charge(&body, shape, &inside(&around, own)[0].spans, id);
+    }
+
+    fn charge(&mut self, body: &[StatementId], shape: Shape, spans: &[f64], id: StatementId) {
+        let instances = body
+            .iter()
+            .map(|&other| self.model.profile(other).instances)
+            .fold(self.model.profile(id).instances, f64::max);
+        self.compute += self.model.point(body, &shape, spans) * instances;
+        self.shapes.extend(body.iter().map(|&member| (member, shape.clone())));
+    }
+
+    fn under(&self, path: &[&Axis], tree: &Tree, whole: &[Part]) -> Usage {
+        let spans = inside(path, whole);
+        match tree {
+            _ if whole.is_empty() => Usage::default(),
+            Tree::Sequence(parts) => {
+                self.sequence(&spans, parts.iter().map(|part| self.under(path, part, &only(whole, &part.statements()))))
+            }
+            Tree::Loop(inner) => self.repeat(&spans, self.under(&[path, &[&inner.axis]].concat(), &inner.body, whole)),
+            Tree::Statements(_) => self.source_loops(&spans, 0),
+            Tree::Kernel(kernel) => self.kernel(kernel, &spans),
+        }
+    }
+
+    fn kernel(&self, kernel: &Kernel, parts: &[Part]) -> Usage {
+        let mut levels = vec![parts.to_vec()];
+        for (axis, counter) in kernel.axes().zip(kernel_counters(kernel)) {
+            let narrow = |part: &Part| {
+                let own = if kernel.body.contains(&part.id) {
+                    Some(counter)
+                } else {
+                    axis.row.get(&part.id).and_then(main_counter)
+                };
+                own.into_iter().fold(part.clone(), |part, counter| part.with_span(counter, axis.size))
+            };
+            levels.push(levels[levels.len() - 1].iter().map(narrow).collect());
+        }
+        let step = self.once(&levels[levels.len() - 1]);
+        levels.iter().rev().skip(1).fold(step, |body, parts| self.repeat(parts, body))
+    }
+
+    /// The source's own loops from `depth` inward.
+    fn source_loops(&self, parts: &[Part], depth: usize) -> Usage {
+        let loop_of = |part: &Part| self.model.scop[part.id].loops.get(depth);
+        let children = parts.chunk_by(|a, b| loop_of(a) == loop_of(b)).map(|child| match loop_of(&child[0]) {
+            Some(_) => {
+                let iteration: Vec<_> = child.iter().map(|part| part.clone().with_span(depth, 1)).collect();
+                self.repeat(child, self.source_loops(&iteration, depth + 1))
+            }
+            None => self.once(child),
+        });
+        self.sequence(parts, children)
+    }
+
+    fn repeat(&self, spans: &[Part], body: Usage) -> Usage {
+        let own = self.once(spans);
+        let bytes = std::array::from_fn(|level| {
+            if body.footprint[level] <= self.capacity[level] {
+                own.bytes[level]
+            } else {
+                body.bytes[level].max(own.bytes[level])
+            }
+        });
+        Usage { bytes, ..own }
+    }
+
+    fn sequence(&self, spans: &[Part], parts: impl Iterator<Item = Usage>) -> Usage {
+        let (own, parts): (_, Vec<_>) = (self.once(spans), parts.collect());
+        let apart = |level: usize| parts.iter().map(|part| part.bytes[level]).sum();
+        Usage {
+            bytes: std::array::from_fn(|level| {
+                if own.footprint[level] <= self.capacity[level] { own.bytes[level] } else { apart(level) }
+            }),
+            ..own
+        }
+    }
+
+    /// A node that brings each of its cells in once. Statements that touch one array are taken to share its cells.
+    fn once(&self, spans: &[Part]) -> Usage {
+        let mut arrays = BTreeMap::new();
+        for Part { id, spans, points } in spans {
+            let profile = self.model.profile(*id);
+            let executions = profile.instances / points;
+            let mut classes = BTreeMap::new();
+            for reference in profile.references.iter().filter(|each| !each.per_point) {
+                let (footprint, run, pages) = extent(reference, &profile.references, spans, self.shapes.get(id));
+                let volume = footprint * executions * if reference.writes { 1.5 } else { 1.0 };
+                let [first, second, third] = JUMP.map(|jump| volume * (1.0 + jump / run));
+                let mut usage = Usage {
+                    footprint: [footprint, footprint, footprint, pages],
+                    bytes: [first, second, third, pages * executions],
+                };
+                if let Some(&size) = self.buffers.get(&reference.access.array) {
+                    usage.reuse_buffer([size, size, size, size / PAGE], self.capacity);
+                }
+                classes.entry((reference.access.array, reference.class)).or_insert(usage);
+            }
+            let mut own: BTreeMap<_, Usage> = BTreeMap::new();
+            classes
+                .into_iter()
+                .for_each(|((array, _), usage)| own.entry(array).or_default().merge(&usage, |a, b| a + b));
+            own.into_iter()
+                .for_each(|(array, usage)| arrays.entry(array).or_insert_with(Usage::default).merge(&usage, f64::max));
+        }
+        let mut total = Usage::default();
+        arrays.values().for_each(|usage| total.merge(usage, |a, b| a + b));
+        total
+    }
+}
+
+impl Usage {
+    /// A buffer that is used again and again stays in any cache that has ample room for it.
+    fn reuse_buffer(&mut self, size: [f64; 4], capacity: [f64; 4]) {
+        for level in 0..size.len() {
+            self.footprint[level] = self.footprint[level].min(size[level]);
+            if 2.0 * size[level] <= capacity[level] {
+                self.bytes[level] = 0.0;
+            }
+        }
+    }
+
+    fn merge(&mut self, other: &Usage, with: fn(f64, f64) -> f64) {
+        self.footprint = std::array::from_fn(|level| with(self.footprint[level], other.footprint[level]));
+        self.bytes = std::array::from_fn(|level| with(self.bytes[level], other.bytes[level]));
+    }
+}
+
+/// The bytes that a class of accesses covers, how many of them it walks through between two jumps, and its pages.
+fn extent(reference: &Reference, all: &[Reference], spans: &[f64], shape: Option<&Shape>) -> (f64, f64, f64) {
+    let pitch = |counter: usize| match reference.strides[counter] {
+        Stride::Unit => Some(reference.bytes as f64),
+        Stride::Near(bytes) => Some(bytes as f64),
+        Stride::Zero | Stride::Far => None,
+    };
+    let (mut row, mut rows) = (reference.bytes as f64, 1.0);
+    for (subscript, coefficients) in reference.coefficients.iter().enumerate() {
+        let offsets = || {
+            all.iter()
+                .filter(|each| each.class == reference.class)
+                .map(|each| each.access.subscripts[subscript].constant())
+        };
+        let mut cells = 1.0 + (offsets().max().unwrap_or(0) - offsets().min().unwrap_or(0)) as f64;
+        let moving = || (0..spans.len()).filter(|&counter| coefficients[counter] != 0);
+        if moving().all(|counter| pitch(counter).is_some())
+            && (moving().count() > 0 || subscript + 1 == reference.coefficients.len())
+        {
+            row += moving().map(|counter| pitch(counter).unwrap_or(0.0) * (spans[counter] - 1.0)).sum::<f64>();
+        } else {
+            cells += moving().map(|counter| spans[counter] - 1.0).sum::<f64>();
+            rows *= cells;
+        }
+    }
+    // A diagonal has as many cells as a row, however many subscripts it moves.
+    let points: f64 = (0..spans.len())
+        .filter(|&counter| reference.strides[counter] == Stride::Far)
+        .map(|counter| spans[counter] + 2.0)
+        .product();
+    let rows = rows.min(points * 3.0);
+    let apart = reference.row_bytes.map_or(PAGE, |bytes| PAGE.min(bytes as f64));
+    let Some(shape) = shape.filter(|shape| !shape.staged) else {
+        return (rows * row, f64::INFINITY, rows * row / PAGE);
+    };
+    let jumps = shape.inner.last().is_some_and(|&counter| reference.strides[counter] == Stride::Far);
+    let in_step: f64 = (0..spans.len()).filter_map(|counter| Some(pitch(counter)? * shape.sizes[counter] as f64)).sum();
+    let run = if jumps { in_step } else { row };
+    // Lines that lie far apart crowd into few sets and pages, so they count double.
+    (rows * row.max(if jumps { 2.0 * LINE } else { LINE }), run.max(LINE), rows * row.max(apart) / PAGE)
+}

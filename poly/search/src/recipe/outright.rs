@@ -1,0 +1,123 @@
+//! A schedule given outright, as an isl map from statements to time or as an isl schedule tree.
+
+use std::collections::BTreeMap;
+
+use isl_rs::{DimType, Map, UnionMap};
+use tessel_model::arith::{Int, Var};
+use tessel_model::isl::{self, Unreadable};
+use tessel_model::text::identifiers::{statement_name, with_identifiers};
+use tessel_model::{Scop, StatementId};
+use tessel_transform::schedule::{Axis, Row};
+
+use super::nest::{Label, Nest, Node};
+use super::{Outcome, Problem, refuse};
+
+/// Text that isl can read. It stays text because an isl object belongs to one thread.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct IslSchedule(String);
+
+type Times = BTreeMap<StatementId, Vec<Int>>;
+
+impl IslSchedule {
+    /// Fails with an offset into `text` and what is wrong there.
+    pub fn parse(text: &str) -> Result<Self, (usize, String)> {
+        let schedule = Self(text.into());
+        schedule.map().map(|_| schedule).map_err(|Unreadable { offset, word, is_unknown }| match word.as_str() {
+            "" => (offset, "the isl schedule ends too early".into()),
+            _ if is_unknown => {
+                (offset, format!("`{word}` is not a counter; declare a parameter as in `[{word}] -> {{ ... }}`"))
+            }
+            _ => (offset, format!("unexpected `{word}` in the isl schedule")),
+        })
+    }
+
+    fn map(&self) -> Result<UnionMap, Unreadable> {
+        if !self.0.trim_start().trim_start_matches('{').trim_start().starts_with("domain") {
+            return isl::read_union_map(&self.0);
+        }
+        isl::read_schedule(&self.0)?.get_map().map_err(|_| Unreadable {
+            offset: 0,
+            word: "domain".into(),
+            is_unknown: false,
+        })
+    }
+
+    /// The loop over dimension `d` of time is named `c<d>`, and after any counter that it follows exactly.
+    pub(super) fn nodes(&self, scop: &Scop) -> Outcome<Vec<Node>> {
+        let Ok(map) = self.map() else { return Err(tessel_model::Error::Budget.into()) };
+        let (maps, mut times) = (map.get_map_list()?, Times::new());
+        for at in 0..maps.size()? {
+            let map = maps.get_at(at)?;
+            let id = statement_of(scop, &map)?;
+            if times.insert(id, time_of(scop, id, map)?).is_some() {
+                return refuse(format!("it gives {} times of different lengths", statement_name(id)));
+            }
+        }
+        if let Some(missing) = scop.statement_ids().find(|id| !times.contains_key(id)) {
+            return refuse(format!("it gives no time for {}", signature(scop, missing)));
+        }
+        Ok(nodes(scop, &times, scop.statement_ids().collect(), 0))
+    }
+}
+
+fn signature(scop: &Scop, id: StatementId) -> String {
+    let counters: Vec<_> = scop[id].loops.iter().map(|&id| scop[id].name.as_str()).collect();
+    format!("{}[{}]", statement_name(id), counters.join(", "))
+}
+
+fn statement_of(scop: &Scop, map: &Map) -> Outcome<StatementId> {
+    let name = if map.has_tuple_name(DimType::In)? { map.get_tuple_name(DimType::In)? } else { "" };
+    let dims = map.dim(DimType::In)? as usize;
+    scop.statement_ids().find(|&id| statement_name(id) == name && scop[id].depth() == dims).ok_or_else(|| {
+        let known: Vec<_> = scop.statement_ids().map(|id| signature(scop, id)).collect();
+        Problem::Request(format!(
+            "there is no statement `{name}` with {dims} counters; the nest has {}",
+            known.join(", ")
+        ))
+    })
+}
+
+fn time_of(scop: &Scop, id: StatementId, map: Map) -> Outcome<Vec<Int>> {
+    let map = with_model_params(scop, map)?.reset_tuple_id(DimType::In)?.flatten_range()?;
+    let instances = isl::to_set(&(scop[id].domain.clone() & scop.context.clone()), scop[id].depth())?;
+    if !instances.is_subset(&map.copy()?.domain()?)? {
+        return refuse(format!("it leaves some instances of {} without a time", signature(scop, id)));
+    }
+    let map = if map.is_single_valued()? { map } else { map.intersect_domain(instances.copy()?)? };
+    if !map.is_single_valued()? {
+        return refuse(format!("it gives an instance of {} several times", signature(scop, id)));
+    }
+    let time = map.gist_domain(instances)?.as_pw_multi_aff()?;
+    (0..time.dim(DimType::Out)?).map(|dim| Ok(isl::pw_aff_to_int(&time.get_at(dim)?)?)).collect()
+}
+
+fn with_model_params(scop: &Scop, map: Map) -> Outcome<Map> {
+    let (mut map, known) = (map.drop_unused_params()?, with_identifiers(scop).params);
+    for at in 0..map.dim(DimType::Param)? as u32 {
+        let name = map.get_dim_name(DimType::Param, at)?;
+        let Some(index) = known.iter().position(|known| known == name) else {
+            return refuse(format!("the nest has no parameter `{name}`; it has [{}]", known.join(", ")));
+        };
+        map = map.set_dim_name(DimType::Param, at, &Var::Param(index).to_string())?;
+    }
+    Ok(map)
+}
+
+/// Orders `statements` by the dimensions of time from `dim` on. A shorter time continues with zeros.
+fn nodes(scop: &Scop, times: &Times, statements: Vec<StatementId>, dim: usize) -> Vec<Node> {
+    if statements.iter().all(|id| times[id].len() <= dim) {
+        return vec![Node::Statements(statements)];
+    }
+    let row: Row = statements.iter().map(|&id| (id, times[&id].get(dim).cloned().unwrap_or_default())).collect();
+    if row.values().all(|value| value.as_constant().is_some()) {
+        let mut parts = BTreeMap::<i64, Vec<StatementId>>::new();
+        row.iter().for_each(|(&id, value)| parts.entry(value.constant()).or_default().push(id));
+        return parts.into_values().flat_map(|part| nodes(scop, times, part, dim + 1)).collect();
+    }
+    let mut labels = vec![Label { counter: format!("c{dim}"), line: 0, source: None }];
+    for (&id, value) in &row {
+        let followed = (0..scop[id].depth()).filter(|&depth| *value == Int::counter(depth));
+        labels.extend(followed.map(|depth| Label::of(scop, scop[id].loops[depth])));
+    }
+    vec![Node::Loop(Nest::new(labels, Axis { row, size: 1 }, nodes(scop, times, statements, dim + 1)))]
+}

@@ -1,0 +1,12 @@
+//! The tests of the planner, which span its crates.
+
+mod check;
+mod dataflow;
+mod export;
+mod inner_box;
+mod normalize;
+mod plans;
+mod recipe;
+mod schedule;
+mod support;
+mod text;

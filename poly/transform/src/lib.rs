@@ -1,0 +1,4 @@
+//! Steps from model to model, and schedules: their tree, their check and the storage that they need.
+
+pub mod normalize;
+pub mod schedule;
