@@ -4,7 +4,7 @@ LLVM_BIN := $(or $(LLVM_SYS_221_PREFIX),/usr/lib/llvm-22)/bin
 # Everything uses the release profile: another one would build isl again.
 BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
 
-.PHONY: all bench fuzz demo test test-tools test-unit test-lit lint install uninstall package clean
+.PHONY: all bench fuzz sweep demo test test-tools test-unit test-lit lint install uninstall package clean
 .NOTPARALLEL:
 
 all:
@@ -35,6 +35,10 @@ bench: all
 fuzz: all
 	@scripts/packages.sh fuzz
 	"$(BUILD)/tessel-fuzz" $(FUZZ)
+
+# Hunts for slowdowns. For all options: make sweep SWEEP=--help
+sweep: all
+	"$(BUILD)/tessel-sweep" $(SWEEP)
 
 lint:
 	@scripts/packages.sh build lint

@@ -51,6 +51,7 @@ macro_rules! flag {
 const FLAGS: &[Flag] = &[
     flag!("force", "", options.force, switch, "Transform whatever is legal, whatever the gain or the sizes"),
     flag!("parallel", "", options.parallel, switch, "Run loops on several threads, through OpenMP"),
+    flag!("no-alloc", "", options.no_alloc, switch, "Let the new code call no library function"),
     flag!("mpib", "auto|always|never", options.inner_boxes, box_mode, "When to split a domain around its inner box"),
     flag!("schedule", "FILE", schedule, schedules, "Apply the transformations in this file"),
     flag!("export", "DIRECTORY", export, directory, "Write each SCoP into this directory, for other polyhedral tools"),

@@ -226,16 +226,7 @@ pub fn reduction_operator(statement: &Statement) -> Option<&Op> {
 
 /// The operator that joins this operand to the rest of a node, if it is associative and commutative.
 fn commuting_operator(node: &Node, operand: usize) -> Option<&Op> {
-    use Operator::{Add, And, FAdd, FMul, Mul, Or, Xor};
-    static SUM: Op = Op::Apply(FAdd);
-    match &node.op {
-        Op::Apply(Add | Mul | And | Or | Xor) => Some(&node.op),
-        Op::Apply(FAdd | FMul) if node.reassoc => Some(&node.op),
-        Op::Intrinsic(name) => match name.as_str() {
-            "llvm.smin" | "llvm.smax" | "llvm.umin" | "llvm.umax" => Some(&node.op),
-            "llvm.fmuladd" if node.reassoc && operand == 2 => Some(&SUM),
-            _ => None,
-        },
-        _ => None,
-    }
+    static SUM: Op = Op::Apply(Operator::FAdd);
+    let is_addend = node.reassoc && operand == 2 && matches!(&node.op, Op::Intrinsic(name) if name == "llvm.fmuladd");
+    if is_addend { Some(&SUM) } else { node.associates().then_some(&node.op) }
 }

@@ -2,6 +2,7 @@
 
 pub mod dataflow;
 pub mod dependences;
+pub mod equal;
 pub mod inner_box;
 pub mod profile;
 pub mod temporaries;

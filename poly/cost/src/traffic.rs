@@ -28,8 +28,7 @@ pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId], stora
         |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
     let parts: Vec<_> = statements.iter().map(part).collect();
     let target = model.target;
-    let capacity =
-        [target.l1_bytes as f64, target.l2_bytes as f64 * 0.8, target.l3_bytes as f64 * 0.8, TRANSLATIONS];
+    let capacity = [target.l1_bytes as f64, target.l2_bytes as f64 * 0.8, target.l3_bytes as f64 * 0.8, TRANSLATIONS];
     let mut walker = Walker { model, buffers, capacity, shapes: BTreeMap::new(), compute: 0.0 };
     walker.find_shapes(tree, &parts);
     let whole = walker.under(&[], tree, &parts);

@@ -6,10 +6,12 @@ pub mod text;
 
 mod error;
 mod expr;
+mod operation;
 mod scop;
 
 pub use error::{Error, Result};
 pub use expr::{Access, Expr, FloatTest, IntTest, Node, NodeId, Op, Operator, Type};
+pub use operation::Operation;
 pub use scop::{
     Array, ArrayId, Input, InputId, Location, Loop, LoopId, PARAM_LIMIT, Scop, Statement, StatementId, Storage,
 };

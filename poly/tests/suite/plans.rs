@@ -161,7 +161,7 @@ fn plans_with_inner_boxes_keep_their_results() {
             slanted_model(&mut rng)
         };
         let (force, parallel, tile_size) = (rng.bool(), rng.usize(..4) == 0, [None, Some(4)][rng.usize(..2)]);
-        let options = Options { force, parallel, tile_size, inner_boxes: BoxMode::Always };
+        let options = Options { force, parallel, tile_size, inner_boxes: BoxMode::Always, ..Options::default() };
         println!("seed {seed}\n{scop}");
         match plan(&scop, &Target { vector_bytes: 16, vector_registers: 8, ..Target::default() }, &options) {
             Ok(plan) if is_boxed(&plan) => {

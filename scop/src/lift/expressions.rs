@@ -29,14 +29,9 @@ pub struct Writer<'b, 'l, 'a> {
     nodes: HashMap<Value, NodeId>,
 }
 
-/// Whether an expression may fault or set `errno`.
+/// Whether an expression may be evaluated only where the source evaluates it.
 pub fn may_trap(expr: &Expr, cells: &[Cell]) -> bool {
-    use Operator::*;
-    expr.nodes().iter().any(|node| match &node.op {
-        Op::Read(access) => matches!(cells[access.array.0], Cell::Memory { .. }),
-        Op::Apply(SDiv | UDiv | SRem | URem) | Op::Call(_) | Op::RareCall { .. } => true,
-        _ => false,
-    })
+    !expr.is_speculatable() || expr.reads().any(|access| matches!(cells[access.array.0], Cell::Memory { .. }))
 }
 
 impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {

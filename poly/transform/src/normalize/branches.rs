@@ -10,7 +10,7 @@ use tessel_analysis::dataflow::{Dataflow, conjuncts, same_cell};
 use tessel_model::arith::Cond;
 use tessel_model::{Access, Expr, Node, Op, Operator, Result, Scop, Statement, StatementId, Type};
 
-use super::predicates::{is_exhaustive, may_trap, was_written};
+use super::predicates::{is_exhaustive, is_speculatable, was_written};
 use super::{domains, is_scalar, is_temporary, replace_reads, users};
 
 const MOST_STATEMENTS: usize = 12;
@@ -39,7 +39,11 @@ pub fn flatten(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
 fn is_candidate(scop: &Scop, flow: &Dataflow, body: &Range<usize>) -> Result<bool> {
     let statements = &scop.statements[body.clone()];
     let has_branches = statements.iter().any(|each| each.predicate.is_some());
-    if !has_branches || statements[0].depth() < 2 || body.len() > MOST_STATEMENTS || statements.iter().any(may_trap) {
+    if !has_branches
+        || statements[0].depth() < 2
+        || body.len() > MOST_STATEMENTS
+        || !statements.iter().all(is_speculatable)
+    {
         return Ok(false);
     }
     for Statement { write, domain, .. } in statements {

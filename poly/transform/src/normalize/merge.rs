@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use tessel_analysis::dataflow::{Dataflow, Point, Span, same_cell};
-use tessel_model::arith::{Cond, Int, Var};
+use tessel_analysis::equal;
+use tessel_model::arith::{Int, Var};
 use tessel_model::{Result, Scop, Statement, StatementId};
 
-use super::{Flow, domains, has_calls, is_scalar, private_depth, read, replace_reads, same_value, users};
+use super::{Flow, domains, has_calls, is_scalar, private_depth, read, replace_reads, users};
 
 /// Where a scalar and another statement of its iteration compute one value, makes the second a copy of the first.
 pub fn repeated_values(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
@@ -92,11 +93,7 @@ fn absorb(scop: &mut Scop, flow: &Dataflow, kept: StatementId, other: StatementI
 
 /// Whether `model` would do what `twin` does, at the instances of `twin`.
 fn does_the_same(model: &Statement, twin: &Statement, flow: &Dataflow) -> Result<bool> {
-    if model.ordered != twin.ordered || model.predicate.is_some() != twin.predicate.is_some() {
-        return Ok(false);
-    }
-    let values = model.expressions().zip(twin.expressions()).map(|(a, b)| same_value(a, b));
-    flow.implies(&twin.domain, &(Cond::all(values) & same_cell(&model.write, &twin.write)))
+    equal::does_the_same(model, twin, &|cond| flow.implies(&twin.domain, cond))
 }
 
 /// The statement that starts an accumulator which `model` reads, if `twin` has that start value in its place

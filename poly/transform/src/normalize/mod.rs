@@ -21,7 +21,8 @@ mod reroll;
 mod scratch;
 mod updates;
 
-use tessel_analysis::dataflow::{Dataflow, Piece, Point, Span, same_cell, uses};
+use tessel_analysis::dataflow::{Dataflow, Piece, Point, Span, uses};
+use tessel_analysis::temporaries::users;
 use tessel_model::arith::{Cond, Var};
 use tessel_model::{Access, Array, ArrayId, Expr, Node, Op, Result, Scop, Statement, StatementId, Storage};
 
@@ -166,10 +167,6 @@ fn scalars(scop: &Scop) -> Vec<Access> {
     all
 }
 
-fn users(scop: &Scop, array: ArrayId) -> Vec<StatementId> {
-    scop.statement_ids().filter(|&id| scop[id].accesses().any(|access| access.array == array)).collect()
-}
-
 fn writers(scop: &Scop, array: ArrayId) -> Vec<StatementId> {
     scop.statement_ids().filter(|&id| scop[id].write.array == array).collect()
 }
@@ -215,16 +212,4 @@ fn redirect(scop: &mut Scop, statements: &[StatementId], array: ArrayId, to: &dy
             statement.write = to(&statement.write);
         }
     }
-}
-
-/// Where two expressions make the same computation on the same cells.
-fn same_value(a: &Expr, b: &Expr) -> Cond {
-    if a.nodes().len() != b.nodes().len() {
-        return Cond::FALSE;
-    }
-    Cond::all(a.nodes().iter().zip(b.nodes()).map(|(a, b)| match (&a.op, &b.op) {
-        (Op::Read(a), Op::Read(b)) => same_cell(a, b),
-        (Op::Index(x), Op::Index(y)) if a.ty == b.ty && x.is_linear() && y.is_linear() => x.clone().equals(y),
-        _ => (a == b).into(),
-    }))
 }

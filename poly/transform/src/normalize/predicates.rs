@@ -51,10 +51,10 @@ pub fn to_selections(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
     Ok(changed)
 }
 
-/// Whether the value has no call and no division, and reads only cells that are sure to exist.
+/// Whether the value is speculatable, and reads only cells that are sure to exist.
 fn can_speculate(scop: &Scop, flow: &Dataflow, id: StatementId) -> Result<bool> {
     let statement = &scop[id];
-    if may_trap(statement) {
+    if !is_speculatable(statement) {
         return Ok(false);
     }
     let is_tested = |cell| statement.predicate.iter().flat_map(Expr::reads).any(|other| other == cell);
@@ -66,10 +66,9 @@ fn can_speculate(scop: &Scop, flow: &Dataflow, id: StatementId) -> Result<bool> 
     Ok(true)
 }
 
-pub fn may_trap(statement: &Statement) -> bool {
-    use Operator::{SDiv, SRem, UDiv, URem};
-    let divides = statement.value.nodes().iter().any(|node| matches!(node.op, Op::Apply(SDiv | SRem | UDiv | URem)));
-    divides || super::has_calls(statement)
+/// Whether its operations may run where its predicate fails.
+pub fn is_speculatable(statement: &Statement) -> bool {
+    statement.value.is_speculatable() && !super::has_calls(statement)
 }
 
 /// Whether a source proves that its cell exists.

@@ -3,12 +3,11 @@
 //! This undoes load forwarding, promotion to a register and hoisting. A chain of phis unwinds one link at a time.
 
 use tessel_analysis::dataflow::{Dataflow, Point, Span, same_cell};
+use tessel_analysis::equal::same_value;
 use tessel_model::arith::Int;
-use tessel_model::{Access, Expr, Op, Operator, Result, Scop, StatementId};
+use tessel_model::{Access, Expr, Operation, Result, Scop, StatementId};
 
-use super::{
-    Flow, copied, has_calls, is_temporary, predicates, read, replace_reads, same_value, scalars, users, writers,
-};
+use super::{Flow, copied, has_calls, is_temporary, predicates, read, replace_reads, scalars, users, writers};
 
 /// The most operations that move into a deeper loop, or are repeated for the sake of one temporary.
 const MAX_NEW_WORK: usize = 3;
@@ -80,17 +79,13 @@ pub fn recompute(scop: &mut Scop, flow: &Dataflow, scalar: &Access, allowance: u
 
 /// The operations of an expression. One that is slow counts for more than any allowance.
 fn work(expr: &Expr) -> usize {
-    use Operator::{Bitcast, FDiv, FNeg, FRem, SDiv, SRem, Trunc, UDiv, URem};
-    const QUICK: [&str; 10] = ["fmuladd", "fma", "fabs", "abs", "smin", "smax", "umin", "umax", "minnum", "maxnum"];
-    let cost = |op: &Op| match op {
-        Op::Read(_) | Op::Constant(_) | Op::Input(_) | Op::Index(_) => 0,
-        Op::Apply(FDiv | FRem | SDiv | SRem | UDiv | URem) => MAX_NEW_WORK + 1,
-        Op::Apply(Bitcast | FNeg | Trunc) => usize::from(expr.nodes().len() == 2),
-        Op::Apply(_) => 1,
-        Op::Intrinsic(name) if QUICK.contains(&name.trim_start_matches("llvm.")) => 1,
-        Op::Intrinsic(_) | Op::Call(_) | Op::RareCall { .. } => MAX_NEW_WORK + 1,
+    let cost = |operation: Operation| match operation {
+        Operation::Leaf => 0,
+        Operation::Bits => usize::from(expr.nodes().len() == 2),
+        _ if operation.is_dear() => MAX_NEW_WORK + 1,
+        _ => 1,
     };
-    expr.nodes().iter().map(|node| cost(&node.op)).sum()
+    expr.nodes().iter().map(|node| cost(node.operation())).sum()
 }
 
 /// Whether the one reader would make exactly the calls of the one writer, and in their turn.
@@ -191,7 +186,7 @@ impl<'a> Use<'a> {
 
     /// Whether the writer computed `value`, from cells that have not changed since.
     fn recomputes(&self, span: Span, value: &Expr) -> Result<bool> {
-        if !self.flow.implies(span.cond, &same_value(&self.written(&span), value))? {
+        if !same_value(&self.written(&span), value, &|cond| self.flow.implies(span.cond, cond))? {
             return Ok(false);
         }
         for cell in value.reads() {

@@ -1,8 +1,10 @@
 //! A kernel's body in the kernel's own coordinates, and the extent of its core.
 
+use tessel_analysis::dataflow::same_cell;
+use tessel_analysis::equal::does_the_same;
 use tessel_analysis::temporaries::is_per_point;
 use tessel_model::arith::{Cond, Int, Var, counter_value, range_of};
-use tessel_model::{Access, Error, Expr, NodeId, Op, Operator, Result, Scop, Statement, StatementId, isl};
+use tessel_model::{Access, Error, Expr, Result, Scop, Statement, StatementId, isl};
 
 use super::{Axis, Kernel};
 
@@ -53,7 +55,7 @@ impl Frame {
                     return unfit("its statements have different domains");
                 }
                 body.push(other.statement);
-            } else if body.len() == 1 && does_the_same(&body[0], &other.statement, &known)? {
+            } else if body.len() == 1 && is_twin(&body[0], &other.statement, &known)? {
                 domain = convex_union(scop, &domain, &other.statement.domain)?;
             } else {
                 return unfit("its statements differ");
@@ -158,7 +160,7 @@ impl Frame {
                 return unfit("a subscript is not linear");
             }
             let speculates = statement.predicate.is_some() || kernel.staging.is_some();
-            if speculates && statement.expressions().any(|expr| can_trap(expr, statement.predicate.is_some())) {
+            if speculates && statement.expressions().any(Expr::may_trap) {
                 return unfit("a division or a call would run where the source has none");
             }
         }
@@ -197,20 +199,6 @@ impl Frame {
     fn is_plain(&self, atom: &Int) -> bool {
         atom.is_linear() || !atom.mentions(&|var| self.is_axis(var))
     }
-}
-
-/// Whether evaluating `expr` on operands that the source never combines can be observed.
-fn can_trap(expr: &Expr, predicated: bool) -> bool {
-    use Operator::{SDiv, SRem, UDiv, URem};
-    expr.nodes().iter().any(|node| match &node.op {
-        Op::Apply(SDiv | UDiv | SRem | URem) => {
-            !matches!(expr[node.operands[1]].op, Op::Constant(bits) if (1..128).contains(&bits))
-        }
-        Op::Call(_) => true,
-        // Complex arithmetic, whose result has parts, leaves `errno` alone.
-        Op::RareCall { part, .. } => predicated || part.is_none(),
-        _ => false,
-    })
 }
 
 fn least_over(value: &Int, var: Var, (low, high): &(Int, Int)) -> Int {
@@ -289,47 +277,14 @@ fn convex_union(scop: &Scop, a: &Cond, b: &Cond) -> Result<Cond> {
     Ok(hull)
 }
 
-/// Whether `twin` computes and writes what `model` would, wherever `known` holds.
-fn does_the_same(model: &Statement, twin: &Statement, known: &Cond) -> Result<bool> {
-    if model.predicate.is_some() || twin.predicate.is_some() || model.value.nodes().len() > 24 {
+/// Whether `twin` computes and writes what `model` would, wherever `known` holds, and no operand is its accumulator.
+fn is_twin(model: &Statement, twin: &Statement, known: &Cond) -> Result<bool> {
+    let holds = |cond: &Cond| isl::implies(known, cond);
+    if model.predicate.is_some() || !does_the_same(model, twin, &holds)? {
         return Ok(false);
     }
-    Ok(same_cell(&model.write, &twin.write, known)?
-        && same_value((model, model.value.root()), (twin, twin.value.root()), known)?)
-}
-
-fn same_cell(a: &Access, b: &Access, known: &Cond) -> Result<bool> {
-    let equal = a.subscripts.iter().zip(&b.subscripts).map(|(a, b)| a.clone().equals(b));
-    Ok(a.array == b.array && isl::implies(known, &Cond::all(equal))?)
-}
-
-fn same_value((left, a): (&Statement, NodeId), (right, b): (&Statement, NodeId), known: &Cond) -> Result<bool> {
-    let (a, b) = (&left.value[a], &right.value[b]);
-    if let (Op::Read(a), Op::Read(b)) = (&a.op, &b.op) {
-        return Ok((*a == left.write) == (*b == right.write) && same_cell(a, b, known)?);
-    }
-    if (a.ty, &a.op, a.operands.len()) != (b.ty, &b.op, b.operands.len()) {
-        return Ok(false);
-    }
-    let commutes = match &a.op {
-        Op::Apply(operator) => matches!(operator, Operator::Add | Operator::Mul | Operator::FAdd | Operator::FMul),
-        Op::Intrinsic(name) => name == "llvm.fmuladd" || name == "llvm.fma",
-        _ => false,
-    };
-    let mut operands = b.operands.clone();
-    for _ in 0..=usize::from(commutes) {
-        let mut same = true;
-        for (&a, &b) in a.operands.iter().zip(&operands) {
-            same = same && same_value((left, a), (right, b), known)?;
-        }
-        if same {
-            return Ok(true);
-        }
-        if commutes {
-            operands.swap(0, 1);
-        }
-    }
-    Ok(false)
+    let mut operands = model.reads().filter(|cell| cell.array == model.write.array && **cell != model.write);
+    operands.try_fold(true, |apart, cell| Ok(apart && !holds(&same_cell(cell, &model.write))?))
 }
 
 /// Whether two accesses always lie a constant number of cells apart, so that unrolled code can tell when they meet.

@@ -1,0 +1,139 @@
+//! The one table of operations: what each can do beside giving its value, and which laws it obeys.
+
+use crate::{Expr, Node, Op, Operator};
+
+/// The kinds of work that a node can stand for. Nodes of one kind have the same effects, and about the same price.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Operation {
+    /// A read, a constant, an input or an index.
+    Leaf,
+    /// Keeps, flips or drops bits: a bitcast, a truncation, a change of a float's sign.
+    Bits,
+    Extend,
+    /// A quick operation on integers: a sum, a shift, logic, a comparison, an extreme.
+    Integer,
+    IntMultiply,
+    IntDivide,
+    Select,
+    FloatAdd,
+    FloatMultiply,
+    MultiplyAdd,
+    FloatDivide,
+    SquareRoot,
+    /// A comparison of floats, or their minimum or maximum.
+    FloatCompare,
+    /// A rounding, or a conversion from or to a float.
+    Convert,
+    /// A function of libm, be it a call or an intrinsic that becomes one. Whatever is unknown counts as this.
+    Library,
+    /// A call that is made only where its first operand holds.
+    RareCall,
+}
+
+impl Operation {
+    /// Whether it can raise a floating-point exception, which traps if the program has asked for that.
+    pub fn raises(self) -> bool {
+        !matches!(
+            self,
+            Self::Leaf | Self::Bits | Self::Extend | Self::Integer | Self::IntMultiply | Self::IntDivide | Self::Select
+        )
+    }
+
+    /// Whether it takes many cycles, so that a program gains from branching around it.
+    pub fn is_dear(self) -> bool {
+        matches!(self, Self::IntDivide | Self::FloatDivide | Self::SquareRoot | Self::Library | Self::RareCall)
+    }
+}
+
+impl Node {
+    pub fn operation(&self) -> Operation {
+        use Operator::*;
+        match &self.op {
+            Op::Read(_) | Op::Constant(_) | Op::Input(_) | Op::Index(_) => Operation::Leaf,
+            Op::Apply(Bitcast | Trunc | FNeg) => Operation::Bits,
+            Op::Apply(ZExt | SExt) => Operation::Extend,
+            Op::Apply(Add | Sub | Shl | LShr | AShr | And | Or | Xor | ICmp(_)) => Operation::Integer,
+            Op::Apply(Mul) => Operation::IntMultiply,
+            Op::Apply(SDiv | UDiv | SRem | URem) => Operation::IntDivide,
+            Op::Apply(Select) => Operation::Select,
+            Op::Apply(FAdd | FSub) => Operation::FloatAdd,
+            Op::Apply(FMul) => Operation::FloatMultiply,
+            Op::Apply(FDiv) => Operation::FloatDivide,
+            Op::Apply(FCmp(_)) => Operation::FloatCompare,
+            Op::Apply(FpTrunc | FpExt | SiToFp | UiToFp | FpToSi | FpToUi) => Operation::Convert,
+            Op::Apply(FRem) | Op::Call(_) => Operation::Library,
+            Op::RareCall { .. } => Operation::RareCall,
+            Op::Intrinsic(name) => intrinsic(name.trim_start_matches("llvm.")),
+        }
+    }
+
+    /// Whether some operands make it write `errno`. LLVM turns a call into an intrinsic once it has proved that the
+    /// source's operands do not, but the intrinsic still ends as a call of libm.
+    pub fn may_set_errno(&self) -> bool {
+        // Complex arithmetic, whose result has parts, leaves `errno` alone.
+        self.operation() == Operation::Library || matches!(self.op, Op::RareCall { part: None, .. })
+    }
+
+    /// Whether its first two operands may change places.
+    pub fn commutes(&self) -> bool {
+        self.is_sum_or_product() || self.is_lattice() || self.operation() == Operation::MultiplyAdd
+    }
+
+    /// Whether a chain of it may be regrouped.
+    pub fn associates(&self) -> bool {
+        self.is_lattice() || self.is_sum_or_product() && (self.reassoc || !self.ty.is_float())
+    }
+
+    fn is_sum_or_product(&self) -> bool {
+        matches!(self.op, Op::Apply(Operator::Add | Operator::Mul | Operator::FAdd | Operator::FMul))
+    }
+
+    /// Logic on bits, and the extremes of integers.
+    fn is_lattice(&self) -> bool {
+        match &self.op {
+            Op::Apply(operator) => matches!(operator, Operator::And | Operator::Or | Operator::Xor),
+            Op::Intrinsic(name) => matches!(name.as_str(), "llvm.smin" | "llvm.smax" | "llvm.umin" | "llvm.umax"),
+            _ => false,
+        }
+    }
+}
+
+fn intrinsic(name: &str) -> Operation {
+    match name {
+        "fabs" | "copysign" | "arithmetic.fence" => Operation::Bits,
+        "smax" | "smin" | "umax" | "umin" | "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" | "abs" | "ctlz"
+        | "cttz" | "ctpop" | "bswap" | "bitreverse" | "fshl" | "fshr" => Operation::Integer,
+        "fmuladd" | "fma" => Operation::MultiplyAdd,
+        "sqrt" => Operation::SquareRoot,
+        "minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum" => Operation::FloatCompare,
+        "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "round" | "roundeven" | "canonicalize" => {
+            Operation::Convert
+        }
+        _ => Operation::Library,
+    }
+}
+
+impl Expr {
+    /// Whether evaluating it on operands that the source never gives it can fault or set `errno`. Reads are the
+    /// caller's concern, and floating-point traps the guard's.
+    pub fn may_trap(&self) -> bool {
+        self.nodes().iter().any(|node| node.may_set_errno() || self.may_fault(node))
+    }
+
+    /// Whether it may be evaluated where the source branches around it: unseen, and at a small price.
+    pub fn is_speculatable(&self) -> bool {
+        self.nodes().iter().all(|node| !node.operation().is_dear() || self.divides_by_constant(node))
+    }
+
+    /// Whether a node is an integer division that LLVM turns into a product, and that no dividend can make fault.
+    pub fn divides_by_constant(&self, node: &Node) -> bool {
+        let crate::Type::Int(bits) = node.ty else { return false };
+        let minus_one = u64::MAX >> (64 - bits);
+        node.operation() == Operation::IntDivide
+            && matches!(self[node.operands[1]].op, Op::Constant(divisor) if divisor != 0 && divisor != minus_one)
+    }
+
+    fn may_fault(&self, node: &Node) -> bool {
+        node.operation() == Operation::IntDivide && !self.divides_by_constant(node)
+    }
+}
