@@ -88,6 +88,8 @@ pub struct Loop {
     /// The counter's name, unique among the loops around any one statement.
     pub name: String,
     pub location: Location,
+    /// The value of the source's counter, in the counters of this loop and of those around it, if it is known.
+    pub source_value: Option<Int>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

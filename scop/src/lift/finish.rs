@@ -59,7 +59,7 @@ impl Lifter<'_> {
                 Origin::Loop(header) => self.region.cfg.loop_start(header),
                 Origin::Transfer(call) => call.place(),
             };
-            tessel_model::Loop { name: arrays.names.loops[id.0].clone(), location: location(place) }
+            tessel_model::Loop { name: arrays.names.loops[id.0].clone(), location: location(place), source_value: None }
         });
         let mut scop = Scop {
             params: Vec::new(),

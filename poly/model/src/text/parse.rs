@@ -153,7 +153,7 @@ impl Parser {
             return fail(self.tokens.location(), format!("the loops nest more than {MAX_NESTING} deep"));
         }
         let (id, name) = (LoopId(self.scop.loops.len()), self.new_name()?);
-        self.scop.loops.push(Loop { name, location: Location::default() });
+        self.scop.loops.push(Loop { name, location: Location::default(), source_value: None });
         self.loops.push(id);
         let domain = domain.clone() & if self.tokens.eat(":") { self.cond()? } else { Cond::TRUE };
         self.scop[id].location = self.location()?;

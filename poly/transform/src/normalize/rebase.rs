@@ -35,6 +35,11 @@ fn shift_loops(scop: &mut Scop, shift_of: impl Fn(&[Statement], usize) -> Int) {
                 let old = Int::counter(depth) - shift;
                 let shifted = |var| (var == Var::Counter(depth)).then(|| old.clone());
                 body.iter_mut().for_each(|statement| *statement = statement.substitute(&shifted));
+                let inside: BTreeSet<_> = body.iter().flat_map(|each| each.loops.iter().skip(depth).copied()).collect();
+                for id in inside {
+                    let value = &mut scop.loops[id.0].source_value;
+                    *value = value.as_ref().map(|value| value.substitute(&shifted));
+                }
             }
         }
     }

@@ -20,7 +20,11 @@ pub fn copies(scop: &mut Scop, _: &Dataflow) -> Result<bool> {
                 statement.loops.push(LoopId(scop.loops.len()));
                 statement.domain = statement.domain.clone() & Int::counter(depth).within(0, trips as i64 - 1);
             }
-            scop.loops.push(Loop { name: format!("unrolled.{}", scop.loops.len()), location: body[0].location });
+            scop.loops.push(Loop {
+                name: format!("unrolled.{}", scop.loops.len()),
+                location: body[0].location,
+                source_value: None,
+            });
             scop.statements.splice(start..start + trips * body.len(), body);
         }
         start += 1;

@@ -170,7 +170,11 @@ fn rewrite(scop: &mut Scop, array: ArrayId, nest: &[StatementId], depth: usize, 
         subscripts.push(if is_outer { subscript.clone() } else { Int::counter(loops.len()) });
         if !is_outer {
             loops.push(LoopId(scop.loops.len()));
-            scop.loops.push(Loop { name: format!("{}.{dimension}", scop[array].name), location: writer.location });
+            scop.loops.push(Loop {
+                name: format!("{}.{dimension}", scop[array].name),
+                location: writer.location,
+                source_value: None,
+            });
         }
     }
     let last = last.substitute(&|var| match var {

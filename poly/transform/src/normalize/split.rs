@@ -164,8 +164,8 @@ impl<'a> Blocked<'a> {
 
     /// A loop that stems from `k`, `i` or `j`.
     fn new_loop(&mut self, source: usize, suffix: &str) -> LoopId {
-        let Loop { name, location } = &self.scop[self.sweep.statement.loops[self.sweep.outer + source]];
-        self.scop.loops.push(Loop { name: format!("{name}{suffix}"), location: *location });
+        let Loop { name, location, .. } = &self.scop[self.sweep.statement.loops[self.sweep.outer + source]];
+        self.scop.loops.push(Loop { name: format!("{name}{suffix}"), location: *location, source_value: None });
         LoopId(self.scop.loops.len() - 1)
     }
 
