@@ -55,6 +55,9 @@ fn hook_instruction(emitter: &mut Emitter, instruction: Value) -> Built {
             hook_scratch(emitter, instruction, operands[0], emitter.stride_of(&ty.expect("an alloca has a type")))
         }
         (_, Some("malloc" | "aligned_alloc")) => hook_scratch(emitter, instruction, operands[operands.len() - 1], 1),
+        (_, Some(name)) if name.starts_with("tessel.scratch.take") => {
+            hook_scratch(emitter, instruction, operands[0], 1)
+        }
         (_, Some("llvm.masked.store" | "llvm.masked.scatter")) => hook_lanes(emitter, instruction),
         _ => match original::touched(emitter, instruction, None)?.and_then(|touched| touched.stored) {
             Some(cells) => {
