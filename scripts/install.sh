@@ -37,7 +37,7 @@ install -D -m 755 -t "$prefix/bin" "$build/tessel"
 for link in "${links[@]}"; do
   ln -sf tessel "$prefix/bin/$link"
 done
-install -D -m 644 -t "$prefix/lib/tessel" "$build/libtessel.so" "$build"/libtessel*.a
+install -D -m 644 -t "$prefix/lib/tessel" "$build/libtessel.so" "$build"/libtessel_*_rt.a
 put lib/cmake/Tessel/TesselConfig.cmake <"$source/packaging/TesselConfig.cmake"
 sed "s/@VERSION@/$version/" "$source/packaging/TesselConfigVersion.cmake.in" | put lib/cmake/Tessel/TesselConfigVersion.cmake
 sed "s/@VERSION@/$version/" "$source/packaging/tessel.pc.in" | put lib/pkgconfig/tessel.pc

@@ -16,7 +16,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::host::Language;
 
-/// A polyhedral loop optimizer for LLVM 22
+/// A polyhedral loop optimizer for LLVM
 #[derive(Parser)]
 #[command(name = "tessel", version)]
 struct Cli {
@@ -55,7 +55,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let line: Vec<_> = std::env::args_os().collect();
-    let outcome = host::intercept(&line).unwrap_or_else(|| match Cli::parse().command {
+    let is_subcommand = |word: &_| Cli::command().find_subcommand(word).is_some();
+    let outcome = host::intercept(&line, is_subcommand).unwrap_or_else(|| match Cli::parse().command {
         Command::Cc(args) => host::run(Language::C, args),
         Command::Cxx(args) => host::run(Language::Cxx, args),
         Command::Fc(args) => host::run(Language::Fortran, args),

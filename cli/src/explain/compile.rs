@@ -1,4 +1,4 @@
-//! Compiles one file for its report alone. Whatever the compiler writes goes to a scratch directory.
+//! Compiles one file for its report alone.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,94 +6,99 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tessel_report::Nest;
 
-use crate::host::{self, Language, concat};
+use crate::host::{Language, arguments, concat, confine, response};
 
+#[derive(Clone)]
 pub struct Unit {
+    pub language: Language,
     pub directory: PathBuf,
     pub file: PathBuf,
     pub flags: Vec<OsString>,
 }
 
-/// Flags that write files, load the plugin again, put off optimization until the link, or stop before it.
-const DROPPED: &[&str] = &["-c", "-S", "-E", "-M", "-MM", "-MD", "-MMD", "-MP", "-fsyntax-only", "-Werror", "--"];
-const DROPPED_WITH_VALUE: &[&str] =
-    &["-o", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics", "--out-dir", "--emit"];
-const DROPPED_PREFIXES: &[&str] = &[
-    "-flto",
-    "-save-temps",
-    "-Wp,-M",
-    "-Werror=",
-    "-MF",
-    "--emit=",
-    "--out-dir=",
-    "-ffile-prefix-map",
-    "-fdebug-prefix-map",
-    "-fdebug-compilation-dir",
-    "-foptimization-record-file",
-];
+/// Flags that put off optimization until the link or stop before it, that move the source's paths, or that change
+/// the form of the compiler's complaints.
+const DROPPED: &str = "
+    -c -S -E -fsyntax-only --precompile --analyze -emit-* -flto* -ffat-lto-objects -Clto* -Clinker-plugin-lto*
+    -ffile-prefix-map* -fdebug-prefix-map* -fdebug-compilation-dir* -ffile-compilation-dir* --remap-path-prefix*
+    -Werror -Werror=* -pedantic-errors -fcolor-diagnostics -fdiagnostics-color* -fdiagnostics-format*";
 
 impl Unit {
     pub fn nests(&self) -> Result<Vec<Nest>> {
-        let language = Language::of(&self.file).context("its language is not one of Tessel's")?;
-        let scratch = tempfile::tempdir().context("cannot make a scratch directory")?;
-        let mut args = self.kept_flags();
-        args.extend(self.reporting_flags(language, scratch.path()));
-        args.push(self.file.clone().into());
+        self.nests_in(tempfile::tempdir().context("cannot make a scratch directory")?.path())
+    }
 
-        let mut command = host::command(language, args)?;
-        let output = command.current_dir(&self.directory).output();
+    /// Units that are compiled in one scratch directory find each other's modules there.
+    pub fn nests_in(&self, scratch: &Path) -> Result<Vec<Nest>> {
+        let failure = "cannot write into the scratch directory";
+        let reports = tempfile::tempdir_in(scratch).context(failure)?;
+        let object = tempfile::NamedTempFile::new_in(scratch).context(failure)?;
+        let source = std::fs::read(self.directory.join(&self.file)).unwrap_or_default();
+        let source = String::from_utf8_lossy(&source);
+        let module = module_name(&source).filter(|_| self.language == Language::Cxx);
+
+        let mut args = self.kept_flags();
+        args.push(concat("-tessel-report=", reports.path()));
+        args.extend(self.reporting_flags(&source).into_iter().map(OsString::from));
+        args.extend(module.iter().flat_map(|_| ["-x".into(), "c++-module".into()]));
+        args.push(self.file.clone().into());
+        let mut command = confine::command(self.language, &args, &self.directory, object.path())?;
+        match self.language {
+            Language::Rust => command.arg("--emit=llvm-bc"),
+            Language::Cxx => command.arg(concat("-fprebuilt-module-path=", scratch)),
+            _ => &mut command,
+        };
+        command.args(module.map(|name| concat("-fmodule-output=", &scratch.join(name.replace(':', "-") + ".pcm"))));
+
+        let output = command.output();
         let output = output.with_context(|| format!("cannot run the compiler in {}", self.directory.display()))?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "{} does not compile:\n{}", self.file.display(), complaint.trim_end());
-        read_reports(scratch.path())
+        read_reports(reports.path())
     }
 
     fn kept_flags(&self) -> Vec<OsString> {
-        let mut kept = Vec::new();
-        let mut flags = self.flags.iter();
-        while let Some(flag) = flags.next() {
-            let text = flag.to_str().unwrap_or("");
-            if DROPPED_WITH_VALUE.contains(&text) {
-                flags.next();
-            } else if !(DROPPED.contains(&text)
-                || DROPPED_PREFIXES.iter().any(|prefix| text.starts_with(prefix))
-                || text.ends_with("/libtessel.so"))
-            {
-                kept.push(flag.clone());
-            }
-        }
-        kept
+        let mut flags = arguments::parse(self.language, &response::expand(self.language, &self.flags, &self.directory));
+        // The build may load a Tessel of its own.
+        let loads_tessel = |word: &OsString| word.to_string_lossy().contains("/libtessel");
+        flags.retain(|flag| !flag.is(DROPPED) && !flag.words.iter().any(loads_tessel));
+        arguments::words(flags)
     }
 
     /// Debug information gives the user's names. It does not change the decisions.
-    fn reporting_flags(&self, language: Language, scratch: &Path) -> Vec<OsString> {
-        let given = |prefix: &str| self.flags.iter().any(|flag| flag.to_string_lossy().starts_with(prefix));
-        let mut flags = vec![concat("-tessel-report=", scratch), "-o".into(), scratch.join("output").into()];
-        let mut add = |words: &[&str]| flags.extend(words.iter().map(Into::into));
-        if language == Language::Rust {
-            add(&["--emit=llvm-bc", "-Cdebuginfo=2", "-Cremark=tessel", "--crate-name=explained", "-Awarnings"]);
-            let source = std::fs::read_to_string(self.directory.join(&self.file)).unwrap_or_default();
-            if !given("--crate-type") && !source.contains("fn main") {
-                add(&["--crate-type=lib"]);
+    fn reporting_flags(&self, source: &str) -> Vec<&'static str> {
+        let lacks = |prefix: &str| !self.flags.iter().any(|flag| flag.to_string_lossy().starts_with(prefix));
+        match self.language {
+            Language::Rust => {
+                let mut flags = vec!["-Cdebuginfo=2", "-Cremark=tessel", "-Awarnings"];
+                flags.extend(lacks("--crate-name").then_some("--crate-name=explained"));
+                flags.extend((lacks("--crate-type") && !source.contains("fn main")).then_some("--crate-type=lib"));
+                flags
             }
-            flags.retain(|flag| !(given("--crate-name") && flag == "--crate-name=explained"));
-        } else {
-            add(&["-c", "-emit-llvm", "-g", "-w"]);
+            Language::Fortran => vec!["-c", "-emit-llvm", "-g", "-w"],
+            // Unlike -w, this also lets pass what is an error to clang and only a warning to GCC.
+            Language::C | Language::Cxx => vec!["-c", "-emit-llvm", "-g", "-Wno-everything"],
         }
-        if language == Language::Fortran && !given("-J") && !given("-module-dir") {
-            flags.extend(["-module-dir".into(), scratch.into()]);
-        }
-        flags
     }
+}
+
+/// The C++ module or partition that a source makes for others to import.
+fn module_name(source: &str) -> Option<String> {
+    source.lines().find_map(|line| {
+        let words: Vec<_> = line.split_once(';')?.0.trim_start_matches('\u{feff}').split_whitespace().collect();
+        match &words[..] {
+            ["export", "module", name @ ..] => Some(name.concat()),
+            ["module", name @ ..] => Some(name.concat()).filter(|name| name.find(':') > Some(0)),
+            _ => None,
+        }
+        .filter(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_.:".contains(c)))
+    })
 }
 
 fn read_reports(directory: &Path) -> Result<Vec<Nest>> {
     let mut reports = Vec::new();
     for entry in std::fs::read_dir(directory)? {
-        let path = entry?.path();
-        if path.to_string_lossy().ends_with(".tessel.json") {
-            reports.push(std::fs::read_to_string(path)?);
-        }
+        reports.push(std::fs::read_to_string(entry?.path())?);
     }
     // Their names depend on the process.
     reports.sort();
@@ -104,4 +109,18 @@ fn read_reports(directory: &Path) -> Result<Vec<Nest>> {
         nest.file = nest.file.canonicalize().unwrap_or_else(|_| nest.file.clone());
     }
     Ok(nests)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::module_name;
+
+    #[test]
+    fn names_the_modules_that_others_import() {
+        assert_eq!(module_name("module;\n#include <a>\nexport module a.b;").as_deref(), Some("a.b"));
+        assert_eq!(module_name("module a : part; // inner").as_deref(), Some("a:part"));
+        for source in ["module a;", "module :private;", "import a;", "module x = a ? b : c;"] {
+            assert_eq!(module_name(source), None, "{source}");
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::{Explained, pictures, place, text};
 
-pub fn page(title: &str, nests: &[Explained]) -> String {
+pub fn page(title: &str, summary: &str, nests: &[Explained]) -> String {
     let rows: String = nests.iter().enumerate().map(index_row).collect();
     let sections: String = nests.iter().enumerate().map(section).collect();
     format!(
@@ -14,11 +14,10 @@ pub fn page(title: &str, nests: &[Explained]) -> String {
          {sections}</body>\n</html>\n",
         title = escape(title),
         style = include_str!("page.css"),
-        summary = text::summary(nests.iter().map(|each| &each.nest)),
     )
 }
 
-pub fn escape(text: &str) -> String {
+fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 

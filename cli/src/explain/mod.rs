@@ -1,6 +1,8 @@
 //! `tessel explain`: compiles with the plugin, and shows what it decided about each nest.
 
+mod canvas;
 mod compile;
+mod database;
 mod distances;
 mod html;
 mod pictures;
@@ -20,7 +22,8 @@ use tessel_report::Nest;
 
 use self::compile::Unit;
 use self::distances::Distance;
-use crate::host::Language;
+use self::project::Survey;
+use crate::host::{Language, arguments, response};
 
 /// The isl operations for the dependences of one nest, or for one picture.
 const BUDGET: u64 = 20_000_000;
@@ -59,14 +62,11 @@ struct Explained {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let args = args.with_late_options()?;
-    let (nests, failures, title) = match &args.project {
-        Some(database) => {
-            let (nests, failures) = project::survey(database, &args.words)?;
-            (nests, failures, database.clone())
-        }
+    let (Survey { nests, files, failures }, title) = match &args.project {
+        Some(database) => (project::survey(database, &args.words)?, database.clone()),
         None => {
             let unit = single_unit(&args.words)?;
-            (unit.nests()?, 0, unit.file)
+            (Survey { nests: unit.nests()?, files: 1, failures: 0 }, unit.file)
         }
     };
     let groups = tessel_report::group_clones(nests, |nest| nest);
@@ -76,21 +76,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
         project::rank(&mut nests);
     }
 
+    let summary = text::summary(&nests, files, failures);
     let mut output = String::new();
     if args.json || args.html.is_some() || args.project.is_none() {
         let nests = nests.into_iter().map(Explained::new).collect::<Result<Vec<_>>>()?;
         if let Some(path) = &args.html {
-            let page = html::page(&title.to_string_lossy(), &nests);
+            let page = html::page(&title.to_string_lossy(), &summary, &nests);
             std::fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))?;
             eprintln!("tessel: wrote {}", path.display());
         }
         if args.json {
             output = tessel_report::to_json(&nests)?;
         } else if args.html.is_none() {
-            output = text::nests(&nests);
+            output = text::nests(&nests) + &summary + "\n";
         }
     } else {
-        output = text::ranking(&nests);
+        output = text::ranking(&nests) + &summary + "\n";
     }
     match std::io::stdout().write_all(output.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => return Err(error.into()),
@@ -123,26 +124,26 @@ impl Args {
     }
 }
 
+/// The one source file among `words`, with the others as its flags.
 pub fn single_unit(words: &[OsString]) -> Result<Unit> {
-    let is_source = |&(at, word): &(usize, &OsString)| {
-        let is_value = at > 0 && ["-o", "-MF", "-include"].iter().any(|flag| words[at - 1] == *flag);
-        !is_value && !word.as_encoded_bytes().starts_with(b"-") && Language::of(word.as_ref()).is_some()
-    };
-    let (files, flags): (Vec<_>, Vec<_>) = words.iter().enumerate().partition(is_source);
-    let [(_, file)] = files[..] else {
-        ensure!(files.is_empty(), "explain takes one file at a time, or a project with -p");
+    let directory = std::env::current_dir()?;
+    let is_rust = words.iter().any(|word| Language::of(word.as_ref()) == Some(Language::Rust));
+    let dialect = if is_rust { Language::Rust } else { Language::C };
+    let arguments = arguments::parse(dialect, &response::expand(dialect, words, &directory));
+    let language_of =
+        |argument: &arguments::Argument| Language::of(argument.text.as_ref()).filter(|_| argument.is_input());
+    let (files, flags): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|each| language_of(each).is_some());
+    ensure!(files.len() < 2, "explain takes one file at a time, or a project with -p");
+    let Some((file, language)) = files.first().and_then(|file| Some((&file.words[0], language_of(file)?))) else {
         bail!("no source file is given: its name must end in .c, .cpp, .f90, .rs or the like");
     };
     std::fs::metadata(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let mut flags: Vec<_> = flags.into_iter().map(|flag| flag.1.clone()).collect();
-    if !flags
-        .iter()
-        .map(|flag| flag.to_string_lossy())
-        .any(|flag| flag.starts_with("-O") || flag.contains("opt-level="))
-    {
-        flags.push(if Language::of(file.as_ref()) == Some(Language::Rust) { "-Copt-level=3" } else { "-O3" }.into());
+    let has_level = flags.iter().any(|flag| flag.route == arguments::Route::Driver && flag.is("-O* -Copt-level=*"));
+    let mut flags = arguments::words(flags);
+    if !has_level {
+        flags.push(if language == Language::Rust { "-Copt-level=3" } else { "-O3" }.into());
     }
-    Ok(Unit { directory: std::env::current_dir()?, file: file.into(), flags })
+    Ok(Unit { language, directory, file: file.into(), flags })
 }
 
 impl Explained {

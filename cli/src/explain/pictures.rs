@@ -6,17 +6,8 @@ use tessel_model::arith::{Int, Var};
 use tessel_model::{Result, Scop, StatementId, isl};
 use tessel_report::{Cut, Details};
 
-use super::html::escape;
+use super::canvas::{CLOSE_UP, Canvas, SAMPLES, Shape};
 use super::plane::{Plane, Point, are_coupled, best_axes};
-
-/// The side of the drawing, and the room for labels around it, in pixels.
-const SIDE: f64 = 280.0;
-const MARGIN: f64 = 44.0;
-
-/// A picture of single points has this many to a side.
-const CLOSE_UP: i64 = 10;
-/// A picture of areas has at most this many samples to a side.
-const SAMPLES: i64 = 140;
 
 pub struct Picture {
     pub title: &'static str,
@@ -114,7 +105,7 @@ impl Subject<'_> {
             true => "The domain is a rectangle, so the box is all of it.".into(),
             false => format!("The rectangular core, which full tiles can fill: {} and {}.", range(0), range(1)),
         };
-        let shapes = canvas.areas(|_| "shade1") + &canvas.frame(lower, upper);
+        let shapes = canvas.areas(|_| "shade1").into_iter().chain([canvas.frame(lower, upper)]).collect();
         Ok(Some(self.picture("Inner box", &plane, false, shapes, &legend)))
     }
 
@@ -136,7 +127,7 @@ impl Subject<'_> {
         tessel_model::arith::Named(&sum, &|var| self.scop.name(&self.scop[self.statement], var)).to_string()
     }
 
-    fn picture(&self, title: &'static str, plane: &Plane, cropped: bool, shapes: String, legend: &str) -> Picture {
+    fn picture(&self, title: &'static str, plane: &Plane, cropped: bool, shapes: Vec<Shape>, legend: &str) -> Picture {
         let statement = &self.scop[self.statement];
         let used = (0..plane.params.len()).filter(|&index| statement.domain.mentions(&|var| var == Var::Param(index)));
         let sizes: Vec<_> =
@@ -147,99 +138,7 @@ impl Subject<'_> {
             statement.location.line,
             if sizes.is_empty() { String::new() } else { format!(", for {}", sizes.join(", ")) },
         );
-        let labels = Canvas::new(plane).labels(plane.axes.map(|depth| escape(&self.counter(depth))));
-        let extent = SIDE + MARGIN + 8.0;
-        let svg = format!(
-            "<svg viewBox=\"-{MARGIN} -{MARGIN} {extent} {extent}\" role=\"img\" aria-label=\"{title}\">{labels}{shapes}</svg>"
-        );
+        let svg = Canvas::new(plane).document(title, plane.axes.map(|depth| self.counter(depth)), shapes).to_string();
         Picture { title, svg, caption }
-    }
-}
-
-/// The outer loop runs down, and the inner one to the right.
-struct Canvas<'a> {
-    plane: &'a Plane,
-    /// The pixels for one iteration of each loop.
-    scale: [f64; 2],
-}
-
-impl<'a> Canvas<'a> {
-    fn new(plane: &'a Plane) -> Self {
-        Self { plane, scale: [0, 1].map(|axis| SIDE / plane.side(axis).max(CLOSE_UP) as f64) }
-    }
-
-    /// The y and x of a place in a point's cell: its corner at 0, its middle at 0.5.
-    fn pixel(&self, point: Point, within: f64) -> [f64; 2] {
-        [0, 1].map(|axis| ((point[axis] - self.plane.lower[axis]) as f64 + within) * self.scale[axis])
-    }
-
-    fn dot(&self, point: Point, chosen: bool) -> String {
-        let [y, x] = self.pixel(point, 0.5);
-        format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{}\"/>", if chosen { 4.5 } else { 2.5 })
-    }
-
-    fn arrow(&self, ends: [Point; 2], flow: bool, bold: bool) -> String {
-        let [[y0, x0], [y1, x1]] = ends.map(|point| self.pixel(point, 0.5));
-        let length = (x1 - x0).hypot(y1 - y0);
-        let (dx, dy) = ((x1 - x0) / length * 5.0, (y1 - y0) / length * 5.0);
-        let (x, y) = (x1 - dx, y1 - dy);
-        format!(
-            "<path class=\"{} {}\" d=\"M{:.1} {:.1}L{x:.1} {y:.1}m{:.1} {:.1}L{x:.1} {y:.1}l{:.1} {:.1}\"/>",
-            if flow { "flow" } else { "reuse" },
-            if bold { "bold" } else { "faint" },
-            x0 + dx,
-            y0 + dy,
-            -dx + dy / 2.0,
-            -dy - dx / 2.0,
-            -dx - dy / 2.0,
-            -dy + dx / 2.0,
-        )
-    }
-
-    fn rectangle(&self, class: &str, lower: Point, upper: Point) -> String {
-        let ([top, left], [bottom, right]) = (self.pixel(lower, 0.0), self.pixel(upper, 1.0));
-        let (width, height) = (right - left, bottom - top);
-        format!("<rect class=\"{class}\" x=\"{left:.2}\" y=\"{top:.2}\" width=\"{width:.2}\" height=\"{height:.2}\"/>")
-    }
-
-    fn frame(&self, lower: Point, upper: Point) -> String {
-        self.rectangle("box", lower, upper)
-    }
-
-    /// The domain in the class that `shade` gives each point. Equal neighbours share a rectangle.
-    fn areas(&self, shade: impl Fn(Point) -> &'static str) -> String {
-        let Plane { lower, upper, .. } = *self.plane;
-        // An odd step does not miss every point of a domain with an even stride.
-        let step = [0, 1].map(|axis| ((self.plane.side(axis) - 1) / SAMPLES + 1) | 1);
-        let starts = |axis: usize| (lower[axis]..=upper[axis]).step_by(step[axis] as usize);
-        let class = |point| self.plane.contains(point).then(|| shade(point));
-        let rows: Vec<(i64, Vec<_>)> =
-            starts(0).map(|outer| (outer, starts(1).map(|inner| (inner, class([outer, inner]))).collect())).collect();
-        let mut shapes = String::new();
-        for band in rows.chunk_by(|a, b| a.1 == b.1) {
-            for run in band[0].1.chunk_by(|a, b| a.1 == b.1) {
-                let last = [band[band.len() - 1].0, run[run.len() - 1].0];
-                let end = [0, 1].map(|axis| (last[axis] + step[axis] - 1).min(upper[axis]));
-                shapes.extend(run[0].1.map(|class| self.rectangle(class, [band[0].0, run[0].0], end)));
-            }
-        }
-        shapes
-    }
-
-    fn labels(&self, [outer, inner]: [String; 2]) -> String {
-        let Plane { lower, upper, .. } = *self.plane;
-        let [[top, left], [bottom, right]] = [lower, upper].map(|point| self.pixel(point, 0.5));
-        let text = |class, x: f64, y: f64, text: String| {
-            format!("<text class=\"{class}\" x=\"{x:.0}\" y=\"{y:.0}\">{text}</text>")
-        };
-        [
-            text("start", left - 3.0, -8.0, lower[1].to_string()),
-            text("end", right + 3.0, -8.0, upper[1].to_string()),
-            text("middle name", (left + right) / 2.0, -22.0, format!("{inner} →")),
-            text("end", -6.0, top + 8.0, lower[0].to_string()),
-            text("end", -6.0, bottom + 4.0, upper[0].to_string()),
-            text("end name", -6.0, (top + bottom) / 2.0 + 4.0, format!("{outer} ↓")),
-        ]
-        .concat()
     }
 }

@@ -5,7 +5,7 @@ use tessel_report::Nest;
 use super::{Explained, place};
 
 pub fn nests(nests: &[Explained]) -> String {
-    nests.iter().map(nest).collect::<String>() + &summary(nests.iter().map(|each| &each.nest)) + "\n"
+    nests.iter().map(nest).collect()
 }
 
 fn nest(Explained { nest, source, dependences, .. }: &Explained) -> String {
@@ -38,18 +38,27 @@ pub fn ranking(nests: &[Nest]) -> String {
         .iter()
         .map(|nest| [gain(nest), nest.depth.to_string(), place(nest), nest.function.clone(), nest.message.clone()]);
     let rows: Vec<_> = [header].into_iter().chain(rows).collect();
-    format!("{}\n\n{}\n", table(&rows).join("\n"), summary(nests))
+    if nests.is_empty() { String::new() } else { table(&rows).join("\n") + "\n\n" }
 }
 
 pub fn gain(nest: &Nest) -> String {
     nest.details.gain.filter(|_| nest.optimized).map_or("-".into(), |gain| format!("{gain:.1}x"))
 }
 
-pub fn summary<'a>(nests: impl IntoIterator<Item = &'a Nest>) -> String {
-    let (optimized, others): (Vec<_>, Vec<_>) = nests.into_iter().partition(|nest| nest.optimized);
-    match optimized.len() + others.len() {
-        0 => "No loop nest reached Tessel: there are single loops at most, or LLVM had unrolled or removed it.".into(),
-        all => format!("{} of {all} nest{} optimized.", optimized.len(), if all == 1 { "" } else { "s" }),
+/// Of the nests of so many files, of which `failures` did not compile.
+pub fn summary(nests: &[Nest], files: usize, failures: usize) -> String {
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let optimized = nests.iter().filter(|nest| nest.optimized).count();
+    let found = format!("{optimized} of {} optimized.", counted(nests.len(), "nest"));
+    let failed = format!("{failures} of {} did not compile", counted(files, "file"));
+    match (nests.is_empty(), failures) {
+        (true, 0) => {
+            "No loop nest reached Tessel: there are single loops at most, or LLVM had unrolled or removed it.".into()
+        }
+        (true, _) if failures == files => format!("{failed}."),
+        (true, _) => format!("{failed}, and the others hold no loop nest."),
+        (false, 0) => found,
+        (false, _) => format!("{found} {failed}."),
     }
 }
 

@@ -1,63 +1,92 @@
 //! The command line for clang and flang, and through them for lld.
 
 use std::ffi::OsString;
-use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::job::{Job, Lto};
 use super::options::Options;
-use super::toolchain::{LLVM_MAJOR, word_after};
-use super::{Compiler, Language, concat};
-use crate::layout;
+use super::toolchain::word_after;
+use super::{Compiler, Host, Language, become_compiler, ccache, concat, runtime, stamp};
 
-pub fn command(compiler: &Compiler, language: Language, args: Vec<OsString>) -> Result<Command> {
-    let plugin = layout::plugin()?;
-    let (options, args) = Options::extract(args)?;
-    let job = Job::of(&args);
-    let mut command = compiler.command();
-    if language == Language::Fortran {
-        command.arg(concat("-fpass-plugin=", &plugin));
+pub fn run(host: &Host, args: Vec<OsString>) -> Result<ExitCode> {
+    let (options, args) = Options::extract_all(host.language, args)?;
+    let job = job(host, &args);
+    let command = command(host, &options, args)?;
+    if job.preprocesses && ccache::is_asking() {
+        return ccache::preprocess(command, job.output.as_deref(), stamp::of_all(host, &options));
+    }
+    become_compiler(command)
+}
+
+pub fn command(host: &Host, options: &Options, args: Vec<OsString>) -> Result<Command> {
+    let job = job(host, &args);
+    let mut options = options.clone();
+    if job.lto == Lto::Thin && !job.target_loads_plugins() {
+        options.given.insert(0, "-tessel-before-link".into());
+    }
+    let mut command = host.compiler.command();
+    if host.language == Language::Fortran {
+        command.arg(concat("-fpass-plugin=", &host.plugin.path));
     } else {
         // A command that only links, assembles or preprocesses uses none of these, and must pass -Werror.
-        command
-            .args(["--start-no-unused-arguments", "-fno-discard-value-names"])
-            .arg(concat("-fpass-plugin=", &plugin));
-        // A plain -mllvm would also reach the assembler, which loads no plugin.
-        command.args(options.given.iter().flat_map(|option| ["-Xclang", "-mllvm", "-Xclang", option]));
+        command.arg("--start-no-unused-arguments").args(compile_flags(host, &job, &options));
         command.arg("--end-no-unused-arguments");
     }
     // After `--` every word is a file.
     let (flags, files) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
     command.args(flags);
     if job.links {
-        command.args(link_time_flags(&job, &plugin)?).args(options.libraries(Some(compiler))?);
+        command.args(link_time_flags(host, &job, &options)?).args(runtime::libraries(&options, Some(host), &job)?);
     }
-    if job.links || language == Language::Fortran {
-        options.export(&mut command)?;
-    }
+    options.export(&mut command, job.links || host.language == Language::Fortran)?;
     command.args(files);
     Ok(command)
 }
 
+/// `TESSEL_CC` may hold flags too.
+fn job(host: &Host, args: &[OsString]) -> Job {
+    Job::of(&[&host.compiler.flags(), args].concat())
+}
+
+fn compile_flags(host: &Host, job: &Job, options: &Options) -> Vec<OsString> {
+    let plugin = &host.plugin.path;
+    // With -fplugin, a clang before 22 loads the plugin in time for its options, and a ccache behind us hashes it.
+    let mut flags =
+        vec!["-fno-discard-value-names".into(), concat("-fplugin=", plugin), concat("-fpass-plugin=", plugin)];
+    // A plain -mllvm would also reach the assembler, which loads no plugin.
+    flags.extend(options.given.iter().flat_map(|option| ["-Xclang", "-mllvm", "-Xclang", option].map(Into::into)));
+    if !options.is_empty() {
+        // clang ignores this flag, and that ccache does not.
+        flags.push(format!("-frandom-seed={}", stamp::of_options(options)).into());
+    }
+    if job.lists_dependencies {
+        let inputs = [plugin.clone()].into_iter().chain(options.input_files());
+        flags.extend(inputs.flat_map(|input| ["-Xclang".into(), concat("-fdepfile-entry=", &input)]));
+    }
+    flags
+}
+
 /// ThinLTO optimizes loops only at link time, and of the linkers only lld loads a pass plugin.
-fn link_time_flags(job: &Job, plugin: &Path) -> Result<Vec<OsString>> {
-    let load = ["-Xlinker".into(), concat("--load-pass-plugin=", plugin)];
+fn link_time_flags(host: &Host, job: &Job, options: &Options) -> Result<Vec<OsString>> {
+    let load = || {
+        let flags = [concat("--load-pass-plugin=", &host.plugin.path), stamp::for_lld(&host.plugin, options).into()];
+        flags.into_iter().flat_map(|flag| ["-Xlinker".into(), flag]).collect::<Vec<OsString>>()
+    };
     match job.linker.as_deref() {
-        None if job.lto => Ok([&["-fuse-ld=lld".into()], &load[..]].concat()),
+        _ if !job.target_loads_plugins() || options.is_on("tessel-before-link") => Ok(Vec::new()),
+        None if job.lto != Lto::Off => Ok([vec!["-fuse-ld=lld".into()], load()].concat()),
         // clang runs the lld that lies beside it.
-        Some("lld") => Ok(load.into()),
-        Some(linker) if job.lto && linker.contains("lld") => {
-            let lld = Compiler::at(if linker.contains(['/', '.']) { linker.into() } else { format!("ld.{linker}") });
-            let banner = lld.ask("--version")?;
-            let cure = format!("install lld-{LLVM_MAJOR} and link with -fuse-ld=lld");
-            lld.ensure_matches(word_after(&banner, "LLD ").unwrap_or("of no stated version"), &cure)?;
-            Ok(load.into())
+        Some("lld") => Ok(load()),
+        Some(linker) if job.lto != Lto::Off && linker.contains("lld") => {
+            ensure_lld_matches(host, linker)?;
+            Ok(load())
         }
-        Some(linker) if job.thin => {
+        Some(linker) if job.lto == Lto::Thin => {
             eprintln!(
                 "tessel: warning: the linker '{linker}' cannot load the plugin, and -flto=thin optimizes loops only \
-                 at link time; link with -fuse-ld=lld"
+                 at link time; link with -fuse-ld=lld, or compile and link with -tessel-before-link"
             );
             Ok(Vec::new())
         }
@@ -65,101 +94,15 @@ fn link_time_flags(job: &Job, plugin: &Path) -> Result<Vec<OsString>> {
     }
 }
 
-/// What a command line asks for.
-#[derive(Debug, Default, PartialEq)]
-struct Job {
-    links: bool,
-    lto: bool,
-    thin: bool,
-    linker: Option<String>,
-}
-
-const STOPS_EARLY: &[&str] =
-    &["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile", "--analyze", "-emit-ast"];
-const TAKES_A_VALUE: &[&str] = &[
-    "-o",
-    "-x",
-    "-I",
-    "-L",
-    "-D",
-    "-U",
-    "-MF",
-    "-MT",
-    "-MQ",
-    "-include",
-    "-isystem",
-    "-iquote",
-    "-isysroot",
-    "-target",
-    "--sysroot",
-    "-mllvm",
-    "-Xclang",
-    "-Xflang",
-    "-Xlinker",
-    "-Xassembler",
-    "-Xpreprocessor",
-];
-
-impl Job {
-    fn of(args: &[OsString]) -> Self {
-        let (mut job, mut stops_early, mut reads_headers) = (Self::default(), false, false);
-        let mut words = args.iter().flat_map(|arg| expand(&arg.to_string_lossy(), 0));
-        while let Some(word) = words.next() {
-            if TAKES_A_VALUE.contains(&word.as_str()) {
-                let value = words.next().unwrap_or_default();
-                reads_headers = if word == "-x" { value.ends_with("header") } else { reads_headers };
-            } else if let Some(linker) = word.strip_prefix("-fuse-ld=").or(word.strip_prefix("--ld-path=")) {
-                job.linker = Some(linker.into());
-            } else if word == "-flto" || word.starts_with("-flto=") || word == "-fno-lto" {
-                (job.lto, job.thin) = (word != "-fno-lto", word == "-flto=thin");
-            } else if word == "-" || !word.starts_with('-') {
-                job.links |= !reads_headers && ![".h", ".hh", ".hpp", ".hxx"].iter().any(|end| word.ends_with(end));
-            } else {
-                stops_early |= STOPS_EARLY.contains(&word.as_str());
-            }
-        }
-        Self { links: job.links && !stops_early, ..job }
-    }
-}
-
-/// The words of a response file, or the word itself. The compiler reports a file that is missing or includes itself.
-fn expand(word: &str, depth: usize) -> Vec<String> {
-    let file = word.strip_prefix('@').filter(|path| depth < 8 && Path::new(path).is_file());
-    match file.and_then(|path| shlex::split(&std::fs::read_to_string(path).ok()?)) {
-        Some(words) => words.iter().flat_map(|word| expand(word, depth + 1)).collect(),
-        None => vec![word.into()],
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn job(line: &str) -> Job {
-        Job::of(&line.split(' ').map(Into::into).collect::<Vec<_>>())
-    }
-
-    #[test]
-    fn knows_which_commands_link() {
-        for line in ["a.c", "a.o -o a", "-x c -", "a.o -Xlinker -E"] {
-            assert!(job(line).links, "{line}");
-        }
-        for line in ["-c a.c", "a.c -E", "-v", "-flto -I dir --version", "-x c-header a -o a.pch", "a.h"] {
-            assert!(!job(line).links, "{line}");
-        }
-    }
-
-    #[test]
-    fn the_last_lto_flag_wins() {
-        assert!(job("-flto -flto=thin a.o").thin);
-        assert!(!job("-flto -fno-lto a.o").lto);
-    }
-
-    #[test]
-    fn reads_response_files() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, "-flto=thin\n'a b.o' -fuse-ld=gold").unwrap();
-        let expected = Job { links: true, lto: true, thin: true, linker: Some("gold".into()) };
-        assert_eq!(job(&format!("@{}", file.path().display())), expected);
-    }
+fn ensure_lld_matches(host: &Host, linker: &str) -> Result<()> {
+    let lld = Compiler::at(if linker.contains(['/', '.']) { linker.into() } else { format!("ld.{linker}") });
+    let (banner, major) = (lld.ask("--version")?, host.plugin.major);
+    let version = word_after(&banner, "LLD ").unwrap_or("of no stated version");
+    ensure!(
+        version.starts_with(&format!("{major}.")),
+        "{} uses LLVM {version}, but the compiler uses LLVM {major}: install lld-{major} and link \
+         with -fuse-ld=lld",
+        lld.name()
+    );
+    Ok(())
 }

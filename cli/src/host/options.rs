@@ -2,17 +2,20 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use tessel_search::recipe::Schedules;
 
-use super::{Compiler, Language, concat};
-use crate::layout;
+use super::{Language, response};
 
-const VARIABLE: &str = "TESSEL_OPTIONS";
-const TRACE_RUNTIME: &str = "libtessel_trace_rt.a";
+pub const VARIABLE: &str = "TESSEL_OPTIONS";
+/// The options whose value is a file that the plugin reads, and those whose value is a directory that it writes into.
+const INPUTS: [&str; 1] = ["tessel-schedule"];
+const OUTPUTS: [&str; 2] = ["tessel-report", "tessel-export"];
 
+#[derive(Clone)]
 pub struct Options {
     inherited: Vec<String>,
     /// From the command line, each as `-tessel-NAME[=VALUE]`.
@@ -46,30 +49,48 @@ impl Options {
         Ok((Self { inherited, given }, rest))
     }
 
-    /// Hands the options to every host that `command` starts.
-    pub fn export(&self, command: &mut Command) -> Result<()> {
-        if !self.given.is_empty() {
-            command.env(VARIABLE, shlex::try_join(self.inherited.iter().chain(&self.given).map(String::as_str))?);
+    /// The same, with the options in response files too. Those files stay as they are unless they hold one.
+    pub fn extract_all(language: Language, args: Vec<OsString>) -> Result<(Self, Vec<OsString>)> {
+        let (all, rest) = Self::extract(response::expand(language, &args, Path::new(".")))?;
+        let direct = Self::extract(args)?;
+        Ok(if all.given == direct.0.given { direct } else { (all, vec![response::contract(language, &rest)?]) })
+    }
+
+    /// Makes the paths in the options start from `home`, wherever the compiler runs.
+    pub fn anchor(&mut self, home: &Path) {
+        for option in self.inherited.iter_mut().chain(&mut self.given) {
+            *option = anchored(option, home);
+        }
+    }
+
+    /// Hands the options to every host that `command` starts; the given ones only if they have no other way.
+    pub fn export(&self, command: &mut Command, with_given: bool) -> Result<()> {
+        let options: Vec<_> = self.inherited.iter().chain(self.given.iter().filter(|_| with_given)).collect();
+        if !options.is_empty() {
+            command.env(VARIABLE, shlex::try_join(options.into_iter().map(String::as_str))?);
         }
         Ok(())
     }
 
-    /// What a link needs because of the options, as flags for a C compiler.
-    pub fn libraries(&self, linker: Option<&Compiler>) -> Result<Vec<OsString>> {
-        let mut flags = Vec::new();
-        if self.is_on("tessel-parallel") || self.schedule_uses_threads() {
-            // Not -fopenmp, which would also wake the source's own pragmas.
-            let directory = match linker {
-                Some(compiler) => compiler.library_directory()?,
-                None => Compiler::find(Language::C)?.library_directory()?,
-            };
-            flags.extend([concat("-L", &directory), "-lomp".into()]);
-        }
-        if self.is_on("tessel-trace") {
-            // Through the linker, so that an earlier `-x c` does not apply to the archive.
-            flags.extend(["-Xlinker".into(), layout::library(TRACE_RUNTIME)?.into()]);
-        }
-        Ok(flags)
+    /// A later one overrides an earlier.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &String> {
+        self.inherited.iter().chain(&self.given)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all().next().is_none()
+    }
+
+    pub fn input_files(&self) -> impl Iterator<Item = PathBuf> {
+        INPUTS.iter().filter_map(|name| std::path::absolute(self.value(name)?).ok())
+    }
+
+    pub fn writes_files(&self) -> bool {
+        OUTPUTS.iter().any(|name| self.value(name).is_some())
+    }
+
+    pub fn uses_threads(&self) -> bool {
+        self.is_on("tessel-parallel") || self.schedule_uses_threads()
     }
 
     /// A file that cannot be read is left for the plugin to report.
@@ -78,17 +99,26 @@ impl Options {
         bytes.is_some_and(|bytes| Schedules::parse(&bytes).is_ok_and(|schedules| schedules.uses_threads()))
     }
 
-    fn is_on(&self, switch: &str) -> bool {
+    pub fn is_on(&self, switch: &str) -> bool {
         self.value(switch).is_some_and(|value| !["false", "0"].contains(&value))
     }
 
     /// The last that is given.
     fn value(&self, wanted: &str) -> Option<&str> {
-        let mut values = self.inherited.iter().chain(&self.given).filter_map(|option| {
+        let mut values = self.all().filter_map(|option| {
             let (name, value) = option.split_once('=').unwrap_or((option, ""));
             (name.trim_start_matches('-') == wanted).then_some(value)
         });
         values.next_back()
+    }
+}
+
+/// `word`, with its path under `home` if it is an option that names one.
+pub fn anchored(word: &str, home: &Path) -> String {
+    let names_a_path = |name: &str| INPUTS.iter().chain(&OUTPUTS).any(|&each| each == name.trim_start_matches('-'));
+    match word.split_once('=') {
+        Some((name, path)) if names_a_path(name) && !path.is_empty() => format!("{name}={}", home.join(path).display()),
+        _ => word.into(),
     }
 }
 

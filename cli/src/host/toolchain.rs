@@ -1,4 +1,4 @@
-//! Finds a host compiler, and checks that its LLVM is the plugin's.
+//! Finds a host compiler, and the plugin for its LLVM.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -8,10 +8,85 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Language;
+use crate::layout::{self, Plugin};
 
-/// LLVM's C++ interface holds within one major version.
-pub const LLVM_MAJOR: &str = "22";
+/// A compiler, and the plugin that it can load. LLVM's C++ interface holds only within one major version.
+pub struct Host {
+    pub language: Language,
+    pub compiler: Compiler,
+    pub plugin: Plugin,
+}
 
+impl Host {
+    /// The clang or flang that the user names, else the newest for which there is a plugin.
+    pub fn clang(language: Language) -> Result<Self> {
+        let (variable, name, _) = names(language);
+        if let Some(compiler) = Compiler::named_by(variable)? {
+            return Self::of_clang(language, compiler);
+        }
+        let plugins = layout::plugins()?;
+        for plugin in &plugins {
+            // The name vouches for the version, which saves a process on every compile. flang 19 is `flang-new`.
+            let spellings = [format!("{name}-{}", plugin.major), format!("{name}-new-{}", plugin.major)];
+            if let Some(program) = spellings.iter().find_map(|name| on_path(name)) {
+                return Ok(Self { language, compiler: Compiler::at(program), plugin: plugin.clone() });
+            }
+        }
+        let program = built_with(name).or_else(|| on_path(name));
+        let program = program.with_context(|| format!("no {name} found: {}", cure(language, plugins[0].major)))?;
+        Self::of_clang(language, Compiler::at(program))
+    }
+
+    pub fn of_clang(language: Language, compiler: Compiler) -> Result<Self> {
+        let banner = compiler.ask("--version")?;
+        let Some(version) = word_after(&banner, "lang version ").or(word_after(&banner, "flang-new version ")) else {
+            let cure = cure(language, layout::plugins()?[0].major);
+            bail!("{} is not {}, so it cannot load the plugin: {cure}", compiler.name(), names(language).1);
+        };
+        let is_flang = banner.lines().next().is_some_and(|line| line.contains("flang"));
+        Self::new(if is_flang { Language::Fortran } else { language }, compiler, version)
+    }
+
+    /// `version` is that of the compiler's LLVM, such as `19.1.7`.
+    pub fn new(language: Language, compiler: Compiler, version: &str) -> Result<Self> {
+        let major = version.split('.').next().and_then(|major| major.parse().ok());
+        let plugins = layout::plugins()?;
+        if let Some(plugin) = plugins.iter().find(|plugin| Some(plugin.major) == major) {
+            return Ok(Self { language, compiler, plugin: plugin.clone() });
+        }
+        let built: Vec<_> = plugins.iter().map(|plugin| plugin.major.to_string()).collect();
+        let other_cure = match major.filter(|major| layout::VERSIONS.contains(major)) {
+            Some(major) => format!(", or add the plugin for LLVM {major} with `make LLVM={major}` in Tessel's source"),
+            None => format!(". Tessel supports LLVM {} to {}", layout::VERSIONS.start(), layout::VERSIONS.end()),
+        };
+        bail!(
+            "{} uses LLVM {version}, but this Tessel is built for LLVM {}: {}{other_cure}",
+            compiler.name(),
+            built.join(" and "),
+            cure(language, plugins[0].major)
+        )
+    }
+}
+
+/// The variable that names a language's compiler, its usual name, and its package.
+fn names(language: Language) -> (&'static str, &'static str, &'static str) {
+    match language {
+        Language::C => ("TESSEL_CC", "clang", "clang"),
+        Language::Cxx => ("TESSEL_CXX", "clang++", "clang"),
+        Language::Fortran => ("TESSEL_FC", "flang", "flang"),
+        Language::Rust => ("TESSEL_RUSTC", "rustc", "rustc"),
+    }
+}
+
+fn cure(language: Language, major: u32) -> String {
+    let (variable, name, package) = names(language);
+    match language {
+        Language::Rust => format!("use a Rust release on LLVM {major}"),
+        _ => format!("install {package}-{major}, or name a {name} {major} in {variable}"),
+    }
+}
+
+#[derive(Clone)]
 pub struct Compiler {
     /// The program, and the arguments that belong to it, as in `ccache clang-22`.
     words: Vec<OsString>,
@@ -22,46 +97,41 @@ impl Compiler {
         Self { words: vec![program.as_ref().into()] }
     }
 
-    /// The compiler that the user names, else the one of LLVM 22. rustc is checked only when it optimizes.
-    pub fn find(language: Language) -> Result<Self> {
-        let (variable, name, package) = match language {
-            Language::C => ("TESSEL_CC", "clang", "clang"),
-            Language::Cxx => ("TESSEL_CXX", "clang++", "clang"),
-            Language::Fortran => ("TESSEL_FC", "flang", "flang"),
-            Language::Rust => return Ok(Self::named_by("TESSEL_RUSTC")?.unwrap_or_else(|| Self::at("rustc"))),
-        };
-        let cure = format!("install {package}-{LLVM_MAJOR}, or name a {name} {LLVM_MAJOR} in {variable}");
-        let compiler = match Self::named_by(variable)? {
-            Some(named) => named,
-            None => match on_path(&format!("{name}-{LLVM_MAJOR}")) {
-                // The name vouches for the version, which saves a process on every compile.
-                Some(versioned) => return Ok(Self::at(versioned)),
-                None => {
-                    Self::at(built_with(name).or_else(|| on_path(name)).context(format!("no {name} found: {cure}"))?)
-                }
-            },
-        };
-        let banner = compiler.ask("--version")?;
-        let Some(version) = word_after(&banner, "lang version ") else {
-            bail!("{} is not {name}, so it cannot load the plugin: {cure}", compiler.name());
-        };
-        compiler.ensure_matches(version, &cure)?;
-        Ok(compiler)
+    /// The compiler that the user has chosen for a language, if any.
+    pub fn chosen(language: Language) -> Result<Option<Self>> {
+        Self::named_by(names(language).0)
     }
 
     fn named_by(variable: &str) -> Result<Option<Self>> {
         let Some(value) = env::var(variable).ok().filter(|value| !value.trim().is_empty()) else { return Ok(None) };
-        let words = if Path::new(&value).exists() { Some(vec![value]) } else { shlex::split(&value) };
-        let words = words.filter(|words| !words.is_empty()).with_context(|| format!("{variable} is not a command"))?;
-        Ok(Some(Self { words: words.into_iter().map(Into::into).collect() }))
+        Self::parse(&value).map(Some).with_context(|| format!("{variable} is not a command"))
+    }
+
+    /// From a path, or from words as a shell would split them.
+    pub fn parse(line: &str) -> Option<Self> {
+        let words = if Path::new(line).exists() { vec![line.into()] } else { shlex::split(line)? };
+        (!words.is_empty()).then(|| Self { words: words.into_iter().map(Into::into).collect() })
     }
 
     pub fn extend(&mut self, word: OsString) {
         self.words.push(word);
     }
 
+    /// Without a launcher such as ccache in front.
+    pub fn own_words(&self) -> &[OsString] {
+        let first_flag = self.words.len() - self.flags().len();
+        &self.words[first_flag.saturating_sub(1)..]
+    }
+
+    pub fn flags(&self) -> Vec<OsString> {
+        self.words.iter().skip_while(|word| !word.as_encoded_bytes().starts_with(b"-")).cloned().collect()
+    }
+
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.words[0]);
+        // It may be made to run in another directory.
+        let program = Path::new(&self.words[0]);
+        let anchored = std::path::absolute(program).ok().filter(|_| program.components().count() > 1);
+        let mut command = Command::new(anchored.as_deref().unwrap_or(program));
         command.args(&self.words[1..]);
         command
     }
@@ -78,15 +148,6 @@ impl Compiler {
         Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 
-    pub fn ensure_matches(&self, version: &str, cure: &str) -> Result<()> {
-        ensure!(
-            version.split('.').next() == Some(LLVM_MAJOR),
-            "{} uses LLVM {version}, but this Tessel is built for LLVM {LLVM_MAJOR}: {cure}",
-            self.name()
-        );
-        Ok(())
-    }
-
     /// The directory of clang's or flang's own libraries, which holds libomp.
     pub fn library_directory(&self) -> Result<PathBuf> {
         // The answer is LIBRARIES/clang/VERSION.
@@ -99,8 +160,11 @@ pub fn word_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     text.split_once(label)?.1.split_whitespace().next()
 }
 
-fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(name)).find(|path| path.is_file())
+/// The first program of that name that is not a link to this one.
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let own = env::current_exe().ok();
+    let is_another = |path: &PathBuf| path.is_file() && path.canonicalize().ok() != own;
+    env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(name)).find(is_another)
 }
 
 /// A tool of the LLVM that Tessel was built with, if that is still there.
