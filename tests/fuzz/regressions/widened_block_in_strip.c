@@ -1,8 +1,12 @@
 // Native -O2 threads=2 -fno-vectorize -tessel-force -tessel-tile=5
 // A kernel's block that its body widens must not take another statement out of its strip.
-#include "driver.h"
+typedef signed char i8; typedef short i16; typedef int i32; typedef long i64;
+typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long u64;
+typedef float f32; typedef double f64;
+#define MIN(a, b) ({ __auto_type x_ = (a); __auto_type y_ = (b); x_ < y_ ? x_ : y_; })
+#define MAX(a, b) ({ __auto_type x_ = (a); __auto_type y_ = (b); x_ > y_ ? x_ : y_; })
 
-void KERNEL(widened_block_in_strip)(i32 n, i32 m, i32 p, i32 q, i32 r, i32 s, i32 a0_1, f64 alpha, f64 (*a0)[a0_1]) {
+__attribute__((noinline)) void widened_block_in_strip(i32 n, i32 m, i32 p, i32 q, i32 r, i32 s, i32 a0_1, f64 alpha, f64 (*a0)[a0_1]) {
   i32 i = 0, j = 0, k = 0, l = 0, t = 0, u = 0, v = 0, w = 0;
   f64 a1 = {0};
   f64 a2 = {0};
@@ -21,15 +25,9 @@ void KERNEL(widened_block_in_strip)(i32 n, i32 m, i32 p, i32 q, i32 r, i32 s, i3
   }
 }
 
-#ifdef REFERENCE
-__typeof__(widened_block_in_strip_reference) widened_block_in_strip;
-static void widened_block_in_strip_invoke(int is_reference, const long *values, void **arrays) {
-  (is_reference ? widened_block_in_strip_reference : widened_block_in_strip)(values[0], values[1], values[2], values[3], values[4], values[5], values[6], 1.3, arrays[0]);
+void widened_block_in_strip_entry(const long *values, void **arrays, f64 alpha) {
+  widened_block_in_strip(values[0], values[1], values[2], values[3], values[4], values[5], values[6], alpha, arrays[0]);
 }
-static const struct call widened_block_in_strip_calls[] = {
-  {433301345, {8, 2, 1, 2, 3, 2, 8}, {{8, 1, 1, 0, 0, 64, 8, 8, 0, 1}, {8, 1, 1, 1, 0, 1, 0, 0, 0, 0}, {8, 1, 1, 2, 0, 1, 0, 0, 0, 0}, {8, 1, 0, 3, 0, 0, 0, 0, 0, 0}}},
-};
-__attribute__((constructor)) static void widened_block_in_strip_add(void) {
-  add_program((struct program){"widened_block_in_strip", widened_block_in_strip_invoke, 0, 4, 1, widened_block_in_strip_calls});
-}
-#endif
+
+// @program widened_block_in_strip 0 4
+// @call 433301345 1 -1 1.3  7 8 2 1 2 3 2 8  8 1 1 0 0 64 8 8 0 1 0 100  8 1 1 1 0 1 0 0 0 0 0 100  8 1 1 2 0 1 0 0 0 0 0 100  8 1 0 3 0 0 0 0 0 0 0 100

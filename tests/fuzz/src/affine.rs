@@ -4,7 +4,7 @@ use std::ops::{Add, Mul, Sub};
 
 pub const SIZES: usize = 6;
 pub const COUNTERS: usize = 8;
-const NAMES: [&str; SIZES + COUNTERS] = ["n", "m", "p", "q", "r", "s", "i", "j", "k", "l", "t", "u", "v", "w"];
+pub const NAMES: [&str; SIZES + COUNTERS] = ["n", "m", "p", "q", "r", "s", "i", "j", "k", "l", "t", "u", "v", "w"];
 
 /// The values of the sizes, then of the counters.
 pub type Point = [i64; SIZES + COUNTERS];
@@ -41,18 +41,19 @@ impl Affine {
         (positive, positive - self)
     }
 
-    /// C text. Positive terms come first, so unsigned arithmetic wraps only if the result is negative.
-    pub fn text(self, size_prefix: &str) -> String {
+    /// The text, given that of each variable. Positive terms come first, so unsigned arithmetic wraps only if the
+    /// result is negative.
+    pub fn text(self, names: &[String]) -> String {
         let (plus, minus) = self.sides();
-        let (plus, minus) = (plus.terms(size_prefix), minus.terms(size_prefix));
+        let (plus, minus) = (plus.terms(names), minus.terms(names));
         let sum = if plus.is_empty() { "0".into() } else { plus.join(" + ") };
         minus.iter().fold(sum, |sum, term| format!("{sum} - {term}"))
     }
 
-    fn terms(self, size_prefix: &str) -> Vec<String> {
-        let name = |at: usize| format!("{}{}", if at < SIZES { size_prefix } else { "" }, NAMES[at]);
+    fn terms(self, names: &[String]) -> Vec<String> {
         let variables = self.coefficients.into_iter().enumerate().filter(|&(_, c)| c != 0);
-        let variables = variables.map(|(at, c)| if c == 1 { name(at) } else { format!("{c} * {}", name(at)) });
+        let variables =
+            variables.map(|(at, c)| if c == 1 { names[at].clone() } else { format!("{c} * {}", names[at]) });
         variables.chain((self.constant != 0).then(|| self.constant.to_string())).collect()
     }
 }

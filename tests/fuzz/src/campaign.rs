@@ -1,10 +1,12 @@
 //! Runs a range of seeds and keeps the totals.
 
-use crate::judge::{Fault, Judge, Verdict, save_reproducer};
-use crate::program::Program;
+use crate::generate;
+use crate::judge::{Fault, Judge, Verdict};
+use crate::kinds::Kind;
+use crate::program::{Language, Program};
 use crate::setup::Setup;
-use crate::shrink::{Case, shrink};
-use crate::{c, generate};
+use crate::shrink::{descend, shrink};
+use crate::source::Source;
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,14 +14,23 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-/// Consecutive seeds that share a setup, a compiler process and a link.
-pub const BATCH: u64 = 8;
+/// Consecutive seeds that share a language, a setup and a source file.
+pub const BATCH: u64 = 12;
+
+/// Consecutive batches take these in turn.
+const LANGUAGES: [Language; 8] = {
+    use Language::*;
+    [C, Fortran, C, Rust, C, C, C, C]
+};
 
 pub struct Campaign {
     pub seeds: Range<u64>,
     pub jobs: usize,
-    /// Only the programs of this kind.
-    pub kind: Option<String>,
+    /// The kind and the language of all programs, in place of those that their seeds would choose.
+    pub kind: Option<Kind>,
+    pub language: Option<Language>,
+    /// Faults that do not count.
+    pub ignored: Vec<Fault>,
     /// How many failures are shrunk. Later ones are saved as they are.
     pub shrink_limit: usize,
     /// Where reproducers go.
@@ -30,6 +41,8 @@ pub struct Campaign {
 pub struct Totals {
     /// By kind: programs, and those of them in which a fast path ran.
     pub kinds: BTreeMap<&'static str, (u64, u64)>,
+    /// The same by language.
+    pub languages: BTreeMap<Language, (u64, u64)>,
     /// Why no fast path ran: for each reason, how many programs and the first seed.
     pub reasons: BTreeMap<String, (u64, u64)>,
     pub failures: Vec<(u64, Fault)>,
@@ -52,20 +65,22 @@ impl Campaign {
         Ok(progress.into_inner().expect("no worker panicked").totals)
     }
 
+    /// The programs of consecutive seeds from one batch, and how they are compiled.
+    pub fn batch(&self, seeds: Range<u64>) -> (Vec<Program>, Setup) {
+        let batch = seeds.start / BATCH;
+        let language = self.language.unwrap_or(LANGUAGES[batch as usize % LANGUAGES.len()]);
+        (seeds.map(|seed| generate::program(seed, language, self.kind)).collect(), Setup::random(batch, language))
+    }
+
     fn work(&self, progress: &Mutex<Progress>) -> Result<()> {
-        let (judge, lock) = (Judge::new()?, || progress.lock().expect("no worker panicked"));
+        let (judge, lock) = (Judge::new(&self.ignored)?, || progress.lock().expect("no worker panicked"));
         while let Some(seeds) = { lock().take_batch(self.seeds.end) } {
-            let setup = Setup::random(seeds.start / BATCH);
-            let is_wanted = |seed: &u64| self.kind.as_ref().is_none_or(|kind| kind == generate::kind(*seed).0);
-            let programs: Vec<_> = seeds.clone().filter(is_wanted).map(generate::program).collect();
-            let sources: Vec<_> = programs.iter().map(c::source).collect();
-            let verdicts = if sources.is_empty() { Vec::new() } else { judge.verdicts(&sources, &setup)? };
-            for (program, verdict) in programs.into_iter().zip(verdicts) {
+            let (programs, setup) = self.batch(seeds.clone());
+            for (program, verdict) in programs.iter().zip(verdicts(&judge, &programs, &setup)?) {
                 let earlier_failures = lock().totals.failures.len();
-                lock().totals.add(&program, &verdict);
+                lock().totals.add(program, &verdict);
                 if let Some(fault) = verdict.fault {
-                    let case = Case { program, setup: setup.clone() };
-                    self.report(&judge, case, fault, earlier_failures < self.shrink_limit)?;
+                    self.report(&judge, program.clone(), setup.clone(), fault, earlier_failures < self.shrink_limit)?;
                 }
             }
             lock().finish_batch(seeds.start);
@@ -73,19 +88,38 @@ impl Campaign {
         Ok(())
     }
 
-    fn report(&self, judge: &Judge, mut case: Case, (fault, detail): (Fault, String), shrinks: bool) -> Result<()> {
-        let folder = self.output.join(case.program.name());
-        println!("FAILED {} ({}): {fault:?}: {detail}", case.program.name(), case.setup);
+    fn report(
+        &self,
+        judge: &Judge,
+        mut program: Program,
+        mut setup: Setup,
+        fault: (Fault, String),
+        shrinks: bool,
+    ) -> Result<()> {
+        let (folder, (fault, detail)) = (self.output.join(program.name()), fault);
+        println!("FAILED {} ({:?} {setup}): {fault:?}: {detail}", program.name(), program.language);
+        let fails = |program: &Program, setup: &Setup| {
+            let verdict = verdicts(judge, std::slice::from_ref(program), setup)?.remove(0);
+            Ok(verdict.fault.is_some_and(|(found, _)| found == fault))
+        };
         if shrinks {
-            case = shrink(case, |Case { program, setup }| {
-                let verdicts = judge.verdicts(&[c::source(program)], setup)?;
-                Ok(verdicts[0].fault.as_ref().is_some_and(|(found, _)| *found == fault))
-            })?;
+            program = shrink(program, |program| fails(program, &setup))?;
+            setup = descend(setup, Setup::plainer, |setup| fails(&program, setup))?;
         }
-        save_reproducer(&c::source(&case.program), &case.setup, &folder)?;
+        judge.save_reproducer(&Source::of(&[program]), &setup, &folder)?;
         println!("  repeat with: sh {}/run.sh", folder.display());
         Ok(())
     }
+}
+
+/// Judges programs in one file, and where its compile fails, halves it to find those that are to blame.
+fn verdicts(judge: &Judge, programs: &[Program], setup: &Setup) -> Result<Vec<Verdict>> {
+    let together = judge.verdicts(&Source::of(programs), setup)?;
+    if programs.len() == 1 || !together.iter().all(Verdict::is_shared) {
+        return Ok(together);
+    }
+    let (first, second) = programs.split_at(programs.len() / 2);
+    Ok([verdicts(judge, first, setup)?, verdicts(judge, second, setup)?].concat())
 }
 
 impl Progress {
@@ -115,9 +149,12 @@ impl Totals {
     }
 
     fn add(&mut self, program: &Program, verdict: &Verdict) {
-        let (programs, fast) = self.kinds.entry(program.kind).or_default();
-        *programs += 1;
-        *fast += u64::from(verdict.counts.fast > 0);
+        for (programs, fast) in
+            [self.kinds.entry(program.kind).or_default(), self.languages.entry(program.language).or_default()]
+        {
+            *programs += 1;
+            *fast += u64::from(verdict.counts.fast > 0);
+        }
         if let Some((fault, _)) = verdict.fault {
             self.failures.push((program.seed, fault));
         } else if verdict.counts.fast == 0 {
@@ -127,9 +164,9 @@ impl Totals {
 }
 
 fn reason(verdict: &Verdict) -> String {
-    match verdict.remarks.first() {
-        _ if verdict.remarks.iter().any(|remark| remark.transformed) => "the guard never passed".into(),
-        Some(remark) => remark.message.replace(|c: char| c.is_ascii_digit(), ""),
+    match verdict.nests.iter().max_by_key(|nest| nest.depth) {
+        _ if verdict.nests.iter().any(|nest| nest.optimized) => "the guard never passed".into(),
+        Some(nest) => nest.message.replace(|c: char| c.is_ascii_digit(), ""),
         None => "no remark".into(),
     }
 }

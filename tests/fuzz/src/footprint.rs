@@ -3,11 +3,14 @@
 use crate::affine::{Affine, Point, SIZES};
 use crate::program::{Access, Condition, Expr, Loop, Program, Statement};
 
+/// The walk skips most iterations, and gives up after visiting this many.
+const BUDGET: i64 = 1_000_000;
+
 /// For each array and dimension, one more than the largest subscript.
-/// `None` if the call does more than `budget` iterations, or a subscript or counter leaves its range.
-pub fn footprint(program: &Program, sizes: &[i64; SIZES], budget: i64) -> Option<Vec<Vec<i64>>> {
+/// `None` if that takes too long to find, or a subscript or counter leaves its range.
+pub fn footprint(program: &Program, sizes: &[i64; SIZES]) -> Option<Vec<Vec<i64>>> {
     let extents = program.arrays.iter().map(|array| vec![0; array.rank]).collect();
-    let mut walk = Walk { program, point: origin(sizes), budget, extents };
+    let mut walk = Walk { program, point: origin(sizes), budget: BUDGET, extents };
     walk.block(&program.body)?;
     let mut extents = walk.extents;
     for (a, b) in program.swaps() {
@@ -29,7 +32,7 @@ pub fn estimated_work(block: &[Statement], mut point: Point) -> i64 {
         Statement::Loop(nest) => {
             let (lower, upper) = bounds(nest, &point);
             point[nest.counter.variable()] = (lower + upper) / 2;
-            (upper - lower).max(1) * estimated_work(&nest.body, point)
+            ((upper - lower) / nest.step.abs()).max(1) * estimated_work(&nest.body, point)
         }
         _ => 1,
     };
@@ -38,7 +41,8 @@ pub fn estimated_work(block: &[Statement], mut point: Point) -> i64 {
 
 fn bounds(nest: &Loop, point: &Point) -> (i64, i64) {
     let lower = nest.lower.iter().fold(i64::MIN, |lower, bound| lower.max(bound.at(point)));
-    (lower, nest.upper.iter().fold(i64::MAX, |upper, bound| upper.min(bound.at(point))))
+    let upper = nest.upper.iter().fold(i64::MAX, |upper, bound| upper.min(bound.at(point)));
+    (nest.remainder_of.map_or(lower, |factor| upper - (upper - lower) % factor), upper)
 }
 
 struct Walk<'a> {
@@ -88,11 +92,12 @@ impl Walk<'_> {
         }
         let step = nest.step.abs();
         let trips = (upper - lower + step - 1).max(0) / step;
-        self.budget -= trips;
+        nest.count.iter().try_for_each(|count| self.touch(count))?;
+        let skip = if has_extremes_at_ends(&nest.body, nest.counter.variable()) { (trips - 1).max(1) } else { 1 };
+        self.budget -= trips / skip;
         if self.budget < 0 {
             return None;
         }
-        let skip = if has_extremes_at_ends(&nest.body, nest.counter.variable()) { (trips - 1).max(1) } else { 1 };
         for trip in (0..trips).step_by(skip as usize) {
             self.point[nest.counter.variable()] = lower + trip * step;
             self.block(&nest.body)?;

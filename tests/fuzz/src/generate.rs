@@ -1,10 +1,10 @@
-//! From a seed to a program: a kernel of some kind, a few twists, a style, and calls.
+//! From a seed to one of the fuzzer's programs: a kernel of some kind, a few twists, a style, and calls.
 
 use crate::affine::SIZES;
 use crate::footprint::{estimated_work, origin};
 use crate::kinds::{KINDS, Kind};
-use crate::layout::Shapes;
-use crate::program::{Array, ArrayId, Call, Layout, Overlap, Program, Style, Type};
+use crate::program::{ArrayId, Call, Data, Entry, Language, Layout, Overlap, Program};
+use crate::writer::Writer;
 use fastrand::Rng;
 
 /// Sizes on both sides of the edges of vectors, register tiles and cache tiles.
@@ -13,114 +13,75 @@ const EDGES: [i64; 20] = [2, 3, 4, 6, 8, 9, 12, 16, 18, 24, 32, 36, 48, 64, 72, 
 /// The work of each call. The last calls are there to pass size thresholds and real tile sizes.
 const CALL_BUDGETS: [i64; 10] = [40, 300, 1000, 3000, 8000, 8000, 20_000, 20_000, 60_000, 400_000];
 
-pub fn program(seed: u64) -> Program {
+/// The same where all sizes are constant, and calls differ only in their data.
+const CONSTANT_BUDGETS: [i64; 4] = [8000, 20_000, 60_000, 200_000];
+const CONSTANT_CALLS: usize = 4;
+
+/// The most elements in an array.
+const LARGEST_ARRAY: i64 = 500_000;
+
+/// The program of a seed. Unless a kind is given, the seed chooses that too.
+pub fn program(seed: u64, language: Language, kind: Option<Kind>) -> Program {
     let mut rng = Rng::with_seed(seed);
+    let tickets: Vec<_> = KINDS.iter().flat_map(|kind| std::iter::repeat_n(*kind, kind.weight as usize)).collect();
+    let kind = kind.unwrap_or(tickets[rng.usize(..tickets.len())]);
     loop {
-        let program = attempt(seed, rng.fork());
-        if Shapes::of(&program).calls.len() >= CALL_BUDGETS.len() / 2 {
-            return program;
+        let mut writer = Writer::kernel(seed, kind, language, rng.fork());
+        writer.vary();
+        writer.add_calls();
+        let wanted = writer.program.calls.len().max(2);
+        writer.program.keep_calls_within(LARGEST_ARRAY);
+        if 2 * writer.program.calls.len() >= wanted {
+            return writer.program;
         }
     }
-}
-
-pub fn kind(seed: u64) -> Kind {
-    KINDS[(seed % KINDS.len() as u64) as usize]
-}
-
-fn attempt(seed: u64, rng: Rng) -> Program {
-    let (kind, write) = kind(seed);
-    let (arrays, body, calls) = Default::default();
-    let program = Program { seed, kind, arrays, body, style: Style::PLAIN, magnitude: None, calls };
-    let mut writer = Writer { rng, program, element: Type::F64, layout: Layout::Flat };
-    writer.element = writer.any_type();
-    writer.layout = writer.any_layout();
-    writer.program.style = writer.style();
-    writer.program.body = write(&mut writer);
-    for _ in 0..writer.pick(&[0, 0, 0, 1, 1, 2]) {
-        writer.twist();
-    }
-    writer.observe_locals();
-    writer.program.calls = CALL_BUDGETS.iter().filter_map(|&budget| writer.call(budget)).collect();
-    writer.program
-}
-
-/// A program in the making.
-pub struct Writer {
-    pub rng: Rng,
-    pub program: Program,
-    /// The type and the layout of most arrays.
-    pub element: Type,
-    layout: Layout,
 }
 
 impl Writer {
-    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())].clone()
-    }
-
-    pub fn chance(&mut self, percent: u32) -> bool {
-        self.rng.u32(..100) < percent
-    }
-
-    pub fn shuffled<T>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
-        let mut items: Vec<_> = items.into_iter().collect();
-        self.rng.shuffle(&mut items);
-        items
-    }
-
-    pub fn array(&mut self, rank: usize) -> ArrayId {
-        let element = if self.chance(6) { self.any_type() } else { self.element };
-        let layout = if self.chance(15) { self.any_layout() } else { self.layout };
-        let transposed = self.chance(25);
-        self.declare(Array { element, rank, layout, transposed, dominant: false })
-    }
-
-    pub fn local(&mut self, rank: usize) -> ArrayId {
-        self.declare(Array { element: self.element, rank, layout: Layout::Local, transposed: false, dominant: false })
-    }
-
-    pub fn declare(&mut self, array: Array) -> ArrayId {
-        self.program.arrays.push(array);
-        ArrayId(self.program.arrays.len() - 1)
-    }
-
-    /// Sometimes promises that integer inputs of at most `magnitude` cannot make the kernel overflow.
-    pub fn bounded_by(&mut self, magnitude: i64) {
-        let is_uniform = self.program.arrays.iter().all(|array| array.element == self.element);
-        if is_uniform && matches!(self.element, Type::I32 | Type::I64) && self.chance(70) {
-            self.program.magnitude = Some(magnitude);
+    fn vary(&mut self) {
+        for _ in 0..self.pick(&[0, 0, 0, 1, 1, 2]) {
+            self.twist();
+        }
+        if self.chance(5) {
+            self.unroll();
+        }
+        self.observe_locals();
+        if self.program.language == Language::C && self.chance(12) {
+            use Entry::*;
+            self.program.style.entry =
+                self.pick(&[ComputedGoto, ComputedGoto, ComputedGoto, AsmGoto, Switch, SideDoor]);
+        }
+        match self.rng.u32(..100) {
+            0..16 => self.program.style.constant_sizes = [true; SIZES],
+            16..24 => self.program.style.constant_sizes[self.rng.usize(..3)] = true,
+            _ => {}
         }
     }
 
-    fn any_type(&mut self) -> Type {
-        use Type::*;
-        self.pick(&[F64, F64, F64, F64, F64, F32, F32, F32, I32, I32, I32, U32, U32, I64, U64, I16, U16, I8, U8])
+    fn add_calls(&mut self) {
+        let shapes: Vec<_> = if self.program.style.is_constant() {
+            let budget = self.pick(&CONSTANT_BUDGETS);
+            self.sizes(budget, None).into_iter().cycle().take(CONSTANT_CALLS).collect()
+        } else {
+            let constants = self.sizes(CONSTANT_BUDGETS[0], None);
+            CALL_BUDGETS.iter().filter_map(|&budget| self.sizes(budget, constants)).collect()
+        };
+        self.program.calls = shapes.into_iter().map(|sizes| self.call(sizes)).collect();
     }
 
-    fn any_layout(&mut self) -> Layout {
-        use Layout::*;
-        self.pick(&[Flat, Flat, Dense, Dense, Dense, Variable, Variable, Fixed, Fixed, Rows])
-    }
-
-    fn style(&mut self) -> Style {
-        use Type::*;
-        let size_type = self.pick(&[I32, I32, I32, I32, I32, I64, I64, U32, U64, U64]);
-        let counter_type = if self.chance(15) { self.pick(&[I32, I64, U32, U64, I16, U16, U8]) } else { size_type };
-        Style { size_type, counter_type, restrict: self.chance(15), in_struct: self.chance(10) }
-    }
-
-    /// Draws sizes, then lowers one at a time until the call fits the budget.
-    fn call(&mut self, budget: i64) -> Option<Call> {
+    /// Draws sizes, then lowers one at a time until they fit the budget. The constant ones come from `constants`.
+    fn sizes(&mut self, budget: i64, constants: Option<[i64; SIZES]>) -> Option<[i64; SIZES]> {
         let choices = EDGES.partition_point(|edge| edge * edge <= budget);
         let mut sizes = [0; SIZES].map(|_| self.pick(&EDGES[choices / 3..choices]) + self.rng.i64(-1..=1));
         if budget < 5000 && self.chance(50) {
             sizes[self.rng.usize(..3)] = self.rng.i64(0..=1);
         }
         for _ in 0..60 {
+            for at in (0..SIZES).filter(|&at| self.program.style.constant_sizes[at]) {
+                sizes[at] = constants.map_or(sizes[at], |constants| constants[at]);
+            }
             if estimated_work(&self.program.body, origin(&sizes)) <= budget {
-                let padding = self.pick(&[0, 0, 0, 0, 0, 0, 1, 1, 3, 8, -1, -2]);
-                let overlap = if self.chance(20) { self.overlap(&sizes) } else { None };
-                return Some(Call { sizes, padding, overlap, seed: self.rng.u32(..1 << 30) });
+                return Some(sizes);
             }
             for _ in 0..2 {
                 let size = &mut sizes[self.rng.usize(..SIZES)];
@@ -128,6 +89,22 @@ impl Writer {
             }
         }
         None
+    }
+
+    fn call(&mut self, sizes: [i64; SIZES]) -> Call {
+        let padding = self.pick(&[0, 0, 0, 0, 0, 0, 1, 1, 3, 8, -1, -2]);
+        let likely = self.likely_overlap;
+        let overlap = match likely {
+            Some((first, second)) if self.chance(50) => {
+                Some(Overlap { first, second, distance: self.pick(&[0, 0, 0, 1]) })
+            }
+            _ if self.chance(20) => self.overlap(&sizes),
+            _ => None,
+        };
+        let data =
+            self.pick(&[Data::Signed, Data::Signed, Data::Signed, Data::Positive, Data::Positive, Data::Taken(30)]);
+        let (seed, omits_optional) = (self.rng.u32(..1 << 30), self.chance(50));
+        Call { sizes, padding, overlap, seed, data, omits_optional, misalignment: None }
     }
 
     fn overlap(&mut self, sizes: &[i64]) -> Option<Overlap> {

@@ -1,25 +1,41 @@
-//! Compiles programs twice, many to one compiler process, runs them, and says what happened to each.
+//! Compiles a source file plainly and with the plugin, runs both builds, and says what happened to each kernel.
 
-use crate::c::Source;
+use crate::program::Language;
 use crate::setup::Setup;
-use anyhow::{Context, Result};
-use std::fs;
-use std::path::{Path, PathBuf};
+use crate::source::Source;
+use crate::workshop::{Driver, Workshop, compile, link};
+use anyhow::{Context, Result, anyhow};
+use clap::ValueEnum;
+use std::path::Path;
+use std::process::Command;
 use tempfile::TempDir;
-use tessel_harness::{Compiler, Counts, Remark, Target, remarks, run};
+use tessel_harness::{Compiler, Counts, Finished, is_internal_error};
+use tessel_report::Nest;
 
-const DRIVER: [(&str, &str); 2] =
-    [("driver.h", include_str!("../driver/driver.h")), ("driver.c", include_str!("../driver/driver.c"))];
+const DRIVER: Driver = Driver { name: "compare", text: include_str!("../driver/compare.c") };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The processor seconds that the plugin may add to the compile of one kernel, and for each further one in the file.
+const ADDED_SECONDS: (f64, f64) = (2.0, 0.4);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Fault {
-    /// Other results than the reference's, or a signal.
-    Wrong,
+    /// An array holds other bits than after the plain build.
+    Bits,
+    /// `errno` ends with another value.
+    Errno,
+    /// The new code raised a floating-point exception that the plain build does not.
+    Trap,
+    /// It touched memory that it must not, or did not end.
+    Signal,
+    /// It called `malloc`.
+    Heap,
     /// The compiler crashed or hung, or LLVM's verifier rejected the code.
     Crash,
+    /// Without `-tessel-force`, the plugin made the compile take too long.
+    Slow,
     /// The plugin caught a fault of its own and left the nest alone.
     Internal,
-    /// The reference failed, or the plain optimized build disagrees with it: not the plugin's fault.
+    /// The plain build failed: not the plugin's fault.
     Invalid,
 }
 
@@ -27,111 +43,116 @@ pub enum Fault {
 pub struct Verdict {
     pub fault: Option<(Fault, String)>,
     pub counts: Counts,
-    pub remarks: Vec<Remark>,
+    pub nests: Vec<Nest>,
 }
 
-/// A scratch folder that holds the driver, compiled once for each target.
+impl Verdict {
+    /// Whether the fault is one of the whole file's compile, which another kernel may have caused.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.fault, Some((Fault::Crash | Fault::Slow | Fault::Invalid, _)))
+    }
+}
+
 pub struct Judge {
-    folder: TempDir,
+    workshop: Workshop,
+    /// Faults that it does not look for.
+    ignored: Vec<Fault>,
+    _folder: TempDir,
 }
 
 impl Judge {
-    pub fn new() -> Result<Self> {
+    pub fn new(ignored: &[Fault]) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        write_driver(folder.path())?;
-        Ok(Self { folder })
+        Ok(Self { workshop: Workshop::new(folder.path(), DRIVER)?, ignored: ignored.to_vec(), _folder: folder })
     }
 
-    pub fn verdicts(&self, programs: &[Source], setup: &Setup) -> Result<Vec<Verdict>> {
-        let mut verdicts = self.compare(programs, setup, &setup.with_plugin())?;
-        for (program, verdict) in programs.iter().zip(&mut verdicts) {
-            if let Some((fault @ Fault::Wrong, _)) = &mut verdict.fault
-                && self.compare(std::slice::from_ref(program), setup, &setup.plain())?[0].fault.is_some()
-            {
-                *fault = Fault::Invalid;
+    /// One for each kernel of the source.
+    pub fn verdicts(&self, source: &Source, setup: &Setup) -> Result<Vec<Verdict>> {
+        self.compare(source, setup, &setup.with_plugin())
+    }
+
+    /// Compares what `compiler` makes of the source with the setup's plain build.
+    pub fn compare(&self, source: &Source, setup: &Setup, compiler: &Compiler) -> Result<Vec<Verdict>> {
+        let (workshop, language, kernels) = (&self.workshop, source.language, source.kernels());
+        let all =
+            |fault, detail| Ok(vec![Verdict { fault: Some((fault, detail)), ..Verdict::default() }; kernels.len()]);
+        workshop.put(source)?;
+        let plain = workshop.run(compile(&setup.plain(), language, "plain.o")?)?;
+        if !plain.status.success() {
+            return all(Fault::Invalid, first_message(&plain));
+        }
+        let compiled = workshop.compile_reporting(compiler, language, "tessel.o")?;
+        if !compiled.process.status.success() {
+            return all(Fault::Crash, first_message(&compiled.process));
+        }
+        let added = compiled.process.seconds - plain.seconds;
+        let allowed = ADDED_SECONDS.0 + ADDED_SECONDS.1 * (kernels.len() - 1) as f64;
+        if added > allowed && !setup.has("-tessel-force") && self.looks_for(Fault::Slow) {
+            return all(Fault::Slow, format!("the plugin added {added:.1} s"));
+        }
+        workshop.provide_driver(setup.target)?;
+        for command in links(language, setup)? {
+            workshop.run(command)?.success()?;
+        }
+        let ran = workshop.run(self.launch(workshop, language, setup))?.success()?;
+        kernels.iter().map(|name| self.verdict(name, &ran, &compiled.nests)).collect()
+    }
+
+    fn looks_for(&self, fault: Fault) -> bool {
+        !self.ignored.contains(&fault)
+    }
+
+    fn launch(&self, workshop: &Workshop, language: Language, setup: &Setup) -> Command {
+        let checks = [
+            // Elsewhere the compiler may move or drop a call that sets it.
+            (Fault::Errno, "errno", language == Language::C && !setup.has("-fno-math-errno")),
+            (Fault::Trap, "traps", true),
+            // libomp allocates.
+            (Fault::Heap, "heap", !setup.has("-tessel-parallel")),
+        ];
+        let checks = checks.into_iter().filter(|&(fault, _, applies)| applies && self.looks_for(fault));
+        let mut command = workshop.launch(setup.target, language);
+        command.args(["./plain.so", "./tessel.so"]).args(checks.map(|(_, word, _)| word));
+        command.env("OMP_NUM_THREADS", setup.threads.to_string()).env("OMP_WAIT_POLICY", "passive");
+        command
+    }
+
+    fn verdict(&self, name: &str, ran: &Finished, nests: &[Nest]) -> Result<Verdict> {
+        let line = ran.stdout.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        let line = line.with_context(|| format!("the driver said nothing of {name}"))?;
+        let nests: Vec<_> = nests.iter().filter(|nest| nest.function.contains(name)).cloned().collect();
+        let fault = match line.split_once(' ') {
+            Some((fault, detail)) => {
+                Some((Fault::from_str(fault, true).map_err(|e| anyhow!(e))?, format!("call {detail}")))
             }
-        }
-        Ok(verdicts)
+            None => nests
+                .iter()
+                .find(|nest| is_internal_error(&nest.message))
+                .map(|nest| (Fault::Internal, nest.message.clone())),
+        };
+        let fault = fault.filter(|&(fault, _)| self.looks_for(fault));
+        Ok(Verdict { fault, counts: Counts::of(name, &ran.stderr), nests })
     }
 
-    /// Compares what `compiler` makes of the programs with their reference builds.
-    pub fn compare(&self, programs: &[Source], setup: &Setup, compiler: &Compiler) -> Result<Vec<Verdict>> {
-        let (source, object, executable) = (self.path("batch.c"), self.path("batch.o"), self.path("batch"));
-        self.write(programs, &source)?;
-        let compiled = compiler.flags(["-c", "-w"]).attempt(&source, &object)?;
-        if !compiled.status.success() {
-            return self.isolate(programs, setup, compiler, &compiled.stderr);
-        }
-        let objects = [object, self.driver(setup.target)?];
-        let link = setup.reference().flags(["-w"]).flags(objects.iter().map(|path| path.display()));
-        link.flags(setup.libraries()).build(&source, &executable)?;
-        let mut launch = setup.target.launch(&executable);
-        launch.env("OMP_NUM_THREADS", setup.threads.to_string()).env("OMP_WAIT_POLICY", "passive");
-        let ran = run(&mut launch, 60)?.success()?;
-        let remarks = remarks(&compiled.stderr);
-        programs.iter().map(|program| verdict(&program.name, &ran.stdout, &ran.stderr, &remarks)).collect()
-    }
-
-    /// Finds the programs that stopped the compiler.
-    fn isolate(&self, programs: &[Source], setup: &Setup, compiler: &Compiler, log: &str) -> Result<Vec<Verdict>> {
-        if programs.len() == 1 {
-            let mut messages = log.lines().filter(|line| !line.contains("remark: "));
-            let message = messages.next().unwrap_or("the compiler was killed at its time limit");
-            return Ok(vec![Verdict { fault: Some((Fault::Crash, message.into())), ..Verdict::default() }]);
-        }
-        let alone = programs.chunks(1).map(|program| self.compare(program, setup, compiler));
-        Ok(alone.collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    fn write(&self, programs: &[Source], source: &Path) -> Result<()> {
-        let mut text = String::new();
-        for program in programs {
-            text += &format!("#line 1 \"{}.c\"\n{}", program.name, program.text);
-        }
-        Ok(fs::write(source, text)?)
-    }
-
-    fn driver(&self, target: Target) -> Result<PathBuf> {
-        let object = self.path(&format!("driver-{target:?}.o"));
-        if !object.exists() {
-            Compiler::new(1, target).flags(["-c"]).build(&self.path("driver.c"), &object)?;
-        }
-        Ok(object)
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+    /// Writes a folder in which `sh run.sh` repeats the comparison without the fuzzer.
+    pub fn save_reproducer(&self, source: &Source, setup: &Setup, folder: &Path) -> Result<()> {
+        let (workshop, language) = (Workshop::new(folder, DRIVER)?, source.language);
+        workshop.put(&source.headed(setup))?;
+        let mut commands =
+            vec![compile(&setup.plain(), language, "plain.o")?, compile(&setup.with_plugin(), language, "tessel.o")?];
+        commands.extend(links(language, setup)?);
+        commands.extend([workshop.build_driver(setup.target)?, self.launch(&workshop, language, setup)]);
+        workshop.write_script(&commands)
     }
 }
 
-fn verdict(name: &str, stdout: &str, stderr: &str, remarks: &[Remark]) -> Result<Verdict> {
-    let line = stdout.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
-    let line = line.with_context(|| format!("the driver said nothing of {name}"))?;
-    let remarks: Vec<_> = remarks.iter().filter(|remark| remark.place.contains(name)).cloned().collect();
-    let fault = match line.split_once(' ') {
-        Some(("wrong", detail)) => Some((Fault::Wrong, format!("call {detail}"))),
-        Some((_, detail)) => Some((Fault::Invalid, format!("call {detail}"))),
-        None => remarks.iter().find(|r| r.is_internal_error()).map(|r| (Fault::Internal, r.message.clone())),
-    };
-    Ok(Verdict { fault, counts: Counts::of(name, stderr), remarks })
+fn links(language: Language, setup: &Setup) -> Result<[Command; 2]> {
+    let inputs: &[&str] = if setup.has("-tessel-parallel") { &["tessel.o", "-fopenmp"] } else { &["tessel.o"] };
+    Ok([link(setup.target, language, &["plain.o"], "plain.so")?, link(setup.target, language, inputs, "tessel.so")?])
 }
 
-fn write_driver(folder: &Path) -> Result<()> {
-    Ok(DRIVER.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?)
-}
-
-/// Writes a folder in which `sh run.sh` repeats the comparison without the fuzzer.
-pub fn save_reproducer(program: &Source, setup: &Setup, folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    write_driver(folder)?;
-    fs::write(folder.join("kernel.c"), format!("// {setup}\n{}", program.text))?;
-    let kernel = Path::new("kernel.c");
-    let compile = setup.with_plugin().flags(["-w", "-c"]).command(kernel, Path::new("kernel.o"))?;
-    let link = setup.reference().flags(["-w", "kernel.o", "driver.c"]).flags(setup.libraries());
-    let link = link.command(kernel, Path::new("compare"))?;
-    let launch = setup.target.launch(Path::new("./compare"));
-    let commands = format!("{compile:?}\n{link:?}\nOMP_NUM_THREADS={} {launch:?}\n", setup.threads).replace('"', "");
-    let plugin = tessel_harness::plugin()?.display().to_string();
-    let commands = commands.replace(&plugin, &format!("\"${{TESSEL_PLUGIN:-{plugin}}}\""));
-    Ok(fs::write(folder.join("run.sh"), format!("set -e\ncd \"$(dirname \"$0\")\"\n{commands}"))?)
+fn first_message(compiler: &Finished) -> String {
+    let mut lines = compiler.stderr.lines();
+    let message = lines.clone().find(|line| line.to_lowercase().contains("error")).or(lines.next());
+    message.unwrap_or("the compiler was killed at its time limit").into()
 }

@@ -2,10 +2,7 @@
 
 use crate::affine::{Affine, SIZES};
 use crate::footprint::{footprint, origin};
-use crate::program::{ArrayId, Call, Layout, Program};
-
-/// No call does more iterations than this, nor has an array of more elements.
-const BUDGET: i64 = 1_000_000;
+use crate::program::{ArrayId, Call, Language, Layout, Program};
 
 /// The length of one dimension of an array.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,23 +28,36 @@ pub struct Placement {
     pub rows: i64,
 }
 
+impl Program {
+    /// Drops the calls that are not valid, or that need an array of more than `elements`.
+    pub fn keep_calls_within(&mut self, elements: i64) {
+        let shapes = Shapes::of(self);
+        let fits = |(call, extents): &&(Call, Vec<Vec<i64>>)| {
+            shapes.place(self, call, extents).iter().all(|placement| placement.buffer_length <= elements)
+        };
+        self.calls = shapes.calls.iter().filter(fits).map(|(call, _)| *call).collect();
+    }
+}
+
 impl Shapes {
     pub fn of(program: &Program) -> Self {
-        let valid = |call: &Call| Some((*call, footprint(program, &call.sizes, BUDGET)?));
-        let mut shapes = Self { lengths: Vec::new(), calls: program.calls.iter().filter_map(valid).collect() };
+        let is_constant = program.style.constant_sizes;
+        let agrees =
+            |call: &&Call| (0..SIZES).all(|at| !is_constant[at] || call.sizes[at] == program.calls[0].sizes[at]);
+        let valid = |call: &Call| Some((*call, footprint(program, &call.sizes)?));
+        let calls = program.calls.iter().filter(agrees).filter_map(valid).collect();
+        let mut shapes = Self { lengths: Vec::new(), calls };
         let dimensions = |id: ArrayId| (0..program.array(id).rank).map(|d| shapes.length(program, id, d)).collect();
         shapes.lengths = program.array_ids().map(dimensions).collect();
-        let fits = |(call, extents): &&(Call, Vec<Vec<i64>>)| {
-            shapes.place(program, call, extents).iter().all(|placement| placement.buffer_length <= BUDGET)
-        };
-        shapes.calls = shapes.calls.iter().filter(fits).cloned().collect();
         shapes
     }
 
     fn length(&self, program: &Program, id: ArrayId, dimension: usize) -> Length {
         let needs = || self.calls.iter().map(|(call, extents)| (call, extents[id.0][dimension]));
+        let longest = || Length::Known(needs().map(|(_, n)| n).fold(1, i64::max).into());
         match program.array(id).layout {
-            Layout::Fixed | Layout::Local => Length::Known(needs().map(|(_, n)| n).fold(1, i64::max).into()),
+            Layout::Fixed | Layout::Local => longest(),
+            Layout::Flat | Layout::Dense | Layout::Variable if program.style.is_constant() => longest(),
             Layout::Dense => {
                 let mut candidates = (0..3).flat_map(|extra| (0..SIZES).map(move |size| Affine::size(size) + extra));
                 let suffices = |length: &Affine| needs().all(|(call, need)| length.at(&origin(&call.sizes)) >= need);
@@ -60,7 +70,7 @@ impl Shapes {
     pub fn place(&self, program: &Program, call: &Call, extents: &[Vec<i64>]) -> Vec<Placement> {
         let mut placements: Vec<_> =
             program.array_ids().map(|id| self.place_alone(program, call, id, &extents[id.0])).collect();
-        let may_overlap = !program.style.restrict && program.magnitude.is_none();
+        let may_overlap = program.language == Language::C && !program.style.restrict && program.magnitude.is_none();
         let alike = |a: ArrayId, b: ArrayId| program.array(a).element == program.array(b).element;
         if let Some(overlap) = call.overlap.filter(|o| may_overlap && alike(o.first, o.second)) {
             let (first, second) = (overlap.first.0, overlap.second.0);
@@ -75,8 +85,9 @@ impl Shapes {
 
     fn place_alone(&self, program: &Program, call: &Call, id: ArrayId, extents: &[i64]) -> Placement {
         let layout = program.array(id).layout;
-        // Overlapping rows are undefined in a C array, and would feed a bounded kernel with its own results.
-        let rows_apart = layout == Layout::Variable || program.magnitude.is_some();
+        // Only C has overlapping rows, and not in its arrays. They would feed a bounded kernel with its own results.
+        let is_c = program.language == Language::C;
+        let rows_apart = !is_c || layout == Layout::Variable || program.magnitude.is_some();
         let padding = if rows_apart { call.padding.max(0) } else { call.padding };
         let length = |(length, extent): (&Length, &i64)| match length {
             Length::Argument => (extent + padding).max(1),
@@ -84,7 +95,13 @@ impl Shapes {
         };
         let lengths: Vec<_> = self.lengths[id.0].iter().zip(extents).map(length).collect();
         let last = extents.iter().zip(&lengths).fold(0, |last, (extent, length)| last * length + extent - 1);
-        let buffer_length = if extents.contains(&0) { 0 } else { last + 1 };
-        Placement { lengths, buffer: id, offset: 0, buffer_length, rows: extents.first().copied().unwrap_or(0) }
+        let rows = extents.first().copied().unwrap_or(1);
+        let buffer_length = match layout {
+            _ if extents.contains(&0) => 0,
+            // Rust's rows are whole, even the last.
+            Layout::Fixed | Layout::Rows if !is_c => rows * lengths.iter().skip(1).product::<i64>(),
+            _ => last + 1,
+        };
+        Placement { lengths, buffer: id, offset: 0, buffer_length, rows }
     }
 }

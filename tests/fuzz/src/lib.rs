@@ -1,10 +1,9 @@
-//! The differential fuzzer: writes C kernels from seeds, and compares what the plugin makes of them with an
-//! unoptimized build.
+//! The differential fuzzer: writes kernels in C, Fortran and Rust from seeds, and compares what the plugin makes of
+//! them with the plain build at the same flags. The sweep for slowdowns uses its kernels too.
 
-mod affine;
-pub mod c;
+pub mod affine;
 pub mod campaign;
-mod footprint;
+pub mod footprint;
 pub mod generate;
 pub mod judge;
 pub mod kinds;
@@ -13,4 +12,7 @@ mod notation;
 pub mod program;
 pub mod setup;
 pub mod shrink;
+pub mod source;
 mod twist;
+pub mod workshop;
+pub mod writer;

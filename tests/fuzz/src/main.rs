@@ -1,16 +1,15 @@
 use anyhow::Result;
 use clap::Parser;
-use clap::builder::PossibleValuesParser;
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tessel_fuzz::campaign::{BATCH, Campaign, Totals};
-use tessel_fuzz::kinds::KINDS;
-use tessel_fuzz::setup::Setup;
-use tessel_fuzz::{c, generate, judge};
+use tessel_fuzz::campaign::{Campaign, Totals};
+use tessel_fuzz::judge::{Fault, Judge};
+use tessel_fuzz::kinds::{self, Kind};
+use tessel_fuzz::program::Language;
+use tessel_fuzz::source::Source;
 
-/// Compares generated C kernels with and without the plugin ($TESSEL_PLUGIN, or the one beside this program).
+/// Compares generated kernels with and without the plugin ($TESSEL_PLUGIN, or the one beside this program).
 #[derive(Parser)]
 struct Arguments {
     /// The first seed. A seed always gives the same program, compiler flags and options.
@@ -19,9 +18,15 @@ struct Arguments {
     /// The seed to stop before.
     #[arg(long, default_value_t = 10_000)]
     to: u64,
-    /// Run only the programs of this kind.
-    #[arg(long, value_parser = PossibleValuesParser::new(BTreeSet::from(KINDS.map(|kind| kind.0))))]
-    kind: Option<String>,
+    /// Make every program one of this kind.
+    #[arg(long, value_parser = kinds::parser())]
+    kind: Option<Kind>,
+    /// Write every program in this language.
+    #[arg(long)]
+    language: Option<Language>,
+    /// Faults that do not count, so that known ones hide no others.
+    #[arg(long, value_name = "FAULTS", value_delimiter = ',')]
+    ignore: Vec<Fault>,
     /// How many compilers run at once.
     #[arg(long, default_value = "1")]
     jobs: NonZeroUsize,
@@ -37,23 +42,27 @@ struct Arguments {
 }
 
 fn main() -> Result<ExitCode> {
-    let Arguments { from, to, kind, jobs, shrink, output, save } = Arguments::parse();
+    let Arguments { from, to, kind, language, ignore, jobs, shrink, output, save } = Arguments::parse();
+    let campaign =
+        Campaign { seeds: from..to, jobs: jobs.get(), kind, language, ignored: ignore, shrink_limit: shrink, output };
     if let Some(seed) = save {
-        let program = generate::program(seed);
-        let folder = output.join(program.name());
-        judge::save_reproducer(&c::source(&program), &Setup::random(seed / BATCH), &folder)?;
+        let (programs, setup) = campaign.batch(seed..seed + 1);
+        let folder = campaign.output.join(programs[0].name());
+        Judge::new(&campaign.ignored)?.save_reproducer(&Source::of(&programs), &setup, &folder)?;
         println!("{}", folder.display());
         return Ok(ExitCode::SUCCESS);
     }
     anyhow::ensure!(from < to, "there are no seeds from {from} to {to}");
-    let totals = Campaign { seeds: from..to, jobs: jobs.get(), kind, shrink_limit: shrink, output }.run()?;
+    let totals = campaign.run()?;
     summarize(&totals);
     Ok(if totals.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn summarize(totals: &Totals) {
     println!("{:<14} {:>8} {:>9}", "kind", "programs", "fast path");
-    for (kind, (programs, fast)) in &totals.kinds {
+    let kinds = totals.kinds.iter().map(|(kind, counts)| (kind.to_string(), counts));
+    let languages = totals.languages.iter().map(|(language, counts)| (format!("in {language:?}"), counts));
+    for (kind, (programs, fast)) in kinds.chain(languages) {
         println!("{kind:<14} {programs:>8} {fast:>9}");
     }
     let mut reasons: Vec<_> = totals.reasons.iter().collect();

@@ -1,7 +1,7 @@
 //! Lets the kinds of kernels be written much as their C would be.
 
 use crate::affine::Affine;
-use crate::program::{Access, ArrayId, Expr, Loop, Operator, Statement, Subscript};
+use crate::program::{Access, ArrayId, Condition, Expr, Function, Loop, Operator, Statement, Subscript};
 use std::ops::{Add, Div, Mul, Sub};
 
 pub fn sizes<const N: usize>() -> [Affine; N] {
@@ -19,12 +19,17 @@ pub fn up(
     upper: impl Into<Affine>,
     body: impl Into<Vec<Statement>>,
 ) -> Statement {
-    Statement::Loop(Loop { counter, lower: vec![lower.into()], upper: vec![upper.into()], step: 1, body: body.into() })
+    Statement::Loop(Loop::new(counter, vec![lower.into()], vec![upper.into()], body.into()))
 }
 
 /// The same range, from its end.
 pub fn down(counter: Affine, lower: impl Into<Affine>, upper: Affine, body: impl Into<Vec<Statement>>) -> Statement {
-    Statement::Loop(Loop { counter, lower: vec![lower.into()], upper: vec![upper], step: -1, body: body.into() })
+    Statement::Loop(Loop { step: -1, ..Loop::new(counter, vec![lower.into()], vec![upper], body.into()) })
+}
+
+/// An `if` with no `else`.
+pub fn when(condition: Condition, body: impl Into<Vec<Statement>>) -> Statement {
+    Statement::If(condition, body.into(), Vec::new())
 }
 
 /// `(counter, lower, upper)`.
@@ -67,7 +72,11 @@ impl Expr {
     }
 
     pub fn sqrt(self) -> Expr {
-        Self::Sqrt(Box::new(self))
+        self.apply(Function::Sqrt)
+    }
+
+    pub fn apply(self, function: Function) -> Expr {
+        Self::Call(function, Box::new(self))
     }
 }
 

@@ -1,5 +1,7 @@
 //! How a batch of programs is compiled and run.
 
+use crate::program::Language;
+use crate::shrink::without_one;
 use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 use std::fmt;
@@ -10,40 +12,39 @@ use tessel_harness::{Compiler, Target};
 pub struct Setup {
     pub level: u8,
     pub target: Target,
+    /// For both builds.
     pub flags: Vec<String>,
+    /// The plugin's.
     pub options: Vec<String>,
     pub threads: u32,
 }
 
 impl Setup {
-    pub fn random(batch: u64) -> Self {
+    pub fn random(batch: u64, language: Language) -> Self {
         let mut rng = Rng::with_seed(!batch);
         let target = match rng.u32(..12) {
-            0 => Target::AArch64,
+            0 if language != Language::Rust => Target::AArch64,
             1..4 => Target::Sse2,
             _ => Target::Native,
         };
-        let (tile, vector_bytes) = (rng.u32(2..=9), 16 << rng.u32(..3));
-        let mut draw = |choices: Vec<(u32, String)>| -> Vec<String> {
-            choices.into_iter().filter(|(percent, _)| rng.u32(..100) < *percent).map(|(_, text)| text).collect()
+        let is_x86 = target != Target::AArch64;
+        let (tile, vector_bytes) = (format!("-tessel-tile={}", rng.u32(2..=9)), 16 << rng.u32(..3));
+        let vector_bytes = format!("-tessel-vector-bytes={vector_bytes}");
+        let options = [
+            (85, "-tessel-force"),
+            (55, &tile),
+            (25, &vector_bytes),
+            (15, "-tessel-l1=1024"),
+            (15, "-tessel-l2=8192"),
+            (25, "-tessel-mpib=always"),
+            (if is_x86 { 20 } else { 0 }, "-tessel-parallel"),
+        ];
+        let options = draw(&mut rng, &options);
+        let flags = match language {
+            Language::C => c_flags(&mut rng, is_x86),
+            Language::Fortran => draw(&mut rng, &[(20, "-ffp-contract=off"), (10, "-g")]),
+            Language::Rust => draw(&mut rng, &[(30, "-Cpanic=abort"), (10, "-g"), (40, "-Cno-vectorize-loops")]),
         };
-        // LLVM's vectorizer and unroller spend their time on the fallback, which is not under test.
-        // On AArch64 the vectorizer also splits the multiply-adds of a sum, and so rounds unlike the reference.
-        let flags = draw(vec![
-            (if target == Target::AArch64 { 100 } else { 85 }, "-fno-vectorize".into()),
-            (60, "-fno-unroll-loops".into()),
-            (10, "-g".into()),
-            (25, "-fno-math-errno".into()),
-        ]);
-        let options = draw(vec![
-            (85, "-tessel-force".into()),
-            (55, format!("-tessel-tile={tile}")),
-            (25, format!("-tessel-vector-bytes={vector_bytes}")),
-            (15, "-tessel-l1=1024".into()),
-            (15, "-tessel-l2=8192".into()),
-            (25, "-tessel-mpib=always".into()),
-            (if target == Target::AArch64 { 0 } else { 20 }, "-tessel-parallel".into()),
-        ]);
         Self { level: rng.u8(2..=3), target, flags, options, threads: rng.u32(2..=4) }
     }
 
@@ -52,20 +53,50 @@ impl Setup {
     }
 
     pub fn with_plugin(&self) -> Compiler {
-        let remarks = ["-Rpass=tessel", "-Rpass-missed=tessel", "-fno-caret-diagnostics"];
-        self.plain().flags(remarks).tessel(["-tessel-count"]).tessel(&self.options)
+        self.plain().tessel(["-tessel-count"]).tessel(&self.options)
     }
 
-    /// Unoptimized, which is cheap, and trapping on overflow, which tells a fault of the generator from the plugin's.
-    pub fn reference(&self) -> Compiler {
-        let checks = ["-DREFERENCE", "-fsanitize=signed-integer-overflow", "-fsanitize-trap=all"];
-        Compiler::new(0, self.target).flags(checks).flags(self.flags.iter().filter(|flag| *flag != "-g"))
+    pub fn has(&self, word: &str) -> bool {
+        self.flags.iter().chain(&self.options).any(|found| found == word)
     }
 
-    pub fn libraries(&self) -> Vec<&'static str> {
-        let is_parallel = self.options.iter().any(|option| option == "-tessel-parallel");
-        ["-fuse-ld=lld", "-lm"].into_iter().chain(is_parallel.then_some("-fopenmp")).collect()
+    /// The setups that differ by one step toward the default.
+    pub fn plainer(&self) -> Vec<Self> {
+        let mut setups = vec![Self { target: Target::Native, ..self.clone() }, Self { level: 2, ..self.clone() }];
+        setups.extend(without_one(&self.options).map(|options| Self { options, ..self.clone() }));
+        setups.extend(without_one(&self.flags).map(|flags| Self { flags, ..self.clone() }));
+        setups
     }
+}
+
+/// None of these allows reassociation, so all must keep the plain build's bits.
+fn c_flags(rng: &mut Rng, is_x86: bool) -> Vec<String> {
+    let mut flags = draw(
+        rng,
+        &[
+            (20, "-ffp-contract=fast"),
+            (12, "-freciprocal-math"),
+            (15, "-fno-math-errno"),
+            (if is_x86 { 12 } else { 0 }, "-fno-math-errno -fveclib=libmvec"),
+            (10, "-g"),
+            (8, "-fstack-protector-strong"),
+            (8, if is_x86 { "-fcf-protection" } else { "-mbranch-protection=standard" }),
+        ],
+    );
+    // LLVM's vectorizer and unroller take much of the time. They stay on wherever they may change how a value is
+    // rounded, which on AArch64 they do to an ordered sum.
+    let changes_rounding =
+        |flag: &String| ["-ffp-contract", "-freciprocal", "-fveclib"].iter().any(|f| flag.starts_with(f));
+    if is_x86 && !flags.iter().any(changes_rounding) {
+        flags.extend(draw(rng, &[(80, "-fno-vectorize"), (60, "-fno-unroll-loops")]));
+    }
+    flags
+}
+
+/// Takes each group of words with its percentage.
+fn draw(rng: &mut Rng, choices: &[(u32, &str)]) -> Vec<String> {
+    let taken = choices.iter().filter(|(percent, _)| rng.u32(..100) < *percent);
+    taken.flat_map(|(_, words)| words.split(' ')).map(String::from).collect()
 }
 
 impl fmt::Display for Setup {

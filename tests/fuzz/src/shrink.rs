@@ -1,61 +1,57 @@
-//! Makes a failing program and its setup smaller for as long as they still fail.
+//! Makes a failing program smaller for as long as it still fails.
 
 use crate::affine::{Affine, SIZES};
-use crate::program::{Array, Call, Expr, Layout, Loop, Program, Statement, Style};
-use crate::setup::Setup;
+use crate::program::{Array, Call, Data, Entry, Expr, Layout, Loop, Program, Statement, Style};
 use anyhow::Result;
-use tessel_harness::Target;
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Case {
-    pub program: Program,
-    pub setup: Setup,
+pub fn shrink(mut program: Program, mut fails: impl FnMut(&Program) -> Result<bool>) -> Result<Program> {
+    for pass in
+        [fewer_calls, fewer_statements, plainer_declarations, plainer_statements, fewer_statements, smaller_call]
+    {
+        program = descend(program, pass, &mut fails)?;
+    }
+    Ok(program)
 }
 
-pub fn shrink(mut case: Case, mut fails: impl FnMut(&Case) -> Result<bool>) -> Result<Case> {
-    let passes: [fn(&Case) -> Vec<Case>; 7] = [
-        fewer_calls,
-        fewer_statements,
-        plainer_setup,
-        plainer_declarations,
-        plainer_statements,
-        fewer_statements,
-        smaller_call,
-    ];
-    for pass in passes {
-        // A success changes the list, but the candidates before it have been tried in much the same form.
-        let mut next = 0;
-        while let Some(candidate) = pass(&case).into_iter().filter(|candidate| *candidate != case).nth(next) {
-            if fails(&candidate)? { case = candidate } else { next += 1 }
-        }
+/// Takes one of the simpler `candidates` after another, for as long as one of them fails.
+pub fn descend<T: PartialEq>(
+    mut case: T,
+    candidates: fn(&T) -> Vec<T>,
+    mut fails: impl FnMut(&T) -> Result<bool>,
+) -> Result<T> {
+    // A success changes the list, but the candidates before it have been tried in much the same form.
+    let mut next = 0;
+    while let Some(candidate) = candidates(&case).into_iter().filter(|candidate| *candidate != case).nth(next) {
+        if fails(&candidate)? { case = candidate } else { next += 1 }
     }
     Ok(case)
 }
 
-impl Case {
+impl Program {
     fn edit(&self, change: impl FnOnce(&mut Program)) -> Self {
         let mut result = self.clone();
-        change(&mut result.program);
+        change(&mut result);
         result
     }
 
     /// One candidate for each replacement of each statement.
     fn rewrite(&self, replacements: impl Fn(&Statement) -> Vec<Vec<Statement>>) -> Vec<Self> {
-        let statements = self.program.statements().into_iter().enumerate();
+        let statements = self.statements().into_iter().enumerate();
         let edits = statements.flat_map(|(at, old)| replacements(old).into_iter().map(move |new| (at, new)));
         edits.map(|(at, new)| self.edit(|program| program.replace(at, new))).collect()
     }
 }
 
-fn fewer_calls(case: &Case) -> Vec<Case> {
-    case.program.calls.iter().map(|&call| case.edit(|program| program.calls = vec![call])).collect()
+fn fewer_calls(original: &Program) -> Vec<Program> {
+    original.calls.iter().map(|&call| original.edit(|program| program.calls = vec![call])).collect()
 }
 
-fn fewer_statements(case: &Case) -> Vec<Case> {
-    case.rewrite(|statement| match statement {
+fn fewer_statements(original: &Program) -> Vec<Program> {
+    original.rewrite(|statement| match statement {
         Statement::If(_, then, _) => vec![Vec::new(), then.clone()],
         Statement::Loop(nest) if !is_single_trip(nest) => {
-            let once = Loop { lower: vec![2.into()], upper: vec![3.into()], step: 1, ..nest.clone() };
+            let once =
+                Loop { lower: vec![2.into()], upper: vec![3.into()], step: 1, remainder_of: None, ..nest.clone() };
             vec![Vec::new(), vec![Statement::Loop(once)]]
         }
         _ => vec![Vec::new()],
@@ -66,17 +62,13 @@ fn is_single_trip(nest: &Loop) -> bool {
     nest.upper[0] - nest.lower[0] == Affine::from(1)
 }
 
-fn plainer_setup(case: &Case) -> Vec<Case> {
-    let setup = &case.setup;
-    let mut setups = vec![Setup { target: Target::Native, ..setup.clone() }, Setup { level: 2, ..setup.clone() }];
-    setups.extend(without_one(&setup.options).map(|options| Setup { options, ..setup.clone() }));
-    setups.into_iter().map(|setup| Case { setup, program: case.program.clone() }).collect()
-}
-
-fn plainer_declarations(case: &Case) -> Vec<Case> {
-    let mut cases = vec![case.edit(|program| program.style = Style::PLAIN)];
-    cases.push(case.edit(|program| program.style.in_struct = false));
-    let edit_arrays = |change: fn(&mut Array)| case.edit(|program| program.arrays.iter_mut().for_each(change));
+fn plainer_declarations(original: &Program) -> Vec<Program> {
+    let constant_sizes = original.style.constant_sizes;
+    let mut cases = vec![original.edit(|program| program.style = Style { constant_sizes, ..Style::PLAIN })];
+    cases.push(original.edit(|program| program.style.constant_sizes = [false; SIZES]));
+    cases.push(original.edit(|program| program.style.entry = Entry::Straight));
+    cases.push(original.edit(|program| program.style.in_struct = false));
+    let edit_arrays = |change: fn(&mut Array)| original.edit(|program| program.arrays.iter_mut().for_each(change));
     cases.push(edit_arrays(|array| array.transposed = false));
     cases.push(edit_arrays(|array| {
         if array.layout != Layout::Local {
@@ -86,8 +78,8 @@ fn plainer_declarations(case: &Case) -> Vec<Case> {
     cases
 }
 
-fn plainer_statements(case: &Case) -> Vec<Case> {
-    case.rewrite(|statement| match statement {
+fn plainer_statements(original: &Program) -> Vec<Program> {
+    original.rewrite(|statement| match statement {
         Statement::Assign(target, value) => {
             smaller_values(value).into_iter().map(|value| vec![Statement::Assign(target.clone(), value)]).collect()
         }
@@ -114,17 +106,18 @@ fn smaller_values(value: &Expr) -> Vec<Expr> {
     values
 }
 
-fn smaller_call(case: &Case) -> Vec<Case> {
-    let &[call] = &case.program.calls[..] else { return Vec::new() };
-    let mut calls = vec![Call { overlap: None, ..call }, Call { padding: 0, ..call }];
+fn smaller_call(original: &Program) -> Vec<Program> {
+    let &[call] = &original.calls[..] else { return Vec::new() };
+    let mut calls =
+        vec![Call { overlap: None, ..call }, Call { padding: 0, ..call }, Call { data: Data::Positive, ..call }];
     for at in (0..SIZES).filter(|&at| call.sizes[at] > 3) {
         let mut smaller = call;
         smaller.sizes[at] /= 2;
         calls.push(smaller);
     }
-    calls.into_iter().map(|call| case.edit(|program| program.calls = vec![call])).collect()
+    calls.into_iter().map(|call| original.edit(|program| program.calls = vec![call])).collect()
 }
 
-fn without_one<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
+pub fn without_one<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
     (0..items.len()).map(|at| [&items[..at], &items[at + 1..]].concat())
 }

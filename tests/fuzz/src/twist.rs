@@ -1,8 +1,8 @@
 //! Small changes to a well-known kernel. They make look-alikes, for which its usual transformation is wrong.
 
 use crate::affine::Affine;
-use crate::generate::Writer;
 use crate::program::{Access, Array, Condition, Expr, Layout, Loop, Statement};
+use crate::writer::Writer;
 
 impl Writer {
     pub fn twist(&mut self) {
@@ -18,6 +18,7 @@ impl Writer {
 
     fn twist_loop(&mut self, mut nest: Loop) -> Loop {
         match self.rng.u32(..6) {
+            _ if nest.remainder_of.is_some() || nest.count.is_some() => {}
             0 => nest.step = -nest.step.signum(),
             1 => nest.step = self.rng.i64(2..=3),
             2 => nest.lower[0] = nest.lower[0] + 1,
@@ -49,6 +50,30 @@ impl Writer {
         Statement::Assign(target, value)
     }
 
+    /// Unrolls an innermost loop as its author might have, with a second loop for the remainder.
+    pub fn unroll(&mut self) {
+        let is_loop = |statement: &Statement| matches!(statement, Statement::Loop(_));
+        let suits = |nest: &Loop| {
+            nest.step == 1 && nest.remainder_of.is_none() && nest.count.is_none() && !nest.body.iter().any(is_loop)
+        };
+        let loops = self.program.statements().into_iter().enumerate().filter_map(|(at, statement)| match statement {
+            Statement::Loop(nest) if suits(nest) => Some((at, nest.clone())),
+            _ => None,
+        });
+        let Some((position, nest)) = self.shuffled(loops.collect::<Vec<_>>()).pop() else { return };
+        let factor = self.pick(&[2, 2, 4, 4, 4, 8]);
+        let mut body = Vec::new();
+        for distance in 0..factor {
+            let mut copy = nest.body.clone();
+            copy.iter_mut().for_each(|statement| statement.advance(nest.counter, distance));
+            body.extend(copy);
+        }
+        let upper = nest.upper.iter().map(|&upper| upper - (factor - 1)).collect();
+        let unrolled = Loop { upper, step: factor, body, ..nest.clone() };
+        let remainder = Loop { remainder_of: Some(factor), ..nest };
+        self.program.replace(position, vec![Statement::Loop(unrolled), Statement::Loop(remainder)]);
+    }
+
     /// A test of some of `indices`, or of the value of `cell`.
     pub fn condition(&mut self, indices: &[Affine], cell: Expr) -> Condition {
         if indices.is_empty() || self.chance(45) {
@@ -71,9 +96,7 @@ impl Writer {
         let scalars = self.program.array_ids().filter(|&id| is_scalar(self.program.array(id))).map(|id| id.get());
         let values: Vec<_> = scalars.chain((0..2).map(|at| Expr::Index(Affine::counter(at)))).collect();
         let percent = if self.chance(25) { 60 } else { 0 };
-        let element = self.element;
-        let results =
-            self.declare(Array { element, rank: 1, layout: Layout::Flat, transposed: false, dominant: false });
+        let results = self.declare(Array::new(self.element, 1, Layout::Flat));
         for (at, value) in (0..).zip(values) {
             if self.chance(percent) {
                 self.program.body.push(results.at([Affine::from(at)]).set(value));

@@ -1,7 +1,7 @@
 //! Command lines for clang, flang and rustc, plain or with the plugin.
 
 use crate::{Finished, run};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -43,7 +43,7 @@ pub enum Target {
     Sse2,
     Avx2,
     Avx512,
-    /// Linked statically and run under qemu-user.
+    /// Run under qemu-user, and linked statically unless [`Compiler::dynamic`] says otherwise.
     AArch64,
     I686,
 }
@@ -55,9 +55,20 @@ impl Target {
             Self::Sse2 => &["-march=x86-64"],
             Self::Avx2 => &["-march=x86-64-v3"],
             Self::Avx512 => &["-march=x86-64-v4", "-mprefer-vector-width=512"],
-            Self::AArch64 => &["--target=aarch64-linux-gnu", "-static", "-fuse-ld=lld"],
+            Self::AArch64 => &["--target=aarch64-linux-gnu"],
             Self::I686 => &["--target=i686-linux-gnu", "-msse2"],
         }
+    }
+
+    /// rustc has the standard library of the host alone.
+    fn rust_cpu(self) -> Result<&'static str> {
+        Ok(match self {
+            Self::Native => "native",
+            Self::Sse2 => "x86-64",
+            Self::Avx2 => "x86-64-v3",
+            Self::Avx512 => "x86-64-v4",
+            Self::AArch64 | Self::I686 => bail!("the harness cannot build Rust for {self:?}"),
+        })
     }
 
     /// The command that starts a program built for this target.
@@ -66,7 +77,7 @@ impl Target {
             return Command::new(program);
         }
         let mut qemu = Command::new("qemu-aarch64");
-        qemu.arg(program);
+        qemu.args(["-L", "/usr/aarch64-linux-gnu"]).arg(program);
         qemu
     }
 }
@@ -77,13 +88,14 @@ pub struct Compiler {
     level: u8,
     target: Target,
     flags: Vec<String>,
+    is_dynamic: bool,
     /// The plugin's options, or `None` for a plain build.
     tessel: Option<Vec<String>>,
 }
 
 impl Compiler {
     pub fn new(level: u8, target: Target) -> Self {
-        Self { level, target, flags: Vec::new(), tessel: None }
+        Self { level, target, flags: Vec::new(), is_dynamic: false, tessel: None }
     }
 
     pub fn target(&self) -> Target {
@@ -95,6 +107,11 @@ impl Compiler {
         let mut result = self.clone();
         result.flags.extend(flags.into_iter().map(|flag| flag.to_string()));
         result
+    }
+
+    /// The same, for shared libraries and the programs that load them.
+    pub fn dynamic(&self) -> Self {
+        Self { is_dynamic: true, ..self.clone() }
     }
 
     /// The same, with the plugin loaded and given options such as `-tessel-force`.
@@ -129,6 +146,9 @@ impl Compiler {
     fn driver(&self, name: &str) -> Result<Command> {
         let mut command = Command::new(name);
         command.arg(format!("-O{}", self.level)).args(self.target.flags());
+        if self.target == Target::AArch64 && !self.flags.iter().any(|flag| flag == "-c") {
+            command.arg("-fuse-ld=lld").args((!self.is_dynamic).then_some("-static"));
+        }
         if name == "flang-22" {
             // With flang's default, LLVM's own choice of multiply-adds varies with the loop order.
             command.arg("-ffp-contract=off");
@@ -144,7 +164,8 @@ impl Compiler {
 
     fn rustc(&self) -> Result<Command> {
         let mut command = Command::new("rustc");
-        command.args(["--edition=2024", "-Ctarget-cpu=native"]).arg(format!("-Copt-level={}", self.level));
+        command.args(["--edition=2024", &format!("-Ctarget-cpu={}", self.target.rust_cpu()?)]);
+        command.arg(format!("-Copt-level={}", self.level));
         if let Some(options) = &self.tessel {
             command.env("RUSTC_BOOTSTRAP", "1").arg(format!("-Zllvm-plugins={}", plugin()?.display()));
             command.env("TESSEL_OPTIONS", options.join(" "));

@@ -12,23 +12,75 @@ pub struct Counts {
     pub memory: u64,
 }
 
-impl Counts {
-    /// Sums the lines `tessel: FUNCTION:LINE: fast=N size=N ...` of the functions whose name contains `function`.
-    pub fn of(function: &str, stderr: &str) -> Self {
-        let mut counts = Self::default();
-        let lines = stderr.lines().filter_map(|line| line.strip_prefix("tessel: ")?.rsplit_once(": "));
-        for (_, fields) in lines.filter(|(place, _)| place.contains(function)) {
-            for (name, value) in fields.split(' ').filter_map(|field| field.split_once('=')) {
-                if let (Some(total), Ok(value)) = (counts.field(name), value.parse::<u64>()) {
-                    *total += value;
-                }
+/// One line `tessel: FUNCTION:LINE: fast=N size=N ...`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct CountedScop {
+    pub function: String,
+    /// Of its first loop. It is 0 without debug information or remarks.
+    pub line: u32,
+    pub counts: Counts,
+    /// The gain that the cost model expected of the last call that took the fast path, if the line says so.
+    pub expected: Option<f64>,
+}
+
+/// The SCoPs that a program built with `-tessel-count` has listed.
+pub fn counted_scops(stderr: &str) -> Vec<CountedScop> {
+    let scop = |line: &str| {
+        let (place, fields) = line.strip_prefix("tessel: ")?.rsplit_once(": ")?;
+        let (function, line) = place.rsplit_once(':')?;
+        let (mut counts, mut expected) = (Counts::default(), None);
+        for (name, value) in fields.split(' ').filter_map(|field| field.split_once('=')) {
+            match counts.field(name) {
+                Some(count) => *count = value.parse().ok()?,
+                None if name == "expected" => expected = value.parse().ok(),
+                None => {}
             }
         }
-        counts
+        Some(CountedScop { function: function.into(), line: line.parse().ok()?, counts, expected })
+    };
+    stderr.lines().filter_map(scop).collect()
+}
+
+impl Counts {
+    /// The sum over all SCoPs of the functions whose name contains `function`.
+    pub fn of(function: &str, stderr: &str) -> Self {
+        Self::total(stderr, |scop| scop.function.contains(function))
+    }
+
+    /// Those of the SCoP that starts at a line, and of the copies that inlining has made of it.
+    pub fn at(line: u32, stderr: &str) -> Self {
+        Self::total(stderr, |scop| scop.line == line)
+    }
+
+    fn total(stderr: &str, is_wanted: impl Fn(&CountedScop) -> bool) -> Self {
+        let add = |a: Self, b: Self| Self {
+            fast: a.fast + b.fast,
+            size: a.size + b.size,
+            parameters: a.parameters + b.parameters,
+            loads: a.loads + b.loads,
+            rows: a.rows + b.rows,
+            overlap: a.overlap + b.overlap,
+            memory: a.memory + b.memory,
+        };
+        counted_scops(stderr).into_iter().filter(is_wanted).map(|scop| scop.counts).fold(Self::default(), add)
     }
 
     pub fn fallbacks(&self) -> u64 {
         self.size + self.parameters + self.loads + self.rows + self.overlap + self.memory
+    }
+
+    /// The stage that chose the original nest most often.
+    pub fn commonest_fallback(&self) -> Option<&'static str> {
+        let Self { fast: _, size, parameters, loads, rows, overlap, memory } = *self;
+        let stages = [
+            (size, "size"),
+            (parameters, "parameters"),
+            (loads, "loads"),
+            (rows, "rows"),
+            (overlap, "overlap"),
+            (memory, "memory"),
+        ];
+        stages.into_iter().filter(|&(count, _)| count > 0).max().map(|(_, name)| name)
     }
 
     fn field(&mut self, name: &str) -> Option<&mut u64> {
@@ -56,8 +108,13 @@ pub struct Remark {
 impl Remark {
     /// Whether the plugin caught a fault of its own: the compile is sound, but the plugin needs mending.
     pub fn is_internal_error(&self) -> bool {
-        ["Tessel failed", "isl failed", "did not pass the check"].iter().any(|words| self.message.contains(words))
+        is_internal_error(&self.message)
     }
+}
+
+/// Whether the message of a remark tells of a fault that the plugin caught in itself.
+pub fn is_internal_error(message: &str) -> bool {
+    ["Tessel failed", "isl failed", "did not pass the check"].iter().any(|words| message.contains(words))
 }
 
 /// The remarks that clang printed for `-Rpass=tessel` and `-Rpass-missed=tessel`.
@@ -82,6 +139,13 @@ mod tests {
             tessel: ns::kernel:9: fast=5 size=0 parameters=0 loads=0 rows=0 overlap=0 memory=0\n\
             tessel: main:20: fast=100 size=0 parameters=0 loads=0 rows=0 overlap=0 memory=0\n";
         assert_eq!(Counts::of("kernel", stderr), Counts { fast: 7, size: 1, overlap: 4, ..Counts::default() });
+    }
+
+    #[test]
+    fn one_scop_does_not_speak_for_another() {
+        let stderr = "tessel: kernel:3: fast=0 size=2 expected=0.0\ntessel: kernel:9: fast=5 size=0 expected=2.5\n";
+        assert_eq!(Counts::at(3, stderr), Counts { size: 2, ..Counts::default() });
+        assert_eq!(counted_scops(stderr)[1].expected, Some(2.5));
     }
 
     #[test]

@@ -5,7 +5,7 @@ mod evidence;
 mod process;
 
 pub use compiler::{Compiler, Target, driver_for, plugin};
-pub use evidence::{Counts, Remark, remarks};
+pub use evidence::{CountedScop, Counts, Remark, counted_scops, is_internal_error, remarks};
 pub use process::{Finished, run};
 
 use std::path::{Path, PathBuf};

@@ -1,10 +1,10 @@
 //! Independent chains of dependent operations: matrix-vector products, and recurrences along rows or columns.
 
 use crate::affine::Affine;
-use crate::generate::Writer;
 use crate::notation::{counters, down, sizes, up};
 use crate::program::Operator::*;
 use crate::program::{ArrayId, Expr, Statement};
+use crate::writer::Writer;
 
 /// A few passes over one matrix, each of which may use the vectors of the earlier ones.
 pub fn matrix_vector(w: &mut Writer) -> Vec<Statement> {

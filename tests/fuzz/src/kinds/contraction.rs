@@ -1,10 +1,10 @@
 //! Products with any operators, loop order and subscript order: batches, tensors, convolutions, triangles.
 
 use crate::affine::Affine;
-use crate::generate::Writer;
 use crate::notation::{Range, nest};
 use crate::program::Operator::{self, *};
 use crate::program::{ArrayId, Expr, Statement};
+use crate::writer::Writer;
 
 pub fn contraction(w: &mut Writer) -> Vec<Statement> {
     let (kept, summed) = w.pick(&[(2, 1), (2, 1), (2, 1), (2, 1), (2, 1), (3, 1), (2, 2), (1, 1), (3, 2), (1, 2)]);

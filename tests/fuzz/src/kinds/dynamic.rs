@@ -1,10 +1,10 @@
 //! Dynamic programs: closures of graphs, recurrences over intervals, and alignment tables.
 
 use crate::affine::Affine;
-use crate::generate::Writer;
 use crate::notation::{counters, down, nest, sizes, up};
 use crate::program::Operator::*;
 use crate::program::{Condition, Expr, Statement};
+use crate::writer::Writer;
 
 pub fn dynamic_program(w: &mut Writer) -> Vec<Statement> {
     let kind = w.pick(&[closure as fn(&mut Writer) -> _, intervals, alignment]);

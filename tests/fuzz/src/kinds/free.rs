@@ -1,10 +1,10 @@
 //! Nests that follow no known kernel.
 
 use crate::affine::Affine;
-use crate::generate::Writer;
-use crate::notation::{counters, nest, sizes};
+use crate::notation::{counters, nest, sizes, when};
 use crate::program::Operator::*;
 use crate::program::{ArrayId, Condition, Expr, Loop, Statement};
+use crate::writer::Writer;
 
 /// Imperfect nests over a few arrays and scalars.
 pub fn nests(w: &mut Writer) -> Vec<Statement> {
@@ -32,7 +32,7 @@ pub fn slanted(w: &mut Writer) -> Vec<Statement> {
                 _ => upper.push(n + m - slope),
             }
         }
-        body = vec![Statement::Loop(Loop { counter, lower, upper, step: 1, body })];
+        body = vec![Statement::Loop(Loop::new(counter, lower, upper, body))];
     }
     body
 }
@@ -41,11 +41,10 @@ pub fn slanted(w: &mut Writer) -> Vec<Statement> {
 pub fn predicated(w: &mut Writer) -> Vec<Statement> {
     let ([n, m, p], [i, j, k]) = (sizes(), counters());
     let (a, b, c) = (w.array(2), w.array(2), w.array(2));
-    let when = |condition, statement| Statement::If(condition, vec![statement], Vec::new());
     let update = if w.chance(40) {
         let at = j + k - w.rng.i64(1..=2);
         let add = c.at([i, j]).update(Add, a.at([i, at]) * b.at([i, k]));
-        when(Condition::NonNegative(at), when(Condition::NonNegative(m - 1 - at), add))
+        when(Condition::NonNegative(at), [when(Condition::NonNegative(m - 1 - at), [add])])
     } else {
         let cells = [a.at([i, k]), b.at([k, j]), c.at([i, j])];
         let test = Condition::Less(w.element, w.pick(&[Expr::Constant(0), cells[1].clone()]), w.pick(&cells));
@@ -85,7 +84,7 @@ impl Scope {
         }
         self.counters.pop();
         let step = w.pick(&[1, 1, 1, 1, 1, 1, 1, 1, -1, 2]);
-        Statement::Loop(Loop { counter, lower, upper, step, body: w.shuffled(body) })
+        Statement::Loop(Loop { step, ..Loop::new(counter, lower, upper, w.shuffled(body)) })
     }
 
     fn statement(&self, w: &mut Writer) -> Statement {

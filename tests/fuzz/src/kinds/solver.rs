@@ -1,14 +1,14 @@
 //! Kernels that work in place: triangular products and solves, factorizations, and users of scratch storage.
 
 use crate::affine::Affine;
-use crate::generate::Writer;
 use crate::notation::{counters, down, nest, sizes, up};
 use crate::program::Operator::*;
 use crate::program::{ArrayId, Expr, Statement};
+use crate::writer::Writer;
 
 pub fn triangular(w: &mut Writer) -> Vec<Statement> {
     let ([n, m], [i, j, k]) = (sizes(), counters());
-    let a = dominant(w);
+    let a = w.dominant();
     let sides = if w.chance(25) { Vec::new() } else { vec![(j, Affine::from(0), m)] };
     let b = w.array(1 + sides.len());
     let x = |row: Affine| b.at([row, j].into_iter().take(1 + sides.len()));
@@ -45,7 +45,7 @@ fn with_sides(w: &mut Writer, row: Statement, sides: &[(Affine, Affine, Affine)]
 
 pub fn factorization(w: &mut Writer) -> Vec<Statement> {
     let ([n], [i, j, k]) = (sizes(), counters());
-    let a = dominant(w);
+    let a = w.dominant();
     let (zero, cell) = (Affine::from(0), a.at([i, j]));
     match w.rng.u32(..7) {
         0 => {
@@ -135,12 +135,6 @@ fn symmetric_product(w: &mut Writer) -> Vec<Statement> {
     let last = Expr::Alpha * c.at([i, j]) + b.at([i, j]) * a.at([i, i]) + sum.clone();
     let body = [sum.set(Expr::Constant(0)), up(k, 0, i, both), c.at([i, j]).set(last)];
     vec![up(i, 0, n, [up(j, 0, m, body)])]
-}
-
-fn dominant(w: &mut Writer) -> ArrayId {
-    let id = w.array(2);
-    w.program.arrays[id.0].dominant = true;
-    id
 }
 
 /// Subtracts a sum from a cell, directly or through a scalar.

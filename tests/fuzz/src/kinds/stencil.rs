@@ -1,10 +1,10 @@
 //! Stencils of one to three dimensions in time loops.
 
 use crate::affine::Affine;
-use crate::generate::Writer;
 use crate::notation::{Range, nest, up};
 use crate::program::Operator::*;
-use crate::program::{ArrayId, Expr, Statement};
+use crate::program::{ArrayId, Expr, Language, Statement};
+use crate::writer::Writer;
 
 /// Each sweep reads one array and writes another.
 pub fn jacobi(w: &mut Writer) -> Vec<Statement> {
@@ -14,7 +14,7 @@ pub fn jacobi(w: &mut Writer) -> Vec<Statement> {
     let first = grid.sweep(w, a, b);
     let second = match w.rng.u32(..6) {
         0 => nest(&grid.ranges(), vec![grid.centre(a).set(grid.centre(b))]),
-        1 => vec![Statement::Swap(a, b)],
+        1 if w.program.language != Language::Fortran => vec![Statement::Swap(a, b)],
         2 => return grid.in_time(w, |w| coupled_fields(w, &grid, a, b)),
         _ => grid.sweep(w, b, a),
     };

@@ -3,12 +3,17 @@
 //! Any value of these types is free of undefined behaviour, so the shrinker may edit freely: arrays are sized from
 //! what each call touches, a call whose subscripts or counters leave their range is dropped, and integers wrap.
 
-use crate::affine::{Affine, SIZES};
+mod statement;
+
+pub use statement::{Access, Condition, Expr, Function, Loop, Operator, Statement, Subscript};
+
+use crate::affine::SIZES;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Program {
     pub seed: u64,
     pub kind: &'static str,
+    pub language: Language,
     pub arrays: Vec<Array>,
     pub body: Vec<Statement>,
     pub style: Style,
@@ -18,6 +23,13 @@ pub struct Program {
     pub calls: Vec<Call>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Language {
+    C,
+    Fortran,
+    Rust,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Style {
     pub size_type: Type,
@@ -25,10 +37,36 @@ pub struct Style {
     pub restrict: bool,
     /// Sizes and pointers are fields of a struct, loaded wherever they are used.
     pub in_struct: bool,
+    /// The sizes that are written as numbers. They are those of the first call.
+    pub constant_sizes: [bool; SIZES],
+    pub entry: Entry,
+}
+
+/// How control reaches each outermost statement of a C kernel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Entry {
+    Straight,
+    ComputedGoto,
+    AsmGoto,
+    /// Through several labels of a `switch`, and by falling through.
+    Switch,
+    /// Straight, but a `goto` that is never taken leads into the first loop.
+    SideDoor,
 }
 
 impl Style {
-    pub const PLAIN: Self = Self { size_type: Type::I32, counter_type: Type::I32, restrict: false, in_struct: false };
+    pub const PLAIN: Self = Self {
+        size_type: Type::I32,
+        counter_type: Type::I32,
+        restrict: false,
+        in_struct: false,
+        constant_sizes: [false; SIZES],
+        entry: Entry::Straight,
+    };
+
+    pub fn is_constant(&self) -> bool {
+        self.constant_sizes == [true; SIZES]
+    }
 
     pub fn is_signed(&self) -> bool {
         self.size_type.is_signed() && self.counter_type.is_signed()
@@ -42,6 +80,29 @@ pub struct Call {
     pub padding: i64,
     pub overlap: Option<Overlap>,
     pub seed: u32,
+    pub data: Data,
+    /// The optional arrays are null pointers. The call is skipped if the plain build follows one.
+    pub omits_optional: bool,
+    /// How many bytes after the start of a cache line each array starts. With `None` it touches an unmapped page.
+    pub misalignment: Option<i64>,
+}
+
+/// What the arrays hold at first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Data {
+    /// Numbers of both signs, and a few zeros.
+    Signed,
+    /// Positive numbers, on which most kernels raise no floating-point exception.
+    Positive,
+    /// Positive numbers, but conditions on them hold in about this percentage of the tests.
+    Taken(u8),
+}
+
+impl Call {
+    /// The value of [`Expr::Alpha`], which also serves as a cut-off.
+    pub fn alpha(&self) -> f64 {
+        if let Data::Taken(percent) = self.data { f64::from(percent) / 100.0 } else { 1.3 }
+    }
 }
 
 /// `second` starts `distance` elements after `first`, an earlier array of the same type.
@@ -98,6 +159,14 @@ pub struct Array {
     pub transposed: bool,
     /// It starts with a large diagonal.
     pub dominant: bool,
+    /// The kernel uses it only if a flag or a count says so.
+    pub optional: bool,
+}
+
+impl Array {
+    pub fn new(element: Type, rank: usize, layout: Layout) -> Self {
+        Self { element, rank, layout, transposed: false, dominant: false, optional: false }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,7 +179,7 @@ pub enum Layout {
     Variable,
     /// `T a[][40]`.
     Fixed,
-    /// `T **a`.
+    /// `T **a`. In Rust a slice of slices, and in Fortran an array of assumed shape.
     Rows,
     /// A variable of the kernel: a scalar or a small array.
     Local,
@@ -118,76 +187,6 @@ pub enum Layout {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ArrayId(pub usize);
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Statement {
-    Assign(Access, Expr),
-    Loop(Loop),
-    If(Condition, Vec<Statement>, Vec<Statement>),
-    /// Exchanges the pointers to two arrays that are declared alike.
-    Swap(ArrayId, ArrayId),
-}
-
-/// Visits `max(lower) <= counter < min(upper)`.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Loop {
-    pub counter: Affine,
-    pub lower: Vec<Affine>,
-    pub upper: Vec<Affine>,
-    /// A positive stride, or -1.
-    pub step: i64,
-    pub body: Vec<Statement>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Condition {
-    NonNegative(Affine),
-    Zero(Affine),
-    /// `value % modulus == remainder`.
-    Remainder(Affine, i64, i64),
-    /// A comparison of data, in the given type.
-    Less(Type, Expr, Expr),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Access {
-    pub array: ArrayId,
-    pub subscripts: Vec<Subscript>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Subscript {
-    pub value: Affine,
-    pub divisor: i64,
-}
-
-/// Evaluated in the type of the cell that it is assigned to.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Expr {
-    Read(Access),
-    Constant(i64),
-    /// A coefficient that is known only at run time.
-    Alpha,
-    Index(Affine),
-    Abs(Box<Expr>),
-    Sqrt(Box<Expr>),
-    Binary(Operator, Box<Expr>, Box<Expr>),
-    /// `a < b ? c : d`.
-    Select(Box<[Expr; 4]>),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operator {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-}
 
 impl Program {
     pub fn name(&self) -> String {
@@ -203,12 +202,10 @@ impl Program {
     }
 
     /// The subscripts of an access, the slowest dimension first.
-    pub fn stored_order(&self, access: &Access) -> Vec<Subscript> {
-        let mut subscripts = access.subscripts.clone();
-        if self.array(access.array).transposed && subscripts.len() > 1 {
-            subscripts.swap(0, access.subscripts.len() - 1);
-        }
-        subscripts
+    pub fn stored_order(&self, access: &Access) -> impl DoubleEndedIterator<Item = Subscript> {
+        let (rank, transposed) = (access.subscripts.len(), self.array(access.array).transposed);
+        let is_end = move |at| at == 0 || at == rank - 1;
+        (0..rank).map(move |at| access.subscripts[if transposed && is_end(at) { rank - 1 - at } else { at }])
     }
 
     /// All statements, each before those inside it.
@@ -265,52 +262,23 @@ impl Program {
         })
     }
 
+    /// The places of the sizes that bound a loop.
+    pub fn used_sizes(&self) -> impl Iterator<Item = usize> {
+        let bounds = |statement: &Statement| match statement {
+            Statement::Loop(nest) => [&nest.lower[..], &nest.upper].concat(),
+            _ => Vec::new(),
+        };
+        let bounds: Vec<_> = self.statements().into_iter().flat_map(bounds).collect();
+        (0..SIZES).filter(move |&at| bounds.iter().any(|bound| bound.coefficients[at] != 0))
+    }
+
+    /// Whether a condition reads the array.
+    pub fn is_tested(&self, id: ArrayId) -> bool {
+        let conditions = self.statements().into_iter().filter(|statement| matches!(statement, Statement::If(..)));
+        conditions.flat_map(Statement::accesses).any(|access| access.array == id)
+    }
+
     pub fn is_used(&self, id: ArrayId) -> bool {
         self.is_written(id) || self.statements().iter().flat_map(|s| s.accesses()).any(|access| access.array == id)
-    }
-}
-
-impl Statement {
-    /// Its own accesses, without those of the statements inside it.
-    pub fn accesses(&self) -> Vec<&Access> {
-        match self {
-            Self::Assign(target, value) => [vec![target], value.reads()].concat(),
-            Self::If(Condition::Less(_, a, b), ..) => [a.reads(), b.reads()].concat(),
-            _ => Vec::new(),
-        }
-    }
-}
-
-impl Expr {
-    pub fn operands(&self) -> Vec<&Expr> {
-        match self {
-            Self::Abs(a) | Self::Sqrt(a) => vec![a],
-            Self::Binary(_, a, b) => vec![a, b],
-            Self::Select(all) => all.iter().collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
-        match self {
-            Self::Abs(a) | Self::Sqrt(a) => vec![a],
-            Self::Binary(_, a, b) => vec![a, b],
-            Self::Select(all) => all.iter_mut().collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    pub fn reads(&self) -> Vec<&Access> {
-        match self {
-            Self::Read(access) => vec![access],
-            _ => self.operands().into_iter().flat_map(Self::reads).collect(),
-        }
-    }
-
-    pub fn reads_mut(&mut self) -> Vec<&mut Access> {
-        match self {
-            Self::Read(access) => vec![access],
-            _ => self.operands_mut().into_iter().flat_map(Self::reads_mut).collect(),
-        }
     }
 }

@@ -1,0 +1,188 @@
+//! A kernel in safe Rust: ranges, and slices with all their bounds checks. Integers wrap, as in any release build.
+
+use super::printer::{Printer, fraction, grouped, nested_calls, symbol};
+use crate::affine::{Affine, NAMES, SIZES};
+use crate::program::{Access, ArrayId, Condition, Expr, Function, Layout, Loop, Operator, Statement, Type};
+use std::ops::Deref;
+
+pub const PRELUDE: &str = "#![allow(warnings, arithmetic_overflow, overflowing_literals, unconditional_panic)]
+use std::slice::from_raw_parts_mut;
+fn min<T: PartialOrd>(a: T, b: T) -> T { if a < b { a } else { b } }
+fn max<T: PartialOrd>(a: T, b: T) -> T { if a > b { a } else { b } }
+";
+
+pub struct Rust<'a>(pub &'a Printer<'a>);
+
+impl<'a> Deref for Rust<'a> {
+    type Target = Printer<'a>;
+    fn deref(&self) -> &Printer<'a> {
+        self.0
+    }
+}
+
+impl Rust<'_> {
+    pub fn text(&self) -> String {
+        let (name, integer) = (self.program.name(), self.integer());
+        let (mut parameters, mut arguments, mut bindings) = (Vec::new(), Vec::new(), String::new());
+        for (parameter, at) in self.integer_parameters() {
+            parameters.push(format!("{parameter}: {integer}"));
+            bindings += &format!("    let {parameter} = *values.add({at}) as {integer};\n");
+            arguments.push(parameter);
+        }
+        for id in self.array_parameters() {
+            let is_written = self.program.is_written(id);
+            parameters.push(format!(
+                "mut a{}: &'a {}[{}]",
+                id.0,
+                if is_written { "mut " } else { "" },
+                self.row_type(id)
+            ));
+            arguments.push(self.slice(id));
+        }
+        let counters = NAMES[SIZES..].iter().map(|name| format!("    let {name}: {integer} = 0;\n"));
+        let locals: String = counters.chain(self.local_arrays().map(|id| self.local(id))).collect();
+        let (parameters, arguments, body) =
+            (parameters.join(", "), arguments.join(", "), self.block(&self.program.body, 1));
+        format!(
+            "#[unsafe(no_mangle)]\n#[inline(never)]\npub fn {name}<'a>(alpha: f64, {parameters}) {{\n{locals}{body}}}\n\n\
+             #[unsafe(no_mangle)]\n\
+             pub unsafe extern \"C\" fn {name}_entry(values: *const usize, arrays: *const *mut u8, alpha: f64) {{\n\
+             {bindings}    {name}(alpha, {arguments});\n}}\n"
+        )
+    }
+
+    /// The type of sizes and counters.
+    fn integer(&self) -> String {
+        match self.program.style.size_type {
+            Type::U64 => "usize".into(),
+            other => other.name(),
+        }
+    }
+
+    /// What a parameter is a slice of.
+    fn row_type(&self, id: ArrayId) -> String {
+        let element = self.program.array(id).element.name();
+        match self.layout(id) {
+            Layout::Fixed => self.nested_array(id, 1, element),
+            Layout::Rows => format!("&'a mut [{element}]"),
+            _ => element,
+        }
+    }
+
+    /// `[[innermost; 40]; 30]`, from a dimension on.
+    fn nested_array(&self, id: ArrayId, first: usize, innermost: String) -> String {
+        let dimensions = (first..self.program.array(id).rank).rev();
+        dimensions.fold(innermost, |inner, dimension| format!("[{inner}; {}]", self.length(id, dimension)))
+    }
+
+    fn slice(&self, id: ArrayId) -> String {
+        let (rows, elements) = self.extent_values(id);
+        let of = |item: String, length| {
+            format!("from_raw_parts_mut(*arrays.add({}) as *mut {item}, *values.add({length}))", id.0)
+        };
+        let flat = of(self.program.array(id).element.name(), elements);
+        match self.layout(id) {
+            Layout::Fixed => of(self.row_type(id), rows),
+            Layout::Rows => format!("&mut {flat}.chunks_mut({} as usize).collect::<Vec<_>>()", self.length(id, 1)),
+            _ => flat,
+        }
+    }
+
+    fn local(&self, id: ArrayId) -> String {
+        let zero = format!("0{}", self.program.array(id).element.name());
+        format!("    let mut a{} = {};\n", id.0, self.nested_array(id, 0, zero))
+    }
+
+    fn block(&self, block: &[Statement], depth: usize) -> String {
+        let indent = "    ".repeat(depth);
+        let braced = |block: &[Statement]| format!("{{\n{}{indent}}}", self.block(block, depth + 1));
+        let statement = |statement: &Statement| match statement {
+            Statement::Assign(target, value) => {
+                format!("{} = {};", self.access(target), self.value(value, self.program.array(target.array).element))
+            }
+            Statement::Loop(nest) => {
+                format!("for {} in {} {}", self.affine(nest.counter), self.range(nest), braced(&nest.body))
+            }
+            Statement::If(condition, then, otherwise) => {
+                let otherwise =
+                    if otherwise.is_empty() { String::new() } else { format!(" else {}", braced(otherwise)) };
+                format!("if {} {}{otherwise}", self.condition(condition), braced(then))
+            }
+            Statement::Swap(a, b) => format!("std::mem::swap(&mut a{}, &mut a{});", a.0, b.0),
+        };
+        block.iter().map(|each| format!("{indent}{}\n", statement(each))).collect()
+    }
+
+    fn range(&self, nest: &Loop) -> String {
+        let integer = self.integer();
+        let difference = |a: String, b: String| {
+            if self.program.style.is_signed() {
+                format!("({a} - {})", grouped(b))
+            } else {
+                format!("{integer}::saturating_sub({a}, {b})")
+            }
+        };
+        let bound = |bound: &Affine| match bound.sides() {
+            (plus, minus) if minus == 0.into() => self.affine(plus),
+            (plus, minus) => difference(self.affine(plus), self.affine(minus)),
+        };
+        let mut lower = nested_calls(&format!("{integer}::max"), nest.lower.iter().map(bound));
+        let upper = nested_calls(&format!("{integer}::min"), nest.upper.iter().map(bound));
+        if let Some(factor) = nest.remainder_of {
+            lower = format!("{upper} - {} % {factor}", difference(upper.clone(), lower));
+        }
+        // The sum gives a range of two numbers its type.
+        let range = format!("0{integer} + {lower}..{upper}");
+        match nest.step {
+            1 => range,
+            -1 => format!("({range}).rev()"),
+            step => format!("({range}).step_by({step})"),
+        }
+    }
+
+    fn condition(&self, condition: &Condition) -> String {
+        match condition {
+            Condition::NonNegative(value) => self.compare(*value, ">="),
+            Condition::Zero(value) => self.compare(*value, "=="),
+            Condition::Remainder(value, modulus, rest) => format!("({}) % {modulus} == {rest}", self.affine(*value)),
+            Condition::Less(ty, a, b) => format!("{} < {}", self.value(a, *ty), self.value(b, *ty)),
+        }
+    }
+
+    fn access(&self, access: &Access) -> String {
+        let index = |text: String| match self.program.style.size_type {
+            Type::U64 => format!("[{text}]"),
+            _ => format!("[{} as usize]", grouped(text)),
+        };
+        let subscripts: String = match self.layout(access.array) {
+            Layout::Flat | Layout::Dense => index(self.flat_subscript(access)),
+            _ => self.subscripts(access).map(index).collect(),
+        };
+        format!("a{}{subscripts}", access.array.0)
+    }
+
+    fn value(&self, value: &Expr, ty: Type) -> String {
+        let (name, of) = (ty.name(), |operand| self.value(operand, ty));
+        match value {
+            Expr::Read(access) if self.program.array(access.array).element == ty => self.access(access),
+            Expr::Read(access) => format!("({} as {name})", self.access(access)),
+            Expr::Constant(n) if ty.is_float() => format!("{}{name}", fraction(*n)),
+            Expr::Constant(n) => format!("{n}{name}"),
+            Expr::Alpha if ty.is_float() => format!("(alpha as {name})"),
+            Expr::Alpha => format!("((alpha * 2.5) as {name})"),
+            Expr::Index(index) => format!("({} as {name})", grouped(self.affine(*index))),
+            Expr::Abs(a) if ty.is_float() || ty.is_signed() => format!("{name}::abs({})", of(a)),
+            Expr::Abs(a) => of(a),
+            Expr::Call(Function::Log, a) if ty.is_float() => format!("{name}::ln({})", of(a)),
+            Expr::Call(function, a) if ty.is_float() => format!("{name}::{}({})", function.name(), of(a)),
+            Expr::Call(_, a) => format!("({} >> 1)", of(a)),
+            Expr::Binary(Operator::Min, a, b) => format!("min({}, {})", of(a), of(b)),
+            Expr::Binary(Operator::Max, a, b) => format!("max({}, {})", of(a), of(b)),
+            Expr::Binary(Operator::Div, a, b) if !ty.is_float() => format!("({} / (({} & 7) + 1))", of(a), of(b)),
+            Expr::Binary(operator, a, b) => format!("({} {} {})", of(a), symbol(*operator, ty), of(b)),
+            Expr::Select(all) => {
+                format!("(if {} < {} {{ {} }} else {{ {} }})", of(&all[0]), of(&all[1]), of(&all[2]), of(&all[3]))
+            }
+        }
+    }
+}
