@@ -90,6 +90,10 @@ impl Entry {
         &self.numbers
     }
 
+    pub fn numbers_mut(&mut self) -> &mut [i128] {
+        &mut self.numbers
+    }
+
     pub fn fields(&self) -> impl Iterator<Item = Field<'_, &i128>> {
         self.form.fields(&self.numbers)
     }

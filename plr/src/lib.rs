@@ -11,6 +11,7 @@ pub mod notation;
 mod polynomial;
 pub mod read;
 mod recognize;
+mod size;
 
 pub use entry::{Entry, Field, Radix};
 pub use item::{Item, Loop, Val};

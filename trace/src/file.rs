@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
-use crate::format::{Error, Reader, Record};
-use crate::{Nest, Role};
+use crate::format::{Error, Event, MAX_SITES, Reader, Record};
+use crate::{Nest, Role, version1};
 
 pub struct TraceFile<R> {
     reader: Reader<R>,
@@ -22,7 +22,7 @@ impl<R: BufRead> TraceFile<R> {
         &self.nests
     }
 
-    /// The next record, and the index of its nest. Every event's site exists.
+    /// The next record, and the index of its nest. Every event's site exists, and no call is [`Record::Logged`].
     pub fn read(&mut self) -> Result<Option<(usize, Record)>, Error> {
         let damaged = |cause: &str| Error::Damaged(cause.into());
         let Some((id, record)) = self.reader.read()? else { return Ok(None) };
@@ -33,18 +33,31 @@ impl<R: BufRead> TraceFile<R> {
             if nest.sites.iter().any(|site| !(1..=8).contains(&site.bytes)) {
                 return Err(damaged("a cell does not have 1 to 8 bytes"));
             }
+            if nest.sites.len() > MAX_SITES {
+                return Err(damaged(&format!("a nest has more than {MAX_SITES} loads and stores")));
+            }
             self.indices.insert(id, self.nests.len());
             self.nests.push(nest);
         }
         let index = *self.indices.get(&id).ok_or_else(|| damaged("a record comes before its nest's description"))?;
-        if let Record::Call(call) = &record {
-            let is_generated = |site: u32| Some(self.nests[index].sites.get(site as usize)?.role == Role::Generated);
-            if call.generated.iter().any(|event| is_generated(event.site) != Some(true))
-                || call.original.iter().any(|event| is_generated(event.site) != Some(false))
-            {
-                return Err(damaged("an event has a wrong site"));
-            }
-        }
-        Ok(Some((index, record)))
+        verified(&self.nests[index], record).map(|record| Some((index, record)))
     }
+}
+
+fn verified(nest: &Nest, record: Record) -> Result<Record, Error> {
+    let role = |site: u32| nest.sites.get(site as usize).map(|site| &site.role);
+    let call = match record {
+        Record::Call(call) => call,
+        Record::Logged(call) => {
+            let has_site = |(event, _): &(Event, u64)| role(event.site).is_some();
+            if !call.generated.iter().chain(&call.original).all(has_site) {
+                return Err(Error::Damaged("an event has a wrong site".into()));
+            }
+            version1::summarize(nest, call)
+        }
+        other => return Ok(other),
+    };
+    call.generated.verify(|site| matches!(role(site), Some(Role::Generated)))?;
+    call.original.verify(|site| !matches!(role(site), None | Some(Role::Generated)))?;
+    Ok(Record::Call(call))
 }

@@ -1,13 +1,16 @@
 //! Checks a model and its generated code against the trace of a run.
 //!
 //! The oracle is what the original loads and stores did. [`check`] holds the model to those accesses, and the
-//! generated code to those values.
+//! generated code to those values. Where there is no model, [`sweep`] recovers one from the addresses.
+
+pub mod sweep;
 
 mod check;
 mod file;
 mod nest;
 mod recover;
 mod report;
+mod version1;
 
 pub use check::check;
 pub use file::TraceFile;

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
+use crate::format::GUARD_FAILED;
 use crate::recover::{Recovered, Regularity};
 use crate::{Nest, Subject};
 
@@ -88,8 +89,12 @@ impl Report {
 
     /// Whether some SCoP passed, and so did each that the program came to.
     pub fn is_thorough(&self) -> bool {
-        let is_missed = |nest: &NestReport| nest.verdict == Verdict::NotExercised && nest.arrivals != Some(0);
-        self.count(Verdict::Passed) > 0 && !self.nests.iter().any(is_missed)
+        self.count(Verdict::Passed) > 0 && self.unchecked().next().is_none()
+    }
+
+    /// The SCoPs that the program came to and that were not checked, or not in their largest call.
+    pub fn unchecked(&self) -> impl Iterator<Item = &NestReport> {
+        self.nests.iter().filter(|nest| nest.is_missed() || nest.limit().is_some())
     }
 
     /// Whether the program died in a traced call, or its trace was cut.
@@ -115,8 +120,19 @@ impl NestReport {
         }
     }
 
-    fn label(&self) -> String {
+    /// `FILE:LINE: FUNCTION`
+    pub fn label(&self) -> String {
         if self.line == 0 { self.function.clone() } else { format!("{}:{}: {}", self.file, self.line, self.function) }
+    }
+
+    fn is_missed(&self) -> bool {
+        self.verdict == Verdict::NotExercised && self.arrivals != Some(0)
+    }
+
+    /// What kept a call of a SCoP from being checked, though its guard had passed.
+    pub fn limit(&self) -> Option<&str> {
+        let reason = self.skipped.iter().find(|reason| !reason.starts_with(GUARD_FAILED));
+        reason.filter(|_| self.refusal.is_none()).map(String::as_str)
     }
 
     pub(crate) fn count_arrivals(&mut self, count: u64) {
@@ -152,7 +168,7 @@ impl CallReport {
 }
 
 /// `1 load`, `2 loads`
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: u64, noun: &str) -> String {
     let ending = if noun.ends_with(['s', 'h']) { "es" } else { "s" };
     format!("{count} {noun}{}", if count == 1 { "" } else { ending })
 }
@@ -169,6 +185,10 @@ impl Display for Report {
         }
         if self.truncated {
             writeln!(out, "{}", crate::format::Error::Truncated)?;
+        }
+        for nest in self.unchecked() {
+            let reason = nest.limit().or(nest.skipped.first().map(String::as_str)).unwrap_or("no call came to its end");
+            writeln!(out, "NOT CHECKED: {}: {reason}", nest.label())?;
         }
         let [passed, wrong, idle, refused] =
             [Verdict::Passed, Verdict::Mismatch, Verdict::NotExercised, Verdict::Refused].map(|kind| self.count(kind));
@@ -203,13 +223,13 @@ impl Display for CallReport {
             let parameters: Vec<_> = self.parameters.iter().map(|(name, value)| format!("{name} = {value}")).collect();
             writeln!(out, "  parameters: {}", parameters.join(", "))?;
         }
-        let Recovered { accesses, regularity, text, lines, faithful } = &self.nest;
-        let first = if self.complete { "" } else { "the first " };
+        let Recovered { accesses, regularity, text, lines, faithful, is_partial } = &self.nest;
+        let first = if self.complete && !is_partial { "" } else { "the first " };
         writeln!(out, "  trace: {first}{}, {regularity}", counted(*accesses, "access"))?;
         let shown = if *regularity == Regularity::Irregular { 8 } else { usize::MAX }.min(text.lines().count());
         text.lines().take(shown).try_for_each(|line| writeln!(out, "    {line}"))?;
         if *lines > shown {
-            writeln!(out, "    ... and {}", counted(lines - shown, "more line"))?;
+            writeln!(out, "    ... and {}", counted((lines - shown) as u64, "more line"))?;
         }
         if !faithful {
             writeln!(out, "  MISMATCH: this nest does not expand to the trace")?;

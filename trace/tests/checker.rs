@@ -1,7 +1,9 @@
 //! The checker on traces of `C[i][j] += A[i][k] * B[k][j]` that are made here, with and without faults.
+//!
+//! They are written in version 1, which holds each value. The lit tests seed faults in real runs.
 
-use tessel_trace::format::{Call, Event, Record, write_header};
-use tessel_trace::{Nest, Report, Role, Site, Subject, Verdict, check};
+use tessel_trace::format::{MAGIC, Record, write_header};
+use tessel_trace::{Nest, Report, Role, Site, Subject, TraceFile, Verdict, check};
 
 const N: u64 = 5;
 const BASES: [u64; 3] = [0x1000, 0x2000, 0x3000];
@@ -17,6 +19,13 @@ const MODEL: &str = "scop 1
             C[i][j] = sum;
         }
     }";
+
+#[derive(Clone, Copy)]
+struct Event {
+    site: u32,
+    address: u64,
+    value: u64,
+}
 
 fn event(site: u32, array: usize, (row, column): (u64, u64), value: f64) -> Event {
     Event { site, address: BASES[array] + 8 * (N * row + column), value: value.to_bits() }
@@ -67,17 +76,33 @@ fn trace(model: &str, generated: Vec<Event>, original: Vec<Event>, complete: boo
     let sites = roles.into_iter().zip(1..).map(|(role, column)| Site { role, line: 4, column, bytes: 8, bulk: false });
     let subject = Subject::Model(model.into());
     let nest = Nest { function: "product".into(), file: "product.c".into(), line: 2, subject, sites: sites.collect() };
-    let call = Call { arguments: [N].into_iter().chain(BASES).collect(), generated, original, complete };
-    let mut bytes = Vec::new();
+    let mut bytes = [&MAGIC[..], &1u32.to_le_bytes()].concat();
+    Record::Description(nest.to_json()).write(7, &mut bytes).unwrap();
+    Record::Started.write(7, &mut bytes).unwrap();
+    bytes.push(b'C');
+    let head = [7, complete.into(), 4, generated.len() as u64, original.len() as u64, N];
+    bytes.extend(head.into_iter().chain(BASES).flat_map(u64::to_le_bytes));
+    for Event { site, address, value } in generated.into_iter().chain(original) {
+        bytes.extend([&site.to_le_bytes()[..], &address.to_le_bytes(), &value.to_le_bytes()].concat());
+    }
+    Record::Arrivals(1).write(7, &mut bytes).unwrap();
+    bytes
+}
+
+fn in_version_2(trace: &[u8]) -> Vec<u8> {
+    let (mut file, mut bytes) = (TraceFile::new(trace).unwrap(), Vec::new());
     write_header(&mut bytes).unwrap();
-    for record in [Record::Description(nest.to_json()), Record::Started, Record::Call(call), Record::Arrivals(1)] {
+    while let Some((_, record)) = file.read().unwrap() {
         record.write(7, &mut bytes).unwrap();
     }
     bytes
 }
 
 fn report(model: &str, generated: Vec<Event>) -> Report {
-    check(&trace(model, generated, original(), true)[..]).unwrap()
+    let bytes = trace(model, generated, original(), true);
+    let [old, new] = [check(&bytes[..]).unwrap(), check(&in_version_2(&bytes)[..]).unwrap()];
+    assert_eq!(old.to_string(), new.to_string());
+    new
 }
 
 #[track_caller]
@@ -168,13 +193,17 @@ fn a_trace_that_stops_early_is_no_pass_but_can_show_a_fault() {
 fn a_damaged_file_gives_an_error_or_a_report_and_no_panic() {
     let bytes = trace(MODEL, legal(), original(), true);
     assert_eq!(check(&b"0 1 2"[..]).unwrap_err().to_string(), "this is not a trace that -tessel-trace wrote");
-    let newer = [&bytes[..8], &[2], &bytes[9..]].concat();
-    assert_eq!(check(&newer[..]).unwrap_err().to_string(), "the trace has version 2, and this Tessel reads version 1");
+    let newer = [&bytes[..8], &[3], &bytes[9..]].concat();
+    assert_eq!(
+        check(&newer[..]).unwrap_err().to_string(),
+        "the trace has version 3, and this Tessel reads versions 1 to 2"
+    );
     assert!(check(&bytes[..bytes.len() / 2]).unwrap().is_cut_short());
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..600 {
+    let versions = [in_version_2(&bytes), bytes];
+    for bytes in versions.iter().cycle().take(1200) {
         let mut damaged = bytes.clone();
-        let reach = random.choice([1100, bytes.len()]).unwrap();
+        let reach = random.choice([1000, bytes.len()]).unwrap();
         damaged[random.usize(..reach)] = random.u8(..);
         let _ = check(&damaged[..]).map(|report| report.to_string());
     }

@@ -38,10 +38,10 @@ struct Options {
     #[arg(help = format!("Trace the first N calls of each nest [default: {}]", CALLS.default))]
     max_calls: Option<u64>,
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    #[arg(help = format!("Hold at most N events of one call in memory [default: {}]", EVENTS.default))]
+    #[arg(help = format!("Give up on a call after N events [default: {}]", EVENTS.default))]
     max_events: Option<u64>,
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    #[arg(help = format!("Write at most N megabytes of trace [default: {}]", MEGABYTES.default))]
+    #[arg(help = format!("Take at most N megabytes for a call in memory, and for all on disk [default: {}]", MEGABYTES.default))]
     max_megabytes: Option<u64>,
     /// Also fail if no SCoP passed, or if one that the program came to was not exercised
     #[arg(long)]
@@ -136,6 +136,10 @@ impl Options {
             bail!("the program ended with {status}");
         }
         ensure!(!report.is_cut_short(), "the program did not run to its end");
+        if let Some((nest, limit)) = report.unchecked().find_map(|nest| Some((nest, nest.limit()?))) {
+            bail!("{} was not checked: {limit}", nest.label());
+        }
+        report.unchecked().for_each(|nest| eprintln!("tessel: warning: {} was not checked", nest.label()));
         if report.count(Verdict::Passed) == 0 {
             eprintln!("tessel: warning: no generated code was checked");
         }

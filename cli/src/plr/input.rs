@@ -5,7 +5,7 @@ use std::io::{self, Cursor, IsTerminal, Read};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 /// Enough to tell the formats apart.
 const START: u64 = 8;
@@ -56,9 +56,10 @@ impl Input {
         self.bytes.get_ref().0.get_ref()
     }
 
-    pub fn read_all(&mut self) -> Result<Vec<u8>> {
+    pub fn read_all(&mut self, megabytes: u64) -> Result<Vec<u8>> {
         let mut all = Vec::new();
-        self.read_to_end(&mut all).map_err(|error| anyhow!("cannot read: {error}"))?;
+        self.take((megabytes << 20) + 1).read_to_end(&mut all).map_err(|error| anyhow!("cannot read: {error}"))?;
+        ensure!(all.len() as u64 <= megabytes << 20, "it is larger than the limit of {megabytes} MB");
         Ok(all)
     }
 }

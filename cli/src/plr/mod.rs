@@ -1,6 +1,8 @@
 //! `tessel plr`: a trace in, a loop nest out, or the other way.
 
 mod input;
+mod largest;
+mod output;
 
 use std::io::{self, BufRead, BufWriter, ErrorKind, StdoutLock, Write};
 use std::path::PathBuf;
@@ -9,12 +11,17 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use tessel_plr::{Entry, Item, MAX_DEGREE, Radix, Recognizer, Search, json, notation, read};
+use tessel_tools::export::Format;
 use tessel_trace::format::{MAGIC, Record};
 use tessel_trace::{Subject, TraceFile};
 
 use input::Input;
+use output::Sink;
 
 const MAX_WINDOW: u64 = 10_000;
+const MAX_LARGEST: u64 = 10_000;
+/// A nest in JSON is read whole, and takes up to 20 times its size in memory.
+const MAX_JSON_MEGABYTES: u64 = 64;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,11 +48,27 @@ pub struct Args {
     /// In a file that -tessel-trace wrote, read the generated code's stores instead of the original's accesses
     #[arg(long)]
     generated: bool,
+    /// In Lackey's output, keep the loads and stores, and leave out the instructions
+    #[arg(long)]
+    data: bool,
+    /// Print only the N loops that produce the most entries, the largest first
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_LARGEST))]
+    largest: Option<usize>,
+    /// From the addresses of a sweep over sizes, recover the parameters, the arrays and their subscripts, as a SCoP
+    #[arg(long, conflicts_with_all = ["largest", "json"])]
+    arrays: bool,
+    /// With --arrays: name the sizes, from the outermost loop of the sweep on [default: N,M,P,..]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "arrays")]
+    sizes: Vec<String>,
+    /// With --arrays: openscop, polylib or isl, instead of the text of a model
+    #[arg(long, requires = "arrays")]
+    format: Option<Format>,
     /// Print the nest as JSON
     #[arg(long)]
     json: bool,
     /// Read a nest, as text or JSON, and print its trace
     #[arg(long, conflicts_with_all = ["window", "degree", "affine", "hex", "no_header", "generated", "json"])]
+    #[arg(conflicts_with_all = ["data", "largest", "arrays"])]
     expand: bool,
 }
 
@@ -68,7 +91,7 @@ type Output = BufWriter<StdoutLock<'static>>;
 fn expand(mut input: Input, out: &mut Output) -> Result<()> {
     let mut print = |item: Item| item.expand(|entry| anyhow::Ok(writeln!(out, "{entry}")?));
     if input.start().trim_ascii_start().starts_with(b"{") {
-        json::parse(&input.read_all()?)?.into_iter().try_for_each(print)
+        json::parse(&input.read_all(MAX_JSON_MEGABYTES)?)?.into_iter().try_for_each(print)
     } else {
         notation::Parser::new(input).try_for_each(|item| print(item?))
     }
@@ -78,13 +101,15 @@ fn expand(mut input: Input, out: &mut Output) -> Result<()> {
 fn recognize(input: Input, args: &Args, out: &mut Output) -> Result<()> {
     if input.start().starts_with(MAGIC) {
         let file = TraceFile::new(io::BufReader::with_capacity(1 << 16, input))?;
-        return Printer::run(args, None, out, |printer| push_events(file, args.generated, printer));
+        return Printer::run(args, Sink::new(args, None, false, out)?, |printer| {
+            push_events(file, args.generated, printer)
+        });
     }
     ensure!(!args.generated, "--generated needs a file that -tessel-trace wrote");
     let radix = if args.hex { Radix::Hexadecimal } else { Radix::Decimal };
-    let mut reader = read::Reader::new(input, read::Options { radix, header: !args.no_header });
-    let header = reader.header().map(str::to_owned);
-    Printer::run(args, header.as_deref(), out, move |printer| {
+    let mut reader =
+        read::Reader::new(input, read::Options { radix, header: !args.no_header, data_only: args.data || args.arrays });
+    Printer::run(args, Sink::new(args, reader.header(), reader.is_lackey(), out)?, move |printer| {
         let mut entry = Entry::default();
         while reader.read(&mut entry)? {
             printer.push(&entry)?;
@@ -104,58 +129,30 @@ fn push_events(mut file: TraceFile<impl BufRead>, generated: bool, printer: &mut
         let function = format!("{}:{}", nest.function.escape_debug(), nest.line);
         printer.push(entry.clear().tag("call").tag(&function))?;
         let labels: Vec<_> = nest.sites.iter().map(ToString::to_string).collect();
-        for event in if generated { &call.generated } else { &call.original } {
+        for event in if generated { call.generated.iter() } else { call.original.iter() } {
             printer.push(entry.clear().tag(&labels[event.site as usize]).number(event.address, Radix::Hexadecimal))?;
         }
     }
     Ok(())
 }
 
-/// Recognizes entries, and prints items as soon as they are settled.
+/// Recognizes entries, and passes items on as soon as they are settled.
 struct Printer<'a> {
     recognizer: Recognizer,
-    format: Format<'a>,
-}
-
-enum Format<'a> {
-    Text(&'a mut Output),
-    Json(json::Writer<&'a mut Output>),
+    sink: Sink<'a>,
 }
 
 impl<'a> Printer<'a> {
-    fn run(
-        args: &Args,
-        header: Option<&str>,
-        out: &'a mut Output,
-        feed: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        let format = if args.json {
-            Format::Json(json::Writer::new(out, header)?)
-        } else {
-            header.iter().try_for_each(|header| writeln!(out, "# {header}"))?;
-            Format::Text(out)
-        };
+    fn run(args: &Args, sink: Sink<'a>, feed: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let recognizer = Recognizer::new(Search { window: args.window, degree: args.degree, affine: args.affine });
-        let mut printer = Self { recognizer, format };
+        let mut printer = Self { recognizer, sink };
         let outcome = feed(&mut printer);
-        printer.format.write(&printer.recognizer.finish())?;
-        if let Format::Json(writer) = printer.format {
-            writer.finish()?;
-        }
-        outcome
+        printer.sink.write(&printer.recognizer.finish())?;
+        outcome.and(printer.sink.finish(args))
     }
 
     fn push(&mut self, entry: &Entry) -> io::Result<()> {
         self.recognizer.push(entry);
-        self.format.write(&self.recognizer.take_settled())
-    }
-}
-
-impl Format<'_> {
-    fn write(&mut self, items: &[Item]) -> io::Result<()> {
-        items.iter().try_for_each(|item| match self {
-            Self::Text(out) => write!(out, "{item}"),
-            Self::Json(writer) => writer.write(item),
-        })
+        self.sink.write(&self.recognizer.take_settled())
     }
 }

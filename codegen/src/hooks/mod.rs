@@ -18,6 +18,7 @@ use tessel_llvm::ir::{Block, Value};
 use tessel_model::{Storage, Type};
 use tessel_scop::Lifted;
 use tessel_scop::bindings::{Source, Target};
+use tessel_trace::format::GUARD_FAILED;
 use tessel_trace::{Role, Subject};
 
 use crate::guard::Connection;
@@ -36,9 +37,11 @@ pub fn trace_scop<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, connection: 
 fn instrument_scop<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, connection: &Connection<'ctx>) -> Built {
     let (Lifted { scop, bindings, .. }, call) = (lifted, Value::of(connection.call));
     let mut emitter = Emitter::new(host);
+    let has_rows = scop.arrays.iter().any(|array| matches!(array.storage, Storage::Rows { .. }));
+    let kept = original::Kept { results: true, pointers: has_rows };
     for &instruction in &bindings.instructions {
         let (role, cell) = role_of_store(lifted, instruction);
-        original::hook(&mut emitter, instruction, role, cell)?;
+        original::hook(&mut emitter, instruction, role, cell, kept)?;
     }
     let mut blocks: Vec<_> = bindings.instructions.iter().filter_map(|instruction| instruction.block()).collect();
     blocks.dedup();
@@ -54,7 +57,7 @@ fn instrument_scop<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, connection:
     let after_call = call.block().expect("an instruction").successors();
     for (block, test) in connection.failures.iter().filter(|failure| !after_call.contains(&Block::of(failure.0))) {
         emitter.before(Block::of(*block).terminator());
-        emitter.refuse(&format!("the guard's test failed: {test}"))?;
+        emitter.refuse(&format!("{GUARD_FAILED}: {test}"))?;
     }
     generated::hook(&mut emitter, call, scop)?;
     emitter.finish(bindings.loops[0].place, Subject::Model(scop.to_string()))
@@ -100,10 +103,10 @@ fn hook_results<'ctx>(
             Type::Int(64) => emitter.widened(source)?.into(),
             _ => source.as_basic(),
         };
-        emitter.builder.build_store(cell, value)?;
         let cells = Cells::of(emitter, cell, value.get_type());
         let site = emitter.site(Role::Result, source, &cells);
-        emitter.event("access", site, &cells)?;
+        emitter.event("overwrite", site, &cells)?;
+        emitter.builder.build_store(cell, value)?;
     }
     Ok(())
 }

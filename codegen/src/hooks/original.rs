@@ -1,5 +1,5 @@
-//! Hooks on the loads and stores of an original nest. A hook reads the value from memory itself, so it comes before a
-//! load and after a store, and adds no use that could change how LLVM fuses arithmetic.
+//! Hooks on the loads and stores of an original nest. A hook comes before its instruction and reads memory itself, so
+//! it adds no use that could change how LLVM fuses arithmetic.
 
 use std::collections::HashSet;
 
@@ -9,18 +9,29 @@ use tessel_trace::Role;
 use super::Built;
 use super::emitter::{Cells, Emitter};
 
+/// What the run-time library keeps of a nest's data.
+#[derive(Clone, Copy)]
+pub(super) struct Kept {
+    /// What its stores leave, to compare with the generated code.
+    pub results: bool,
+    /// The pointers that it loads, to find the rows of a table.
+    pub pointers: bool,
+}
+
 /// `store` is the instruction's role if it stores. `cell` is the size of its cells, which a `memset` does not tell.
-pub(super) fn hook(emitter: &mut Emitter, instruction: Value, store: Role, cell: Option<u32>) -> Built {
+pub(super) fn hook(emitter: &mut Emitter, instruction: Value, store: Role, cell: Option<u32>, kept: Kept) -> Built {
     let Some(Touched { loaded, stored }) = touched(emitter, instruction, cell)? else { return Ok(()) };
     if let Some(cells) = loaded {
         let site =
             emitter.site(Role::Load { consumed: stored.is_some() || is_consumed(instruction) }, instruction, &cells);
-        emitter.event("access", site, &cells)?;
+        let is_pointer =
+            instruction.kind() == Kind::Pointer || instruction.users().any(|user| user.is(Opcode::IntToPtr));
+        emitter.event(if kept.pointers && is_pointer { "pointer" } else { "access" }, site, &cells)?;
     }
     if let Some(cells) = stored {
+        let hook = if kept.results && store != Role::Local { "overwrite" } else { "access" };
         let site = emitter.site(store, instruction, &cells);
-        emitter.after(instruction);
-        emitter.event("access", site, &cells)?;
+        emitter.event(hook, site, &cells)?;
     }
     Ok(())
 }

@@ -45,8 +45,9 @@ impl Watchlist {
 impl Watched {
     fn instrument(&self, host: FunctionValue) -> Built {
         let (mut emitter, (blocks, entering)) = (Emitter::new(host), members(host, self.header));
+        let kept = original::Kept { results: false, pointers: false };
         for &instruction in &self.instructions {
-            original::hook(&mut emitter, instruction, Role::Store { statements: Vec::new() }, None)?;
+            original::hook(&mut emitter, instruction, Role::Store { statements: Vec::new() }, None, kept)?;
         }
         for (_, edge) in split_exits(&blocks) {
             emitter.before(edge.terminator());

@@ -11,6 +11,7 @@ use std::fmt::{self, Display, Formatter};
 
 pub use parse::Parser;
 
+use crate::read::looks_like_address;
 use crate::{Field, Item, Polynomial, Radix};
 
 /// Ends with a line break.
@@ -86,7 +87,8 @@ pub(crate) struct Tag<'a>(pub &'a str);
 
 impl Display for Tag<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        if starts_polynomial(self.0) || self.0.contains(|c: char| c.is_whitespace() || ",;#\"".contains(c)) {
+        let is_like_number = starts_polynomial(self.0) || looks_like_address(self.0.as_bytes());
+        if is_like_number || self.0.contains(|c: char| c.is_whitespace() || ",;#\"".contains(c)) {
             write!(out, "\"{}\"", self.0.replace('"', "\"\""))
         } else {
             out.write_str(self.0)

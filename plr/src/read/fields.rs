@@ -43,7 +43,26 @@ fn field<'a>(text: &'a [u8], radix: Radix, entry: &mut Entry) -> Result<&'a [u8]
         return Ok(&text[length..]);
     }
     let (word, rest) = text.split_at((0..text.len()).find(|&index| ends_word(&text[index..])).unwrap_or(text.len()));
+    if radix == Radix::Decimal && looks_like_address(word) {
+        return Err(Cause::BareHexadecimal(excerpt(word)));
+    }
     push_tag(word, radix, entry).map(|()| rest)
+}
+
+/// `bffd0008`, but neither `S1` nor `facade`. In quotes it is a tag.
+pub(crate) fn looks_like_address(word: &[u8]) -> bool {
+    const SHORTEST: usize = 6;
+    let word = word.strip_suffix(b":").unwrap_or(word);
+    word.len() >= SHORTEST
+        && word[0].is_ascii_alphabetic()
+        && word.iter().all(u8::is_ascii_hexdigit)
+        && word.iter().any(u8::is_ascii_digit)
+}
+
+/// The number of columns in a row that commas, semicolons or tabs divide.
+pub(super) fn columns(line: &[u8]) -> usize {
+    let outside_quotes = line.trim_ascii().split(|&byte| byte == b'"').step_by(2).flatten();
+    1 + outside_quotes.filter(|byte| b",;\t".contains(byte)).count()
 }
 
 /// Pin's tools put a colon after the instruction's address, and data frames write whole numbers as `7.0`.

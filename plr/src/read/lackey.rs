@@ -2,7 +2,7 @@
 
 use super::fields::digits;
 use super::{Cause, excerpt};
-use crate::{Entry, Radix};
+use crate::{Entry, Field, Radix};
 
 /// Whether a trace that starts with this line is Lackey's.
 pub(super) fn recognizes(line: &[u8]) -> bool {
@@ -20,11 +20,19 @@ pub(super) fn parse(line: &[u8], entry: &mut Entry) -> Result<(), Cause> {
     Ok(())
 }
 
-/// `==123== ..`, or `--123-- ..` for a warning.
+/// `==123== ..`, or `--123-- ..` for a warning. With `--time-stamp=yes` it is `==00:00:00:01.250 123== ..`.
 fn is_message(line: &[u8]) -> bool {
-    [b"==", b"--", b"**"]
-        .iter()
-        .any(|&mark| line.strip_prefix(mark).and_then(digits::<10>).is_some_and(|(_, rest)| rest.starts_with(mark)))
+    let is_in_stamp = |byte: &&u8| byte.is_ascii_digit() || b":. ".contains(byte);
+    let closes = |mark: &[u8], rest: &[u8]| {
+        let (stamp, after) = rest.split_at(rest.iter().take_while(is_in_stamp).count());
+        stamp.last().is_some_and(u8::is_ascii_digit) && after.starts_with(mark)
+    };
+    [b"==", b"--", b"**"].iter().any(|&mark| line.strip_prefix(mark).is_some_and(|rest| closes(mark, rest)))
+}
+
+/// Whether an entry is the fetch of an instruction or of a superblock.
+pub(super) fn is_fetch(entry: &Entry) -> bool {
+    matches!(entry.fields().next(), Some(Field::Tag("I" | "SB")))
 }
 
 fn access(line: &[u8]) -> Option<(&'static str, u64, u64)> {

@@ -7,7 +7,7 @@ mod lines;
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
-pub(crate) use fields::{check_tag, unquote};
+pub(crate) use fields::{check_tag, looks_like_address, unquote};
 pub(crate) use lines::Lines;
 
 use crate::{Entry, MAX_DEGREE, MAX_DEPTH, MAX_FIELDS, MAX_LINE, Overflow, Radix};
@@ -61,20 +61,24 @@ pub struct Options {
     pub radix: Radix,
     /// Whether the first row may be a header.
     pub header: bool,
+    /// Whether to leave out the fetches of instructions in Lackey's output.
+    pub data_only: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { radix: Radix::Decimal, header: true }
+        Self { radix: Radix::Decimal, header: true, data_only: false }
     }
 }
 
 pub struct Reader<R> {
     lines: Lines<R>,
-    radix: Radix,
+    options: Options,
     /// Settled by the first line that is neither blank nor a comment.
     is_lackey: Option<bool>,
     header: Option<String>,
+    /// The columns of the latest row, while a header is looked for.
+    columns: Option<usize>,
     /// What was read in the search for a header.
     ahead: VecDeque<Result<Entry, Error>>,
 }
@@ -83,16 +87,19 @@ impl<R: Read> Reader<R> {
     /// Reads the first rows, to see whether there is a header.
     pub fn new(input: R, options: Options) -> Self {
         let lines = Lines::new(input, MAX_LINE);
-        let mut reader = Self { lines, radix: options.radix, is_lackey: None, header: None, ahead: VecDeque::new() };
-        if options.header {
-            reader.find_header();
-        }
+        let mut reader = Self { lines, options, is_lackey: None, header: None, columns: None, ahead: VecDeque::new() };
+        reader.read_ahead();
         reader
     }
 
-    /// The first row, if it has no number, and the next row has one and no more fields.
+    /// The first row, if it has no number, and the next row has one and no more fields or columns.
     pub fn header(&self) -> Option<&str> {
         self.header.as_deref()
+    }
+
+    /// Whether the trace is Lackey's, and so that of a whole program.
+    pub fn is_lackey(&self) -> bool {
+        self.is_lackey == Some(true)
     }
 
     /// Fills `entry` with the next one, or gives `false` at the end.
@@ -103,16 +110,22 @@ impl<R: Read> Reader<R> {
         }
     }
 
-    fn find_header(&mut self) {
-        for _ in 0..2 {
+    fn read_ahead(&mut self) {
+        let mut columns = [0; 2];
+        for count in &mut columns {
+            self.columns = Some(0);
             let mut entry = Entry::default();
             let row = self.read_line(&mut entry).map(|found| found.then_some(entry));
             self.ahead.extend(row.transpose());
+            *count = self.columns.take().unwrap_or(0);
         }
+        // A tag with spaces, such as `load a`, is several fields in one column.
+        let is_table = columns[0] > 1 && columns[0] >= columns[1];
         if let [Ok(first), Ok(second)] = self.ahead.make_contiguous()
+            && self.options.header
             && first.numbers().is_empty()
             && !second.numbers().is_empty()
-            && first.fields().count() >= second.fields().count()
+            && (is_table || first.fields().count() >= second.fields().count())
         {
             self.header = Some(first.to_string());
             self.ahead.pop_front();
@@ -127,12 +140,16 @@ impl<R: Read> Reader<R> {
             if matches!(line.trim_ascii_start(), [] | [b'#', ..] | b"sep=," | b"sep=;" | b"sep=\t") {
                 continue;
             }
+            self.columns = self.columns.map(|_| fields::columns(line));
             let parsed = if *self.is_lackey.get_or_insert_with(|| lackey::recognizes(line)) {
                 lackey::parse(line, entry)
             } else {
-                fields::parse(line, self.radix, entry)
+                fields::parse(line, self.options.radix, entry)
             };
             parsed.map_err(|cause| self.lines.error(cause))?;
+            if self.options.data_only && self.is_lackey() && lackey::is_fetch(entry) {
+                entry.clear();
+            }
         }
         Ok(true)
     }

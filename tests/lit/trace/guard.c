@@ -5,7 +5,8 @@
 // OVERLAP:      guard.c:[[#]]: transpose: not exercised
 // OVERLAP-NEXT:   calls: 0 traced of 6
 // OVERLAP-NEXT:   skipped: the guard's test failed: {{to does not overlap from|from does not overlap to}}
-// OVERLAP:      0 passed, 0 failed, 1 not exercised
+// OVERLAP:      NOT CHECKED: {{.*}}guard.c:[[#]]: transpose: the guard's test failed
+// OVERLAP-NEXT: 0 passed, 0 failed, 1 not exercised
 
 // RUN: not tessel check --strict %s -tessel-force=false -tessel-skip=main | FileCheck %s --check-prefix=SMALL
 // SMALL: skipped: the guard's test failed: {{.*}}n{{.*}}
@@ -21,13 +22,13 @@
 
 // RUN: ./traced idle && tessel check --trace tessel.trace | grep 'the program never came here'
 
-// At each limit the program still computes what it should.
+// At each limit the program still computes what it should, and the check fails even without --strict.
 // RUN: for events in 50 150; do \
 // RUN:   env TESSEL_TRACE_EVENTS=$events ./traced | cmp - output || exit 1; \
-// RUN:   not tessel check --strict --trace tessel.trace | grep "a call has more than $events events" || exit 1; \
+// RUN:   not tessel check --trace tessel.trace | grep "NOT CHECKED.* a call has more than $events events" || exit 1; \
 // RUN: done
 // RUN: env TESSEL_TRACE_MEGABYTES=0 ./traced | cmp - output
-// RUN: not tessel check --strict --trace tessel.trace | grep 'the trace would be larger than 0 MB'
+// RUN: not tessel check --trace tessel.trace | grep 'the trace would be larger than 0 MB'
 // RUN: env TESSEL_TRACE=missing/trace ./traced 2> errors | cmp - output
 // RUN: grep 'cannot write the trace to .*missing/trace' errors
 

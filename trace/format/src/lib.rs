@@ -2,11 +2,22 @@
 //!
 //! This is all that the run-time library shares with the checker, so that a traced program links no isl.
 
-use std::io::{self, BufRead, Read, Write};
+mod events;
+mod read;
+mod write;
+
+use std::io;
+
+pub use events::{Event, EventReader, EventWriter, Events};
+pub use read::Reader;
+pub use write::write_header;
 
 /// Its first byte is not text, so no trace in text starts this way.
 pub const MAGIC: &[u8; 8] = b"\x89TESSEL\n";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+/// Each site of a nest has a number below this.
+pub const MAX_SITES: usize = 1 << 20;
 
 /// A setting of the run-time library: a variable of the environment, and the value without it.
 pub struct Limit {
@@ -18,10 +29,13 @@ pub const PATH_VARIABLE: &str = "TESSEL_TRACE";
 pub const DEFAULT_PATH: &str = "tessel.trace";
 /// How many calls of each nest are traced.
 pub const CALLS: Limit = Limit { variable: "TESSEL_TRACE_CALLS", default: 4 };
-/// How many events of one call are held in memory.
-pub const EVENTS: Limit = Limit { variable: "TESSEL_TRACE_EVENTS", default: 10_000_000 };
-/// How many megabytes of calls go to the file.
+/// How many events of one call are traced, which bounds the time.
+pub const EVENTS: Limit = Limit { variable: "TESSEL_TRACE_EVENTS", default: 1_000_000_000 };
+/// How many megabytes one call may take in memory, and all of them in the file.
 pub const MEGABYTES: Limit = Limit { variable: "TESSEL_TRACE_MEGABYTES", default: 1000 };
+
+/// The start of the reason for skipping a call that the generated code would not have run in either.
+pub const GUARD_FAILED: &str = "the guard's test failed";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,7 +43,7 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error("this is not a trace that -tessel-trace wrote")]
     NotATrace,
-    #[error("the trace has version {0}, and this Tessel reads version {VERSION}")]
+    #[error("the trace has version {0}, and this Tessel reads versions 1 to {VERSION}")]
     Version(u32),
     #[error("the trace ends in the middle of a record: the program was stopped, or the disk was full")]
     Truncated,
@@ -37,25 +51,57 @@ pub enum Error {
     Damaged(String),
 }
 
-/// One access to one cell.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(C, packed(4))]
-pub struct Event {
-    /// An index into the sites of the nest's description.
-    pub site: u32,
-    pub address: u64,
-    /// The bits that were loaded or stored, zero-extended.
-    pub value: u64,
-}
-
 /// One execution of a nest.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Call {
     /// The model's parameters, then the base of each array that is not a temporary.
     pub arguments: Vec<u64>,
-    pub generated: Vec<Event>,
-    pub original: Vec<Event>,
+    pub generated: Events,
+    pub original: Events,
+    pub values: Values,
     /// `false` if the original's events stop early, at a limit or at the program's end.
+    pub complete: bool,
+}
+
+/// What the checker needs of the data. Its size follows the cells that a call touches, not its events.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Values {
+    /// How many cells the original wrote, and in how many stores. Local arrays do not count.
+    pub cells: u64,
+    pub stores: u64,
+    /// For each site, the bits of the largest finite magnitude that it loaded, if its cells are floats.
+    pub largest: Vec<u64>,
+    /// An address, and the pointer that the original loaded from it. Sorted.
+    pub pointers: Vec<(u64, u64)>,
+    /// The lines in which the two runs do not [agree](Line::agrees). Sorted.
+    pub differences: Vec<Line>,
+}
+
+/// The bytes in a [`Line`], one for each bit of a mask.
+pub const LINE: usize = u64::BITS as usize;
+
+/// What the two runs left in an aligned piece of memory.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Line {
+    pub address: u64,
+    pub original: Contents,
+    pub generated: Contents,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Contents {
+    /// A bit for each byte that this run wrote.
+    pub written: u64,
+    /// Only those that the original wrote have a meaning.
+    pub bytes: [u8; LINE],
+}
+
+/// A call as version 1 stored it: each event with the bits that it loaded or stored.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct LoggedCall {
+    pub arguments: Vec<u64>,
+    pub generated: Vec<(Event, u64)>,
+    pub original: Vec<(Event, u64)>,
     pub complete: bool,
 }
 
@@ -66,117 +112,68 @@ pub enum Record {
     /// The generated code starts. If neither a call nor a skip follows, the program died in it or in the original.
     Started,
     Call(Call),
+    /// Only in a file of version 1.
+    Logged(LoggedCall),
     /// A call was not traced to its end, for this reason. A reason need not be repeated.
     Skipped(String),
     /// At exit: how often the process came to the nest.
     Arrivals(u64),
 }
 
-pub fn write_header(out: &mut impl Write) -> io::Result<()> {
-    out.write_all(MAGIC)?;
-    out.write_all(&VERSION.to_le_bytes())
-}
-
 impl Call {
-    /// The size of its events in a file.
+    /// About its size in a file.
     pub fn bytes(&self) -> u64 {
-        ((self.generated.len() + self.original.len()) * size_of::<Event>()) as u64
+        let values = size_of_val(&self.values.differences[..]) + size_of_val(&self.values.pointers[..]);
+        (self.generated.bytes() + self.original.bytes() + values) as u64
     }
 }
 
-impl Record {
-    /// `nest` is any number that tells this nest from the others.
-    pub fn write(&self, nest: u64, out: &mut impl Write) -> io::Result<()> {
-        let mut start = |kind: u8, number: u64| {
-            out.write_all(&[kind])?;
-            write_words(out, &[nest, number])
+impl Values {
+    /// Notes that a site loaded a cell of `size` bytes with these bits.
+    #[inline]
+    pub fn note_load(&mut self, site: u32, size: usize, bits: u64) {
+        // Without their signs, finite floats are in the order of their bits.
+        let (magnitude, infinity) = match size {
+            4 => (bits & u64::from(u32::MAX >> 1), u64::from(f32::INFINITY.to_bits())),
+            8 => (bits & (u64::MAX >> 1), f64::INFINITY.to_bits()),
+            _ => return,
         };
-        match self {
-            Self::Description(text) => start(b'D', text.len() as u64).and_then(|()| out.write_all(text.as_bytes())),
-            Self::Skipped(text) => start(b'K', text.len() as u64).and_then(|()| out.write_all(text.as_bytes())),
-            Self::Started => start(b'S', 0),
-            Self::Arrivals(count) => start(b'A', *count),
-            Self::Call(Call { arguments, generated, original, complete }) => {
-                start(b'C', u64::from(*complete))?;
-                write_words(out, &[arguments.len(), generated.len(), original.len()].map(|count| count as u64))?;
-                write_words(out, arguments)?;
-                generated.iter().chain(original).try_for_each(|&Event { site, address, value }| {
-                    out.write_all(&site.to_le_bytes())?;
-                    write_words(out, &[address, value])
-                })
-            }
+        let site = site as usize;
+        if site >= self.largest.len() {
+            self.largest.resize(site + 1, 0);
+        }
+        if magnitude < infinity {
+            self.largest[site] = self.largest[site].max(magnitude);
         }
     }
 }
 
-fn write_words(out: &mut impl Write, words: &[u64]) -> io::Result<()> {
-    words.iter().try_for_each(|word| out.write_all(&word.to_le_bytes()))
+impl Line {
+    /// One that neither run has written.
+    pub fn new(address: u64) -> Self {
+        let untouched = Contents { written: 0, bytes: [0; LINE] };
+        Self { address, original: untouched.clone(), generated: untouched }
+    }
+
+    /// The start of the line that holds an address, and the offset in it.
+    #[inline]
+    pub fn locate(address: u64) -> (u64, usize) {
+        let offset = address % LINE as u64;
+        (address - offset, offset as usize)
+    }
+
+    /// A bit for each byte that only the generated code wrote.
+    pub fn strays(&self) -> u64 {
+        self.generated.written & !self.original.written
+    }
+
+    pub fn agrees(&self) -> bool {
+        let is_same = |offset: usize| self.original.bytes[offset] == self.generated.bytes[offset];
+        self.strays() == 0 && offsets(self.original.written).all(is_same)
+    }
 }
 
-/// Holds one record at a time. No length in the file is trusted for an allocation.
-pub struct Reader<R>(R);
-
-impl<R: BufRead> Reader<R> {
-    pub fn new(input: R) -> Result<Self, Error> {
-        let mut reader = Self(input);
-        match reader.bytes() {
-            Ok(magic) if magic == *MAGIC => {}
-            Err(Error::Io(error)) => return Err(error.into()),
-            _ => return Err(Error::NotATrace),
-        }
-        match u32::from_le_bytes(reader.bytes()?) {
-            VERSION => Ok(reader),
-            other => Err(Error::Version(other)),
-        }
-    }
-
-    /// The next record, with its nest.
-    pub fn read(&mut self) -> Result<Option<(u64, Record)>, Error> {
-        if self.0.fill_buf()?.is_empty() {
-            return Ok(None);
-        }
-        let ([kind], nest, number) = (self.bytes()?, self.word()?, self.word()?);
-        let record = match kind {
-            b'D' => Record::Description(self.text(number)?),
-            b'K' => Record::Skipped(self.text(number)?),
-            b'S' => Record::Started,
-            b'A' => Record::Arrivals(number),
-            b'C' => Record::Call(self.call(number != 0)?),
-            _ => return Err(Error::Damaged(format!("no record has the kind {kind:#04x}"))),
-        };
-        Ok(Some((nest, record)))
-    }
-
-    fn call(&mut self, complete: bool) -> Result<Call, Error> {
-        let (arguments, generated, original) = (self.word()?, self.word()?, self.word()?);
-        let arguments = (0..arguments).map(|_| self.word()).collect::<Result<_, _>>()?;
-        Ok(Call { arguments, generated: self.events(generated)?, original: self.events(original)?, complete })
-    }
-
-    fn events(&mut self, count: u64) -> Result<Vec<Event>, Error> {
-        (0..count)
-            .map(|_| Ok(Event { site: u32::from_le_bytes(self.bytes()?), address: self.word()?, value: self.word()? }))
-            .collect()
-    }
-
-    fn text(&mut self, length: u64) -> Result<String, Error> {
-        let mut bytes = Vec::new();
-        if self.0.by_ref().take(length).read_to_end(&mut bytes)? as u64 != length {
-            return Err(Error::Truncated);
-        }
-        String::from_utf8(bytes).map_err(|_| Error::Damaged("a text is not UTF-8".into()))
-    }
-
-    fn word(&mut self) -> Result<u64, Error> {
-        self.bytes().map(u64::from_le_bytes)
-    }
-
-    fn bytes<const N: usize>(&mut self) -> Result<[u8; N], Error> {
-        let mut bytes = [0; N];
-        match self.0.read_exact(&mut bytes) {
-            Ok(()) => Ok(bytes),
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(Error::Truncated),
-            Err(error) => Err(error.into()),
-        }
-    }
+/// The bytes of a line that a mask picks.
+pub fn offsets(mask: u64) -> impl Iterator<Item = usize> {
+    (0..LINE).filter(move |offset| mask >> offset & 1 == 1)
 }

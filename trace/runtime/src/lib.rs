@@ -6,17 +6,20 @@
 //! whichever thread makes it.
 //!
 //! ```text
-//! SCoP:          enter  (scratch | write)*  rewind  access*  leave
-//! refused nest:  watch                              access*  leave
+//! SCoP:          enter  (scratch | write)*  rewind  (access | pointer | overwrite)*  leave
+//! refused nest:  watch                              access*                          leave
 //! ```
 
 mod output;
 mod recorder;
+mod recording;
+mod shadow;
 
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use recorder::{Cells, Recorder};
+use recorder::Recorder;
+use recording::{Cells, Use};
 
 // SAFETY: the loader calls each entry of this section as a C function.
 #[unsafe(link_section = ".init_array")]
@@ -42,6 +45,13 @@ impl Nest {
     fn known_recorder(&self) -> Option<&'static Recorder> {
         // SAFETY: the pointer is null, or a box that `recorder` has leaked.
         unsafe { self.recorder.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline]
+    fn access(&self, cells: Cells, purpose: Use) {
+        if let Some(recorder) = self.known_recorder().filter(|recorder| recorder.follows_this_thread()) {
+            keeping_errno(|| recorder.access(cells, purpose));
+        }
     }
 
     fn recorder(&self) -> &'static Recorder {
@@ -89,7 +99,7 @@ pub extern "C" fn tessel_trace_scratch(nest: &Nest, start: *const u8, bytes: usi
 /// The generated code is about to store `bytes` bytes, in cells of `cell` bytes.
 ///
 /// # Safety
-/// The bytes can be read and written until [`tessel_trace_rewind`], unless they are scratch.
+/// The bytes can be read and written until [`tessel_trace_leave`], unless they are scratch.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessel_trace_write(nest: &Nest, site: u32, start: *mut u8, bytes: usize, cell: usize) {
     // SAFETY: see above.
@@ -109,17 +119,34 @@ pub extern "C" fn tessel_trace_watch(nest: &Nest) {
     keeping_errno(|| nest.recorder().watch());
 }
 
-/// The original nest is about to load, or has stored, `bytes` bytes, in cells of `cell` bytes.
+/// The original nest is about to load `bytes` bytes, in cells of `cell` bytes, or to make a store that is not compared.
 ///
 /// # Safety
 /// The bytes can be read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tessel_trace_access(nest: &Nest, site: u32, start: *mut u8, bytes: usize, cell: usize) {
-    if let Some(recorder) = nest.known_recorder().filter(|recorder| recorder.follows_this_thread()) {
-        // SAFETY: see above.
-        let cells = unsafe { Cells::new(site, start, bytes, cell) };
-        keeping_errno(|| recorder.access(cells));
-    }
+    // SAFETY: see above.
+    nest.access(unsafe { Cells::new(site, start, bytes, cell) }, Use::Plain);
+}
+
+/// As [`tessel_trace_access`], for the load of what may be the start of a row.
+///
+/// # Safety
+/// The bytes can be read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tessel_trace_pointer(nest: &Nest, site: u32, start: *mut u8, bytes: usize, cell: usize) {
+    // SAFETY: see above.
+    nest.access(unsafe { Cells::new(site, start, bytes, cell) }, Use::Pointer);
+}
+
+/// The original nest is about to store to cells that the generated code must leave with the same bits.
+///
+/// # Safety
+/// The bytes can be read until [`tessel_trace_leave`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tessel_trace_overwrite(nest: &Nest, site: u32, start: *mut u8, bytes: usize, cell: usize) {
+    // SAFETY: see above.
+    nest.access(unsafe { Cells::new(site, start, bytes, cell) }, Use::Store);
 }
 
 /// Control has left the original nest, or has gone around it.

@@ -16,6 +16,16 @@ pub struct Limits {
     pub megabytes: u64,
 }
 
+impl Limits {
+    pub fn bytes(&self) -> u64 {
+        self.megabytes.saturating_mul(1_000_000)
+    }
+
+    pub fn too_large(&self) -> String {
+        format!("the trace would be larger than {} MB; run a smaller size, or raise --max-megabytes", self.megabytes)
+    }
+}
+
 pub static LIMITS: LazyLock<Limits> =
     LazyLock::new(|| Limits { calls: limit(&CALLS), events: limit(&EVENTS), megabytes: limit(&MEGABYTES) });
 
@@ -52,7 +62,7 @@ pub unsafe fn begin() {
 }
 
 pub fn has_room(bytes: u64) -> bool {
-    PATH.metadata().map_or(0, |about| about.len()) + bytes <= LIMITS.megabytes.saturating_mul(1_000_000)
+    PATH.metadata().map_or(0, |about| about.len()) + bytes <= LIMITS.bytes()
 }
 
 /// Writes a record through, so that it outlives a crash. The file is opened each time, because a lock on a shared

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tessel_trace_format::{Call, Event, Record};
+use tessel_trace_format::Record;
 
 use crate::output::{self, LIMITS};
+use crate::recording::{Cells, Recording, Use};
 
 pub struct Recorder {
     /// The thread whose run of the original nest is being logged, or 0.
@@ -24,44 +25,7 @@ struct State {
     arrivals: u64,
     traced: u64,
     reasons: Vec<String>,
-    active: Option<Active>,
-}
-
-#[derive(Default)]
-struct Active {
-    /// Until the rewind, a generated event holds the value that its store replaced.
-    call: Call,
-    /// The size of each generated event's cell.
-    sizes: Vec<u8>,
-    scratch: Vec<Range<usize>>,
-    overflowed: bool,
-}
-
-/// Adjacent cells of one to eight bytes.
-pub struct Cells {
-    site: u32,
-    bytes: Range<usize>,
-    size: usize,
-}
-
-impl Cells {
-    /// # Safety
-    /// The bytes stay valid for as long as the hook that is given them promises.
-    pub unsafe fn new(site: u32, start: *mut u8, bytes: usize, size: usize) -> Self {
-        let start = start.expose_provenance();
-        Self { site, bytes: start..start.saturating_add(bytes), size: size.clamp(1, 8) }
-    }
-
-    /// Each cell with its present value, and its size.
-    fn read(self) -> impl Iterator<Item = (Event, u8)> {
-        self.bytes.clone().step_by(self.size).map(move |address| {
-            let size = self.size.min(self.bytes.end - address);
-            let mut value = [0; 8];
-            // SAFETY: the cell lies within the bytes that `new` was given, and has at most eight.
-            unsafe { std::ptr::copy(std::ptr::with_exposed_provenance(address), value.as_mut_ptr(), size) };
-            (Event { site: self.site, address: address as u64, value: u64::from_le_bytes(value) }, size as u8)
-        })
-    }
+    active: Option<Recording>,
 }
 
 /// Unlike `std::thread::current`, this works in any thread and after its destructors.
@@ -70,15 +34,12 @@ fn this_thread() -> usize {
     MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
-fn too_long() -> String {
-    format!("a call has more than {} events; run a smaller size, or raise the limit on events", LIMITS.events)
-}
-
 impl Recorder {
     pub fn new(description: String) -> Self {
         Self { follows: 0.into(), state: State { description: Some(description), ..State::default() }.into() }
     }
 
+    #[inline]
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(description) = state.description.take() {
@@ -93,18 +54,18 @@ impl Recorder {
     }
 
     pub fn enter(&self, arguments: &[u64]) -> bool {
-        let state = self.begin(arguments);
+        let state = self.begin(|| Recording::of_scop(arguments));
         state.inspect(|state| state.write(&Record::Started)).is_some()
     }
 
     pub fn watch(&self) {
-        if self.begin(&[]).is_some() {
+        if self.begin(Recording::of_refused_nest).is_some() {
             self.follows.store(this_thread(), Ordering::Relaxed);
         }
     }
 
     /// Counts an arrival, and makes it the active call if it is to be traced.
-    fn begin(&self, arguments: &[u64]) -> Option<MutexGuard<'_, State>> {
+    fn begin(&self, recording: impl FnOnce() -> Recording) -> Option<MutexGuard<'_, State>> {
         // Recursion, an exception or `longjmp` comes back here without passing an exit of the nest.
         if self.follows_this_thread() {
             self.end(false);
@@ -115,55 +76,44 @@ impl Recorder {
             return None;
         }
         state.traced += 1;
-        state.active =
-            Some(Active { call: Call { arguments: arguments.into(), ..Call::default() }, ..Active::default() });
+        state.active = Some(recording());
         Some(state)
     }
 
     pub fn scratch(&self, bytes: Range<usize>) {
-        if let Some(active) = self.state().active.as_mut().filter(|active| !active.scratch.contains(&bytes)) {
-            active.scratch.push(bytes);
+        if let Some(active) = &mut self.state().active {
+            active.add_scratch(bytes);
         }
     }
 
     pub fn write(&self, cells: Cells) {
-        let Some(active) = &mut self.state().active else { return };
-        if active.scratch.iter().any(|scratch| scratch.contains(&cells.bytes.start)) {
-            return;
-        }
-        let room = active.room_for(&cells);
-        for (event, size) in cells.read().take(room) {
-            active.call.generated.push(event);
-            active.sizes.push(size);
+        if let Some(active) = &mut self.state().active {
+            active.write(cells);
         }
     }
 
     pub fn rewind(&self, ran: bool) -> bool {
         let mut state = self.state();
-        match &mut state.active {
-            Some(active) if ran && !active.overflowed => {
-                active.undo();
-                self.follows.store(this_thread(), Ordering::Relaxed);
-                false
-            }
-            _ => {
-                state.active = None;
-                state.skip(
-                    &if ran { too_long() } else { "the generated code got no memory for its scratch".into() },
-                    true,
-                );
-                ran
-            }
+        let Some(active) = &mut state.active else { return ran };
+        let obstacle =
+            if ran { active.excess() } else { Some("the generated code got no memory for its scratch".into()) };
+        if let Some(reason) = obstacle {
+            state.active = None;
+            state.skip(&reason, true);
+            return ran;
         }
+        active.undo();
+        self.follows.store(this_thread(), Ordering::Relaxed);
+        false
     }
 
-    pub fn access(&self, cells: Cells) {
+    #[inline]
+    pub fn access(&self, cells: Cells, purpose: Use) {
         let mut state = self.state();
         let Some(active) = &mut state.active else { return };
-        let room = active.room_for(&cells);
-        active.call.original.extend(cells.read().take(room).map(|(event, _)| event));
-        if active.overflowed {
-            state.skip(&too_long(), false);
+        active.access(cells, purpose);
+        if let Some(reason) = active.excess() {
+            state.skip(&reason, false);
             drop(state);
             self.end(false);
         }
@@ -190,11 +140,11 @@ impl Recorder {
     fn end(&self, complete: bool) {
         let mut state = self.state();
         self.follows.store(0, Ordering::Relaxed);
-        let Some(Active { call, .. }) = state.active.take() else { return };
+        let Some(call) = state.active.take().map(|active| active.finish(complete)) else { return };
         if output::has_room(call.bytes()) {
-            state.write(&Record::Call(Call { complete, ..call }));
+            state.write(&Record::Call(call));
         } else {
-            state.skip(&format!("the trace would be larger than {} MB", LIMITS.megabytes), true);
+            state.skip(&LIMITS.too_large(), true);
         }
     }
 }
@@ -210,26 +160,6 @@ impl State {
         self.reasons.extend(is_new.then(|| reason.to_owned()));
         if is_new || started {
             self.write(&Record::Skipped(reason.into()));
-        }
-    }
-}
-
-impl Active {
-    /// How many more events may be logged. Notes if these are more.
-    fn room_for(&mut self, cells: &Cells) -> usize {
-        let room = LIMITS.events as usize - self.call.generated.len() - self.call.original.len();
-        self.overflowed |= cells.bytes.len().div_ceil(cells.size) > room;
-        room
-    }
-
-    /// Going backward, each cell holds what the store wrote, so a swap both restores it and completes the event.
-    fn undo(&mut self) {
-        for (event, &size) in self.call.generated.iter_mut().zip(&self.sizes).rev() {
-            let mut value = event.value.to_le_bytes();
-            let cell = std::ptr::with_exposed_provenance_mut(event.address as usize);
-            // SAFETY: the generated code has written this cell of at most eight bytes, which is not scratch.
-            unsafe { std::ptr::swap_nonoverlapping(value.as_mut_ptr(), cell, size.into()) };
-            event.value = u64::from_le_bytes(value);
         }
     }
 }

@@ -7,140 +7,183 @@
 //!    the model never reads: that is a parameter or an input.
 //!
 //! Temporaries and results are not compared: the original keeps them in registers, or in local arrays.
+//! The events are read once, in step with the model, and are never all in memory.
 
-use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use rustc_hash::FxHashSet;
 use tessel_model::{Access, ArrayId};
 use tessel_tools::interpret::values;
 
-use super::instances;
-use super::layout::Layout;
-use super::window::Window;
-use crate::format::{Call, Event};
+use super::instances::Instances;
+use super::layout::{Layout, Locator};
+use super::window::{Tally, Window};
+use crate::format::{Call, Event, EventReader};
 use crate::report::{Finding, counted};
 use crate::{Nest, Role, Site};
 
 /// The finding, and the array that each site was seen to touch.
 pub(super) fn compare(layout: &Layout, nest: &Nest, call: &Call) -> (Finding, Vec<Option<ArrayId>>) {
     let mut matcher = Matcher::new(layout, &nest.sites, call);
-    let finding = match instances::prepare(&layout.statements) {
+    let finding = match Instances::of(&layout.statements) {
         _ if !layout.scop.context.holds(&values(&[], &layout.params)) => {
             Finding::Differs("the guard let through parameters that the model rules out".into())
         }
         Err(error) => Finding::Differs(format!("the model cannot be enumerated: {error}")),
-        Ok(scanned) => {
-            let flow = instances::scan(&scanned, &mut Vec::new(), &mut |index, counters| matcher.run(index, counters));
-            flow.break_value().unwrap_or_else(|| matcher.conclude())
-        }
+        Ok(instances) => match instances.scan(layout.patience, |index, counters| matcher.run(index, counters)) {
+            Some(flow) => flow.break_value().unwrap_or_else(|| matcher.conclude()),
+            None => Finding::Differs("the model has far more iterations than the original has events".into()),
+        },
     };
     (finding, matcher.arrays)
 }
 
+/// An event and its position.
+type Numbered = (u64, Event);
+
 struct Matcher<'a> {
     layout: &'a Layout<'a>,
     sites: &'a [Site],
-    events: &'a [Event],
     complete: bool,
-    /// Ends at the next store that no predicate governs.
+    events: Stream<'a>,
     window: Window<'a>,
-    /// For each statement, its reads from memory, each with the position of its last match.
-    reads: Vec<Vec<(&'a Access, usize)>>,
-    /// For each statement with a predicate, the site of its store.
-    optional_site: Vec<Option<usize>>,
-    /// For each such site, the position of its next store.
-    optional_next: Vec<Option<usize>>,
-    /// The arrays that stand for values used after the nest.
-    results: Vec<ArrayId>,
+    /// The next store that no predicate governs. It ends the window.
+    store: Option<Numbered>,
+    statements: Vec<Accesses<'a>>,
+    /// For each site of a store under a predicate, its events.
+    optional: Vec<Option<Stores<'a>>>,
+    /// The cells of local arrays, and whether each site has touched one.
+    local_cells: FxHashSet<u64>,
+    is_local: Vec<bool>,
     arrays: Vec<Option<ArrayId>>,
+}
+
+/// What is compared of one statement.
+struct Accesses<'a> {
+    /// Each with the position of its last match.
+    reads: Vec<(Locator<'a>, u64)>,
+    write: Option<Locator<'a>>,
+    has_predicate: bool,
+    /// The site of its store, if it has a predicate.
+    optional_site: Option<usize>,
+}
+
+type Stream<'a> = std::iter::Zip<std::ops::RangeFrom<u64>, EventReader<'a>>;
+
+/// The events of one site, which the model may be far ahead of the window in.
+struct Stores<'a> {
+    site: usize,
+    events: Stream<'a>,
+    next: Option<Numbered>,
+}
+
+impl Stores<'_> {
+    fn advance(&mut self) {
+        self.next = self.events.find(|(_, event)| event.site as usize == self.site);
+    }
 }
 
 impl<'a> Matcher<'a> {
     fn new(layout: &'a Layout, sites: &'a [Site], call: &'a Call) -> Self {
-        let events = &call.original[..];
-        let results = events.iter().filter(|event| sites[event.site as usize].role == Role::Result);
-        let results: Vec<_> = results.filter_map(|event| layout.scalar_at(event.address)).collect();
-        let is_traced = |access: &&Access| layout.is_in_memory(access.array) && !results.contains(&access.array);
-        let reads = layout.statements.iter().map(|each| each.reads().filter(is_traced).map(|read| (read, 0)).collect());
-        let site_of = |index: usize| {
-            let lifted = |site: &Site| matches!(&site.role, Role::Store { statements } if statements.contains(&index));
-            layout.statements[index].predicate.as_ref().and_then(|_| sites.iter().position(lifted))
+        let results = results(layout, sites, call);
+        let locate = |access: &'a Access| layout.locator(access).filter(|_| !results.contains(&access.array));
+        let statements = layout.statements.iter().enumerate().map(|(index, statement)| {
+            let is_own = |site: &Site| matches!(&site.role, Role::Store { statements } if statements.contains(&index));
+            Accesses {
+                reads: statement.reads().filter_map(locate).map(|read| (read, 0)).collect(),
+                write: locate(&statement.write),
+                has_predicate: statement.predicate.is_some(),
+                optional_site: statement.predicate.as_ref().and_then(|_| sites.iter().position(is_own)),
+            }
+        });
+        let statements: Vec<_> = statements.collect();
+        let stores_of = |site: usize| {
+            statements.iter().any(|statement| statement.optional_site == Some(site)).then(|| {
+                let mut stores = Stores { site, events: (0..).zip(call.original.iter()), next: None };
+                stores.advance();
+                stores
+            })
         };
         let mut matcher = Self {
             layout,
             sites,
-            events,
             complete: call.complete,
-            window: Window::new(events, sites),
-            reads: reads.collect(),
-            optional_site: (0..layout.statements.len()).map(site_of).collect(),
-            optional_next: vec![None; sites.len()],
-            results,
+            events: (0..).zip(call.original.iter()),
+            window: Window::new(sites),
+            store: None,
+            optional: (0..sites.len()).map(stores_of).collect(),
+            statements,
+            local_cells: FxHashSet::default(),
+            is_local: vec![false; sites.len()],
             arrays: vec![None; sites.len()],
         };
-        for &site in matcher.optional_site.iter().flatten() {
-            matcher.optional_next[site] = Some(matcher.next_event(0, |other| other == site));
-        }
-        matcher.open_window(0);
+        matcher.fill_window();
         matcher
     }
 
-    /// The position of the first event from `start` on at a site that is `wanted`, or the end.
-    fn next_event(&self, start: usize, wanted: impl Fn(usize) -> bool) -> usize {
-        (start..self.events.len()).find(|&at| wanted(self.events[at].site as usize)).unwrap_or(self.events.len())
-    }
-
-    fn open_window(&mut self, start: usize) {
-        let end = self.next_event(start, |site| self.sites[site].is_store() && self.optional_next[site].is_none());
-        self.window.open(start..end);
+    fn fill_window(&mut self) {
+        self.store = None;
+        for (position, event) in &mut self.events {
+            let number = event.site as usize;
+            match self.sites[number].role {
+                Role::Store { .. } if self.optional[number].is_none() => {
+                    self.store = Some((position, event));
+                    return;
+                }
+                Role::Local => _ = self.local_cells.insert(event.address),
+                _ if self.local_cells.is_empty() || self.is_local[number] => {}
+                _ => self.is_local[number] = self.local_cells.contains(&event.address),
+            }
+            self.window.add(position, event);
+        }
     }
 
     fn run(&mut self, index: usize, counters: &[i64]) -> ControlFlow<Finding> {
-        if !self.complete && self.window.end() == self.events.len() {
+        if !self.complete && self.store.is_none() {
             return Break(Finding::Unknown);
         }
-        let statement = &self.layout.statements[index];
-        for (access, latest) in &mut self.reads[index] {
+        let Accesses { reads, has_predicate, .. } = &mut self.statements[index];
+        for (read, latest) in reads {
             // What a predicate guards may not have run, and must not move the mark of what did.
-            let latest = if statement.predicate.is_some() { &mut 0 } else { latest };
-            let found = |site: usize| _ = self.arrays[site].get_or_insert(access.array);
-            let address = self.layout.address(access, counters);
-            if !address.is_some_and(|address| self.window.read(address, latest, found)) && statement.predicate.is_none()
-            {
-                let (instance, cell) = (self.layout.instance(index, counters), self.layout.cell(access, counters));
+            let latest = if *has_predicate { &mut 0 } else { latest };
+            let found = |site: usize| _ = self.arrays[site].get_or_insert(read.access.array);
+            let is_in_hand = read.address(counters).is_some_and(|address| self.window.read(address, latest, found));
+            if !is_in_hand && !*has_predicate {
+                let (instance, cell) = (self.layout.instance(index, counters), self.layout.cell(read.access, counters));
                 return Break(Finding::Differs(format!(
                     "at {instance}, the model reads {cell}, which the original does not load at that point"
                 )));
             }
         }
-        if !self.layout.is_in_memory(statement.write.array) || self.results.contains(&statement.write.array) {
-            return Continue(());
-        }
         self.write(index, counters)
     }
 
     fn write(&mut self, index: usize, counters: &[i64]) -> ControlFlow<Finding> {
-        let (access, optional) = (&self.layout.statements[index].write, self.optional_site[index]);
-        let position = optional.and_then(|site| self.optional_next[site]).unwrap_or(self.window.end());
-        let bytes = self.layout.scop[access.array].element.bytes();
-        let store = self.events.get(position).filter(|store| {
-            self.layout.address(access, counters) == Some(store.address)
-                && self.sites[store.site as usize].bytes as usize == bytes
-        });
-        if let Some(store) = store {
-            self.arrays[store.site as usize] = Some(access.array);
-            match optional {
-                Some(site) => self.optional_next[site] = Some(self.next_event(position + 1, |other| other == site)),
-                None => self.open_window(position + 1),
+        let Accesses { write: Some(write), optional_site, .. } = &self.statements[index] else { return Continue(()) };
+        let array = write.access.array;
+        let is_this = |(_, store): &Numbered| {
+            write.address(counters) == Some(store.address)
+                && self.sites[store.site as usize].bytes as usize == self.layout.scop[array].element.bytes()
+        };
+        if let Some(stores) = optional_site.and_then(|site| self.optional[site].as_mut()) {
+            if stores.next.as_ref().is_some_and(is_this) {
+                self.arrays[stores.site] = Some(array);
+                stores.advance();
             }
-        } else if optional.is_none() {
-            let (instance, cell) = (self.layout.instance(index, counters), self.layout.cell(access, counters));
-            let actual = match self.events.get(position) {
-                Some(_) => format!("the original's next store is {}", self.event(position)),
+            return Continue(());
+        }
+        let Some((position, store)) = self.store.filter(is_this) else {
+            let (instance, cell) = (self.layout.instance(index, counters), self.layout.cell(write.access, counters));
+            let actual = match self.store {
+                Some(store) => format!("the original's next store is {}", self.describe(store)),
                 None => "the original makes no further store".into(),
             };
             return Break(Finding::Differs(format!("at {instance}, the model writes {cell}, but {actual}")));
-        }
+        };
+        self.arrays[store.site as usize] = Some(array);
+        self.window.add(position, store);
+        self.window.close();
+        self.fill_window();
         Continue(())
     }
 
@@ -149,44 +192,49 @@ impl<'a> Matcher<'a> {
         if !self.complete {
             return Finding::Unknown;
         }
-        let next_store = self.optional_next.iter().flatten().copied().fold(self.window.end(), usize::min);
-        let matched = std::mem::replace(&mut self.window, Window::new(&[], &[])).finish();
-        let unmatched = self.first_unmatched_load(&matched).unwrap_or(usize::MAX).min(next_store);
-        if unmatched < self.events.len() {
-            return Finding::Differs(format!("the model has no access for the original's {}", self.event(unmatched)));
+        let tallies = self.window.finish();
+        let stores = self.optional.iter().flatten().filter_map(|stores| stores.next).chain(self.store);
+        let loads = tallies.iter().enumerate().filter_map(|(site, tally)| self.unmatched_load(site, tally));
+        if let Some(event) = stores.chain(loads).min_by_key(|(position, _)| *position) {
+            return Finding::Differs(format!("the model has no access for the original's {}", self.describe(event)));
         }
-        let sites = || self.events.iter().map(|event| &self.sites[event.site as usize]);
-        let loads = sites().zip(&matched).filter(|&(site, &matched)| site.is_load() && matched).count();
-        let others = match sites().filter(|site| site.is_load()).count() - loads {
-            0 => String::new(),
-            count => {
-                format!(
-                    ", leaving out {} of sizes, pointers, invariants, local arrays or unused values",
-                    counted(count, "load")
-                )
-            }
+        let total = |is_counted: fn(&Site) -> bool, count: fn(&Tally) -> u64| -> u64 {
+            self.sites.iter().zip(&tallies).filter(|(site, _)| is_counted(site)).map(|(_, tally)| count(tally)).sum()
         };
-        let stores = counted(sites().filter(|site| site.is_store()).count(), "store");
-        Finding::Same(format!("enumerates the same {} and {stores}{others}", counted(loads, "load")))
+        let loads = counted(total(Site::is_load, |tally| tally.matched), "load");
+        let stores = counted(total(Site::is_store, |tally| tally.events), "store");
+        let mut text = format!("enumerates the same {loads} and {stores}");
+        if let others @ 1.. = total(Site::is_load, |tally| tally.compared - tally.matched) {
+            let others = counted(others, "load");
+            text += &format!(", leaving out {others} of sizes, pointers, invariants, local arrays or unused values");
+        }
+        let all = total(Site::is_load, |tally| tally.events);
+        if total(Site::is_load, |tally| tally.compared) < all {
+            text += &format!("; those loads are a sample of {all}");
+        }
+        Finding::Same(text)
     }
 
-    fn first_unmatched_load(&self, matched: &[bool]) -> Option<usize> {
-        let (mut first_address, mut modelled) = (vec![None; self.sites.len()], vec![false; self.sites.len()]);
-        let (mut local_cells, mut local) = (HashSet::new(), vec![false; self.sites.len()]);
-        for (&Event { site, address, .. }, &matched) in self.events.iter().zip(matched) {
-            local_cells.extend((self.sites[site as usize].role == Role::Local).then_some(address));
-            local[site as usize] |= local_cells.contains(&address);
-            modelled[site as usize] |= matched || *first_address[site as usize].get_or_insert(address) != address;
-        }
-        let must_match =
-            |site: usize| modelled[site] && !local[site] && self.sites[site].role == Role::Load { consumed: true };
-        self.events.iter().zip(matched).position(|(event, &matched)| !matched && must_match(event.site as usize))
+    /// The first event of a site that breaks rule 4.
+    fn unmatched_load(&self, site: usize, tally: &Tally) -> Option<Numbered> {
+        let is_modelled = (tally.moves || tally.matched > 0) && !self.is_local[site];
+        let must_match = is_modelled && self.sites[site].role == Role::Load { consumed: true };
+        let (position, address) = tally.unmatched.filter(|_| must_match)?;
+        Some((position, Event { site: site as u32, address }))
     }
 
     /// `event 17, load@7:12 of A[0][3]`
-    fn event(&self, position: usize) -> String {
-        let Event { site, address, .. } = self.events[position];
+    fn describe(&self, (position, Event { site, address }): Numbered) -> String {
         let cell = self.layout.name(address, self.arrays[site as usize]);
         format!("event {position}, {} of {cell}", self.sites[site as usize])
     }
+}
+
+/// The arrays that stand for values used after the nest.
+fn results(layout: &Layout, sites: &[Site], call: &Call) -> Vec<ArrayId> {
+    if sites.iter().all(|site| site.role != Role::Result) {
+        return Vec::new();
+    }
+    let events = call.original.iter().filter(|event| sites[event.site as usize].role == Role::Result);
+    events.filter_map(|event| layout.scalar_at(event.address)).collect()
 }

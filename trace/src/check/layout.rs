@@ -1,14 +1,19 @@
 //! Where the model's cells lay in one call.
 
-use std::collections::BTreeMap;
+use std::ops::ControlFlow::{Break, Continue};
 
-use tessel_model::arith::Var;
+use tessel_model::arith::{Int, Var};
 use tessel_model::{Access, ArrayId, Scop, Statement, Storage};
 use tessel_tools::interpret::values;
 
+use super::instances::Instances;
 use crate::Nest;
 use crate::format::{Call, Error};
 use crate::recover::Origin;
+
+/// A loop need not touch memory in each iteration, but few do less than this.
+const ITERATIONS_PER_EVENT: u64 = 1000;
+const IDLE_ITERATIONS: u64 = 100_000_000;
 
 pub(super) struct Layout<'a> {
     pub scop: &'a Scop,
@@ -17,8 +22,10 @@ pub(super) struct Layout<'a> {
     pub statements: Vec<Statement>,
     /// `None` for a temporary.
     arrays: Vec<Option<Placed>>,
-    /// What the original loaded from each address that may hold a row's pointer.
-    pointers: BTreeMap<u64, u64>,
+    /// What the original loaded from each address that may hold a row's pointer. Sorted.
+    pointers: &'a [(u64, u64)],
+    /// How many iterations of the model to go through. A wrong one may be of any size.
+    pub patience: u64,
 }
 
 struct Placed {
@@ -27,8 +34,26 @@ struct Placed {
     rows: bool,
 }
 
+/// Finds the cells of one access.
+pub(super) struct Locator<'a> {
+    pub access: &'a Access,
+    layout: &'a Layout<'a>,
+    /// If the address is linear in the counters: its value where they are 0, and the bytes that each one adds.
+    linear: Option<(u64, Vec<i64>)>,
+}
+
+impl Locator<'_> {
+    /// `None` in a row whose pointer the original never loaded.
+    #[inline]
+    pub fn address(&self, counters: &[i64]) -> Option<u64> {
+        let Some((start, steps)) = &self.linear else { return self.layout.address(self.access, counters) };
+        let offsets = steps.iter().zip(counters).map(|(step, counter)| step.wrapping_mul(*counter));
+        Some(offsets.fold(*start, u64::wrapping_add_signed))
+    }
+}
+
 impl<'a> Layout<'a> {
-    pub fn new(scop: &'a Scop, nest: &Nest, call: &Call) -> Result<Self, Error> {
+    pub fn new(scop: &'a Scop, nest: &Nest, call: &'a Call) -> Result<Self, Error> {
         let in_memory = scop.arrays.iter().filter(|array| array.storage != Storage::Temporary).count();
         if call.arguments.len() != scop.params.len() + in_memory {
             return Err(Error::Damaged(format!("a call of {} does not have the model's arguments", nest.function)));
@@ -43,27 +68,37 @@ impl<'a> Layout<'a> {
             })
             .collect();
 
-        let mut pointers = BTreeMap::new();
-        if arrays.iter().flatten().any(|array| array.rows) {
-            let loads = call.original.iter().filter(|event| nest.sites[event.site as usize].is_load());
-            loads.for_each(|event| _ = pointers.insert(event.address, event.value));
-        }
         let value = |var| if let Var::Param(index) = var { Some(params[index].into()) } else { None };
         let statements = scop.statements.iter().map(|statement| statement.substitute(&value)).collect();
-        Ok(Self { scop, params, statements, arrays, pointers })
+        let patience = call.original.count().saturating_mul(ITERATIONS_PER_EVENT).saturating_add(IDLE_ITERATIONS);
+        Ok(Self { scop, params, statements, arrays, pointers: &call.values.pointers, patience })
     }
 
-    pub fn is_in_memory(&self, array: ArrayId) -> bool {
-        self.arrays[array.0].is_some()
+    /// For an access of [`Layout::statements`]. `None` in a temporary.
+    pub fn locator(&'a self, access: &'a Access) -> Option<Locator<'a>> {
+        let placed = self.arrays[access.array.0].as_ref()?;
+        let is_linear = !placed.rows && access.subscripts.iter().all(Int::is_linear);
+        let weighted = |part: &dyn Fn(&Int) -> i64| {
+            let terms = access.subscripts.iter().zip(&placed.strides);
+            terms.fold(0i64, |sum, (subscript, stride)| sum.wrapping_add(part(subscript).wrapping_mul(*stride)))
+        };
+        let depth = self.statements.iter().map(Statement::depth).max().unwrap_or(0);
+        let steps = (0..depth).map(|depth| weighted(&|subscript| subscript.coefficient(Var::Counter(depth))));
+        let linear = is_linear.then(|| (placed.base.wrapping_add_signed(weighted(&Int::constant)), steps.collect()));
+        Some(Locator { access, layout: self, linear })
     }
 
     /// The address of an access of [`Layout::statements`]. `None` in a row whose pointer the original never loaded.
-    pub fn address(&self, access: &Access, counters: &[i64]) -> Option<u64> {
+    fn address(&self, access: &Access, counters: &[i64]) -> Option<u64> {
         let Placed { base, strides, rows } = self.arrays[access.array.0].as_ref()?;
         let subscripts = access.subscripts.iter().map(|subscript| subscript.eval(&values(counters, &[])));
         let mut offsets = subscripts.zip(strides).map(|(subscript, stride)| subscript.wrapping_mul(*stride));
-        let start = if *rows { *self.pointers.get(&base.wrapping_add_signed(offsets.next()?))? } else { *base };
+        let start = if *rows { self.pointer_at(base.wrapping_add_signed(offsets.next()?))? } else { *base };
         Some(offsets.fold(start, u64::wrapping_add_signed))
+    }
+
+    fn pointer_at(&self, address: u64) -> Option<u64> {
+        self.pointers.binary_search_by_key(&address, |&(address, _)| address).ok().map(|at| self.pointers[at].1)
     }
 
     pub fn origin(&self, array: ArrayId) -> Origin {
@@ -92,19 +127,15 @@ impl<'a> Layout<'a> {
     }
 
     fn search(&self, address: u64) -> Option<String> {
-        use std::ops::ControlFlow::{Break, Continue};
-        // A wrong model may be of any size.
-        let mut patience = 0..crate::format::EVENTS.default;
-        let scanned = super::instances::prepare(&self.statements).ok()?;
-        let found = super::instances::scan(&scanned, &mut Vec::new(), &mut |index, counters| match self.statements
-            [index]
-            .accesses()
-            .find(|access| self.address(access, counters) == Some(address))
-        {
-            None if patience.next().is_some() => Continue(()),
-            access => Break(access.map(|access| self.cell(access, counters))),
+        let locators = self.statements.iter().map(|each| each.accesses().filter_map(|access| self.locator(access)));
+        let locators: Vec<Vec<_>> = locators.map(Iterator::collect).collect();
+        let found = Instances::of(&self.statements).ok()?.scan(self.patience, |index, counters| {
+            match locators[index].iter().find(|locator| locator.address(counters) == Some(address)) {
+                Some(locator) => Break(self.cell(locator.access, counters)),
+                None => Continue(()),
+            }
         });
-        found.break_value()?
+        found?.break_value()
     }
 
     /// `line 7, i = 2, j = 3`

@@ -9,7 +9,10 @@ mod window;
 use std::io::BufRead;
 
 use layout::Layout;
-use tessel_model::Scop;
+
+/// The isl operations for the bounds of one call's statements.
+const BUDGET: u64 = 20_000_000;
+use tessel_model::{Scop, isl};
 
 use crate::format::{Call, Error, Record};
 use crate::recover::{Regularity, recover};
@@ -34,8 +37,9 @@ pub fn check(input: impl BufRead) -> Result<Report, Error> {
             Record::Started => nests[index].unfinished = true,
             Record::Skipped(reason) => nests[index].skip(reason),
             Record::Arrivals(count) => nests[index].count_arrivals(count),
+            Record::Logged(_) => unreachable!("the file gives a summary in its place"),
             Record::Call(call) => nests[index].add(match &nest.subject {
-                Subject::Model(text) => check_scop(nest, text, &call)?,
+                Subject::Model(text) => isl::with_budget(BUDGET, || check_scop(nest, text, &call))?,
                 Subject::Refusal(_) => observe(nest, &call),
             }),
         }

@@ -4,25 +4,24 @@
 //! 2. Each cell ends with the same bits. The stores before the last may differ: the generated code drops those that
 //!    an accumulator saves, and adds one for each tile of a reduction.
 //! 3. All NaNs are alike. Where the source allows reassociation, floating-point values may differ by rounding.
+//!
+//! The trace holds only the lines of memory in which the runs disagree. The events tell which cells those are.
 
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
 use tessel_model::{ArrayId, Type};
 
 use super::layout::Layout;
-use crate::format::{Call, Event};
+use crate::format::{Call, Contents, Event, Line};
 use crate::report::{Finding, counted};
-use crate::{Nest, Role};
+use crate::{Nest, Role, Site};
 
-/// What happened to a cell that the original wrote.
-#[derive(Default)]
-struct History {
-    /// The position of the original's last store.
-    last: usize,
-    stores: u32,
-    generated_stores: u32,
-    /// What the generated code left there: its last store, or else the first value, if the original loaded that.
-    left: Option<u64>,
+/// A cell in which the runs left different bits.
+struct Difference {
+    /// The original's last store, and its position.
+    store: Event,
+    position: u64,
+    original: u64,
+    generated: u64,
 }
 
 /// `arrays` gives the array of each site of the original, where that is known.
@@ -31,61 +30,88 @@ pub(super) fn compare(layout: &Layout, nest: &Nest, call: &Call, arrays: &[Optio
     let array = |event: &Event| arrays[event.site as usize].or_else(|| layout.scalar_at(event.address));
     let ty = |event: &Event| array(event).map_or(Type::Int(8 * site(event).bytes), |id| layout.scop[id].element);
 
-    let mut cells = histories(nest, call);
-    for (position, event) in call.generated.iter().enumerate() {
-        let cell = cells.get_mut(&{ event.address });
-        let Some(cell) = cell.filter(|cell| site(&call.original[cell.last]).bytes == site(event).bytes) else {
-            let (store, cell) = (site(event), layout.name(event.address, None));
-            return Finding::Differs(format!(
-                "its event {position}, {store}, writes {cell}, and the original does not"
-            ));
-        };
-        (cell.left, cell.generated_stores) = (Some(event.value), cell.generated_stores + 1);
+    let lines = Lines(call.values.differences.iter().map(|line| (line.address, line)).collect());
+    if let Some((position, event)) = lines.first_stray(nest, call) {
+        let (store, cell) = (site(&event), layout.name(event.address, None));
+        return Finding::Differs(format!("its event {position}, {store}, writes {cell}, and the original does not"));
     }
+    let mut differences = lines.differences(nest, call);
+    differences.retain(|cell| !are_nans(ty(&cell.store), cell.original, cell.generated));
+    let loaded = call.values.largest.iter().zip(arrays).zip(&nest.sites).filter(|(_, site)| site.is_load());
+    let loaded = loaded.filter_map(|((&bits, &array), _)| Some((layout.scop[array?].element, bits)));
+    let left = differences.iter().map(|cell| (ty(&cell.store), cell.original));
+    let tolerance = Tolerance::new(layout, loaded.chain(left));
+    let (rounded, wrong): (Vec<_>, Vec<_>) =
+        differences.iter().partition(|cell| tolerance.allows(ty(&cell.store), cell.original, cell.generated));
 
-    let tolerance = Tolerance::new(layout, call.original.iter().map(|event| (ty(event), event.value)));
-    let (mut first, mut differing, mut rounded) = (None::<&History>, 0, 0);
-    for cell in cells.values() {
-        let event = &call.original[cell.last];
-        match cell.left {
-            Some(left) if is_same(ty(event), left, event.value) => {}
-            Some(left) if tolerance.allows(ty(event), left, event.value) => rounded += 1,
-            _ => (first, differing) = (first.filter(|first| first.last < cell.last).or(Some(cell)), differing + 1),
-        }
-    }
-    if let Some(cell) = first {
-        let event = &call.original[cell.last];
-        let (name, all) = (layout.name(event.address, array(event)), counted(cells.len(), "cell"));
-        let generated = match cell.left.filter(|_| cell.generated_stores > 0) {
-            Some(left) => {
-                format!("leaves {} after {}", show(ty(event), left), counted(cell.generated_stores as usize, "store"))
-            }
-            None => "never writes it".into(),
+    let cells = counted(call.values.cells, "cell");
+    if let Some(Difference { store, position, original, generated }) = wrong.iter().min_by_key(|cell| cell.position) {
+        let generated = match call.generated.iter().filter(|event| event.address == store.address).count() {
+            0 => "never writes it".into(),
+            count => format!("leaves {} after {}", show(ty(store), *generated), counted(count as u64, "store")),
         };
-        let (position, store, value) = (cell.last, site(event), show(ty(event), event.value));
+        let (name, value, count) = (layout.name(store.address, array(store)), show(ty(store), *original), wrong.len());
         return Finding::Differs(format!(
-            "the original's event {position}, {store}, leaves {value} in {name}, but the generated code {generated} \
-             (wrong: {differing} of {all})"
+            "the original's event {position}, {}, leaves {value} in {name}, but the generated code {generated} \
+             (wrong: {count} of {cells})",
+            site(store)
         ));
     }
-    let stores: u64 = cells.values().map(|cell| u64::from(cell.stores)).sum();
-    let (cells, generated) = (counted(cells.len(), "cell"), counted(call.generated.len(), "store"));
-    let rounding = if rounded == 0 { String::new() } else { format!("; {rounded} differ by allowed reassociation") };
+    let (generated, stores) = (counted(call.generated.count(), "store"), call.values.stores);
+    let rounding = match rounded.len() {
+        0 => String::new(),
+        count => format!("; {count} differ by allowed reassociation"),
+    };
     Finding::Same(format!("wrote the same values to {cells}, in {generated} for the original's {stores}{rounding}"))
 }
 
-fn histories(nest: &Nest, call: &Call) -> BTreeMap<u64, History> {
-    let mut cells = BTreeMap::<u64, History>::new();
-    // Going backward, what is left of `left` comes from a load before the first store.
-    for (position, &Event { site, address, value }) in call.original.iter().enumerate().rev() {
-        if matches!(nest.sites[site as usize].role, Role::Store { .. } | Role::Result) {
-            let cell = cells.entry(address).or_insert(History { last: position, ..History::default() });
-            (cell.left, cell.stores) = (None, cell.stores + 1);
-        } else if let Some(cell) = cells.get_mut(&address).filter(|_| nest.sites[site as usize].is_load()) {
-            cell.left = Some(value);
+/// The lines in which the runs disagree, by address.
+struct Lines<'a>(FxHashMap<u64, &'a Line>);
+
+impl Lines<'_> {
+    /// The first store of the generated code that breaks rule 1.
+    fn first_stray(&self, nest: &Nest, call: &Call) -> Option<(u64, Event)> {
+        if self.0.values().all(|line| line.strays() == 0) {
+            return None;
         }
+        (0..).zip(call.generated.iter()).find(|(_, event)| {
+            self.bytes(event, &nest.sites[event.site as usize])
+                .any(|(_, line, offset)| line.strays() >> offset & 1 == 1)
+        })
     }
-    cells
+
+    fn differences(&self, nest: &Nest, call: &Call) -> Vec<Difference> {
+        if self.0.is_empty() {
+            return Vec::new();
+        }
+        let mut cells = FxHashMap::default();
+        for (position, store) in (0..).zip(call.original.iter()) {
+            let site = &nest.sites[store.site as usize];
+            if !matches!(site.role, Role::Store { .. } | Role::Result) {
+                continue;
+            }
+            let original = self.bits(&store, site, |line| &line.original);
+            let generated = self.bits(&store, site, |line| &line.generated);
+            if original != generated {
+                cells.insert(store.address, Difference { store, position, original, generated });
+            }
+        }
+        cells.into_values().collect()
+    }
+
+    /// What one run left in a cell. A byte in a line in which the runs agree is not known, and counts as 0.
+    fn bits(&self, event: &Event, site: &Site, run: impl Fn(&Line) -> &Contents) -> u64 {
+        self.bytes(event, site).map(|(index, line, offset)| u64::from(run(line).bytes[offset]) << (8 * index)).sum()
+    }
+
+    /// The bytes of a cell that lie in these lines: each with its index in the cell, its line and its offset there.
+    fn bytes(&self, event: &Event, site: &Site) -> impl Iterator<Item = (u32, &Line, usize)> {
+        let start = event.address;
+        (0..site.bytes).filter_map(move |index| {
+            let (address, offset) = Line::locate(start.wrapping_add(index.into()));
+            Some((index, *self.0.get(&address)?, offset))
+        })
+    }
 }
 
 fn as_float(ty: Type, bits: u64) -> Option<f64> {
@@ -96,8 +122,8 @@ fn as_float(ty: Type, bits: u64) -> Option<f64> {
     }
 }
 
-fn is_same(ty: Type, a: u64, b: u64) -> bool {
-    a == b || [a, b].iter().all(|&bits| as_float(ty, bits).is_some_and(f64::is_nan))
+fn are_nans(ty: Type, a: u64, b: u64) -> bool {
+    [a, b].iter().all(|&bits| as_float(ty, bits).is_some_and(f64::is_nan))
 }
 
 fn show(ty: Type, bits: u64) -> String {
@@ -110,7 +136,8 @@ fn show(ty: Type, bits: u64) -> String {
 }
 
 /// A reordered sum is off in proportion to its terms, which may be far larger than the sum. So the measure is the
-/// largest finite value that the original touched, and half of the digits must agree.
+/// largest finite value that the original loaded, or left in a cell that differs.
+/// Half of the digits must agree.
 struct Tolerance {
     /// `None` if nothing may be reassociated.
     scale: Option<f64>,
