@@ -1,4 +1,4 @@
-//! Compiles the C++ shim against the headers of LLVM 22.
+//! Compiles the C++ shim against the headers of LLVM 22. `plugin.mk` does so for older versions.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -6,10 +6,16 @@ use std::{env, fs};
 
 const MAJOR: &str = "22";
 const PREFIX_VARIABLE: &str = "LLVM_SYS_221_PREFIX";
+/// Set where only older versions are installed. The plugins are then linked from `libtessel.a` alone.
+const NO_SHIM_VARIABLE: &str = "TESSEL_NO_SHIM";
 
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=shim");
     println!("cargo::rerun-if-env-changed={PREFIX_VARIABLE}");
+    println!("cargo::rerun-if-env-changed={NO_SHIM_VARIABLE}");
+    if env::var_os(NO_SHIM_VARIABLE).is_some() {
+        return ExitCode::SUCCESS;
+    }
     match find_llvm() {
         Ok(config) => {
             compile_shim(&config);
@@ -64,5 +70,6 @@ fn compile_shim(config: &Path) {
             None => build.flag(flag),
         };
     }
-    build.compile("tessel_shim");
+    // `libtessel.a` must not hold this version's shim.
+    build.link_lib_modifier("-bundle").compile("tessel_shim");
 }

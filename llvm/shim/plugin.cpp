@@ -1,8 +1,10 @@
 // Registers the passes with a host, and runs LLVM's own passes on new functions.
 
+#include "versions.h"
+
 #include "llvm-c/Core.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
+#include TESSEL_PASS_PLUGIN_H
 
 using namespace llvm;
 
@@ -11,6 +13,7 @@ struct TesselCallbacks {
   int (*FindPass)(const char *Name, size_t Length);
   bool (*RunPass)(int Pass, LLVMValueRef Function, FunctionAnalysisManager *Analyses);
   bool (*RunInPipeline)(LLVMValueRef Function, FunctionAnalysisManager *Analyses, unsigned Speed, unsigned Size);
+  bool (*RunsBeforeLink)();
   void (*StartModule)(LLVMModuleRef Module);
   void (*FinishModule)(LLVMModuleRef Module);
 };
@@ -67,9 +70,16 @@ void registerPasses(PassBuilder &Builder) {
   });
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(ModuleHook(Callbacks.StartModule)); });
-  Builder.registerVectorizerStartEPCallback(
-      [](FunctionPassManager &Passes, OptimizationLevel Level) { Passes.addPass(PipelinePass(Level)); });
-  Builder.registerOptimizerLastEPCallback([](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+  // ThinLTO's pipeline for a compile is the one that comes to its end without a vectorizer.
+  auto HasVectorizer = std::make_shared<bool>(false);
+  Builder.registerVectorizerStartEPCallback([=](FunctionPassManager &Passes, OptimizationLevel Level) {
+    *HasVectorizer = true;
+    Passes.addPass(PipelinePass(Level));
+  });
+  // Since 20, the phase of LTO follows.
+  Builder.registerOptimizerLastEPCallback([=](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+    if (!std::exchange(*HasVectorizer, false) && Callbacks.RunsBeforeLink())
+      Passes.addPass(createModuleToFunctionPassAdaptor(PipelinePass(Level)));
     Passes.addPass(ModuleHook(Callbacks.FinishModule));
   });
   Builder.registerFullLinkTimeOptimizationLastEPCallback(
@@ -81,7 +91,7 @@ void registerPasses(PassBuilder &Builder) {
 extern "C" {
 
 void tessel_plugin_info(const TesselCallbacks *Rust, const char *Version, PassPluginLibraryInfo *Info) {
-  static_assert(sizeof(PassPluginLibraryInfo) == 5 * sizeof(void *), "`plugin::Info` mirrors this struct");
+  static_assert(sizeof(PassPluginLibraryInfo) <= 5 * sizeof(void *), "`plugin::Info` has room for this struct");
   // A host may load the plugin once for each of its threads.
   [[maybe_unused]] static bool Once = (Callbacks = *Rust, true);
   *Info = {LLVM_PLUGIN_API_VERSION, "tessel", Version, registerPasses};

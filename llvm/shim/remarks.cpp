@@ -1,5 +1,7 @@
 // LLVM's channel for remarks and errors.
 
+#include "versions.h"
+
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Function.h"

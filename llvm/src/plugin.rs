@@ -19,6 +19,10 @@ pub trait Plugin {
     fn run_pass<'ctx>(pass: usize, function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>) -> bool;
     /// Runs at the vectorizer-start point of a default pipeline, and says whether the function changed.
     fn run_in_pipeline<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, level: Level) -> bool;
+    /// Whether `run_in_pipeline` also runs at the end of ThinLTO's pipeline for a compile, which has no vectorizer.
+    fn runs_before_link() -> bool {
+        false
+    }
     /// Runs at the start of a default pipeline, before any inlining. It may only add hints to loops.
     fn start_module(module: &Module);
     /// Runs at the end of a default pipeline, on the thread that ran its functions.
@@ -79,11 +83,12 @@ pub fn info<P: Plugin>() -> Info {
         find_pass: find_pass::<P>,
         run_pass: run_pass::<P>,
         run_in_pipeline: run_in_pipeline::<P>,
+        runs_before_link: runs_before_link::<P>,
         start_module: start_module::<P>,
         finish_module: finish_module::<P>,
     };
-    let mut info = MaybeUninit::uninit();
-    // SAFETY: the shim copies the callbacks and fills in all of `info`; the version is static.
+    let mut info = MaybeUninit::zeroed();
+    // SAFETY: the shim copies the callbacks and fills in `info`, whose rest is null; the version is static.
     unsafe {
         tessel_plugin_info(&callbacks, P::VERSION.as_ptr(), info.as_mut_ptr());
         info.assume_init()
@@ -95,6 +100,7 @@ struct Callbacks {
     find_pass: unsafe extern "C" fn(*const u8, usize) -> c_int,
     run_pass: unsafe extern "C" fn(c_int, LLVMValueRef, *mut c_void) -> bool,
     run_in_pipeline: unsafe extern "C" fn(LLVMValueRef, *mut c_void, c_uint, c_uint) -> bool,
+    runs_before_link: extern "C" fn() -> bool,
     start_module: unsafe extern "C" fn(LLVMModuleRef),
     finish_module: unsafe extern "C" fn(LLVMModuleRef),
 }
@@ -124,6 +130,10 @@ unsafe extern "C" fn run_in_pipeline<P: Plugin>(
     let function = unsafe { FunctionValue::new(function) };
     let analyses = AnalysisManager(analyses, PhantomData);
     function.is_some_and(|function| P::run_in_pipeline(function, analyses, Level { speed, size }))
+}
+
+extern "C" fn runs_before_link<P: Plugin>() -> bool {
+    P::runs_before_link()
 }
 
 unsafe extern "C" fn start_module<P: Plugin>(module: LLVMModuleRef) {
