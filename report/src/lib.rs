@@ -88,6 +88,7 @@ pub fn from_json(text: &str) -> Result<Vec<Nest>, Error> {
 
 impl Nest {
     /// Equal for the clones that inlining and unswitching make of one nest. Their columns may differ.
+    /// A nest without a line has its number in its message.
     pub fn identity(&self) -> (PathBuf, u32, String) {
         let unplaced = if self.line == 0 { format!("{} {}", self.function, self.message) } else { String::new() };
         (self.file.clone(), self.line, unplaced)

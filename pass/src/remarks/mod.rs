@@ -21,6 +21,9 @@ use tessel_search::Plan;
 use self::source::SourceLoops;
 use crate::settings;
 
+/// The name of the one remark that is about a whole module.
+const OPTIMIZATION_LEVEL: &str = "OptimizationLevel";
+
 /// What became of one nest.
 #[derive(Debug, Clone)]
 pub struct Remark {
@@ -119,6 +122,9 @@ pub fn report(function: FunctionValue, remark: Remark) {
     }
     let place = in_user_code.or(remark.place).filter(|place| place.line() > 0);
     let symbol = function.get_name().to_string_lossy().into_owned();
+    let is_about_a_nest = remark.name != OPTIMIZATION_LEVEL;
+    let whereabouts =
+        (place.is_none() && is_about_a_nest).then(|| whereabouts(&symbol, remark.kind)).unwrap_or_default();
     let nest = Nest {
         file: place.map(Place::file).unwrap_or_default(),
         line: place.map_or(0, Place::line),
@@ -127,10 +133,21 @@ pub fn report(function: FunctionValue, remark: Remark) {
         depth: remark.place.map_or(0, |place| MODULE.with_borrow(|module| module.loops.depth(place))),
         optimized,
         kind: remark.name.into(),
-        message: remark.message,
+        message: remark.message + &whereabouts,
         details: MODULE.with_borrow_mut(|module| module.take_details(remark.place)),
     };
     MODULE.with_borrow_mut(|module| module.held.push(Held { symbol, kind: remark.kind, place, nest }));
+}
+
+/// What tells a nest from the others where there is no debug information, and so no line.
+fn whereabouts(symbol: &str, kind: Kind) -> String {
+    let is_single = |kind| kind == Kind::Analysis;
+    let earlier = MODULE.with_borrow(|module| {
+        let own = module.held.iter().rev().take_while(|held| held.symbol == symbol);
+        own.filter(|held| held.place.is_none() && is_single(held.kind) == is_single(kind)).count()
+    });
+    let noun = if is_single(kind) { "single loop" } else { "nest" };
+    format!(" ({noun} {} of '{}')", earlier + 1, tessel_llvm::ir::demangle(symbol))
 }
 
 /// Says once for a module, at its first loop, why a pipeline that is not for speed leaves all of them alone.
@@ -144,7 +161,7 @@ pub fn report_level(function: FunctionValue, level: Level) {
         _ => "-Oz".into(),
     };
     let reason = format!("Tessel leaves every loop alone at {flag}; compile with -O2 or -O3");
-    report(function, Remark::missed(first, "OptimizationLevel", reason));
+    report(function, Remark::missed(first, OPTIMIZATION_LEVEL, reason));
 }
 
 /// Emits what is held. `find` gives the function of a symbol, or any other if that one is gone.
@@ -165,12 +182,16 @@ pub fn flush<'ctx>(find: impl Fn(&str) -> Option<FunctionValue<'ctx>>) {
     }
 }
 
-/// Leaves one remark for each nest. That of an optimized inner nest tells what stopped the loop around it.
+/// Leaves one remark for each nest. That of an optimized inner nest tells what stopped the loop around it, and that of
+/// a refused nest tells what else stops the nests within.
 fn speakers(all: Vec<Held>, loops: &SourceLoops) -> Vec<Held> {
     let speaks = loops.speakers(&all.iter().map(|held| &held.nest).collect::<Vec<_>>());
-    let (mut kept, mut silenced) = (Vec::new(), Vec::<Nest>::new());
+    let (mut kept, mut silenced) = (Vec::<Held>::new(), Vec::<Nest>::new());
     for (mut held, speaks) in all.into_iter().zip(speaks) {
         if !speaks {
+            if let Some(outer) = kept.iter_mut().rfind(|outer| loops.encloses(&outer.nest, &held.nest)) {
+                add_inner_obstacle(outer, &held);
+            }
             silenced.push(held.nest);
             continue;
         }
@@ -182,6 +203,13 @@ fn speakers(all: Vec<Held>, loops: &SourceLoops) -> Vec<Held> {
         kept.push(held);
     }
     kept
+}
+
+fn add_inner_obstacle(outer: &mut Held, inner: &Held) {
+    let is_news = !outer.nest.message.contains(&inner.nest.message);
+    if outer.kind == Kind::Missed && inner.kind == Kind::Missed && is_news {
+        outer.nest.message += &format!("; the nest inside it, at line {}, was {}", inner.nest.line, inner.nest.message);
+    }
 }
 
 /// The clone that speaks for all. If it was optimized, it owns up to a function in which none was.
