@@ -6,10 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use tessel_model::{isl, text};
 use tessel_tools::export::{self, Format};
 
 use crate::explain::single_unit;
 use crate::host::concat;
+
+/// The isl operations for a saved model.
+const BUDGET: u64 = 5_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,17 +37,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn of_model(file: &Path, format: Format) -> Result<String> {
-    Ok(export::everything(&std::fs::read_to_string(file)?.parse()?, format)?)
+    let scop = text::read_file(file)?.parse()?;
+    Ok(isl::with_budget(BUDGET, || export::everything(&scop, format))?)
 }
 
 fn of_source(args: &Args) -> Result<String> {
     let scratch = tempfile::tempdir().context("cannot make a scratch directory")?;
     let format = format!("-tessel-format={}", args.format.name());
-    let own = ["-tessel-force".into(), format.into(), concat("-tessel-export=", scratch.path())];
+    let mut own = vec![format.into(), concat("-tessel-export=", scratch.path())];
+    // Forcing brings out each SCoP, but changes the choice of its order.
+    own.extend((args.format != Format::Schedule).then(|| "-tessel-force".into()));
     single_unit(&[&[args.file.clone().into()], &own[..], &args.flags].concat())?.nests()?;
 
     let mut paths = std::fs::read_dir(scratch.path())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    ensure!(!paths.is_empty(), "it has no SCoP; `tessel explain` says why");
+    let lack = if args.format == Format::Schedule { "Tessel leaves all its nests alone" } else { "it has no SCoP" };
+    ensure!(!paths.is_empty(), "{lack}; `tessel explain` says why");
     paths.sort_by_key(|path| by_function_and_number(path));
     paths.iter().map(|path| Ok(std::fs::read_to_string(path)?)).collect()
 }

@@ -3,6 +3,7 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Module.h"
+#include "llvm/TargetParser/Triple.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
@@ -49,7 +50,7 @@ const char *tessel_function_name(LLVMMetadataRef Place, size_t *Length) {
 void tessel_run_at_exit(LLVMValueRef Function) {
   auto *F = unwrap<llvm::Function>(Function);
   Module &M = *F->getParent();
-  if (!M.getTargetTriple().isOSBinFormatELF())
+  if (!Triple(M.getTargetTriple()).isOSBinFormatELF())
     return appendToGlobalDtors(M, F, 65535);
   // flang puts llvm.global_dtors into the old section .dtors, which nothing runs after a link with lld.
   auto *Entry = new GlobalVariable(M, F->getType(), false, GlobalValue::InternalLinkage, F, F->getName() + ".entry");

@@ -21,7 +21,6 @@ const LIBRARIES: &[&str] = &[
     "/rustc/",
     "/rust/deps/",
     "/rustlib/",
-    "/registry/src/",
 ];
 
 /// A `DILocation`. It lives as long as its LLVM context, whatever becomes of the instruction.
@@ -78,12 +77,20 @@ impl Place {
         String::from_utf8_lossy(name).into_owned()
     }
 
-    /// The innermost frame that is the user's own code, if the function is not a library's altogether.
+    /// The innermost frame that is the user's own code. In a function that is a published crate's altogether, it is the
+    /// innermost frame of that crate. There is none in a function of the system's libraries.
     pub fn in_user_code(self) -> Option<Place> {
-        self.frames().find(|frame| {
-            let file = frame.file();
-            frame.line() > 0 && !LIBRARIES.iter().any(|part| file.to_string_lossy().contains(part))
-        })
+        let is_system = |frame: &Place| LIBRARIES.iter().any(|part| frame.file().to_string_lossy().contains(part));
+        let frames = || self.frames().filter(|frame| frame.line() > 0 && !is_system(frame));
+        let outermost = frames().last()?.published_crate();
+        let own = frames().find(|frame| frame.published_crate().is_none());
+        own.or_else(|| frames().find(|frame| frame.published_crate() == outermost))
+    }
+
+    /// The `NAME-VERSION` in a path under Cargo's `registry/src/INDEX/`.
+    fn published_crate(self) -> Option<String> {
+        let file = self.file();
+        Some(file.to_string_lossy().split_once("/registry/src/")?.1.split('/').nth(1)?.to_owned())
     }
 
     /// The place to show the user: in their own code where there is one, and otherwise this one.

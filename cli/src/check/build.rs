@@ -27,8 +27,7 @@ pub fn program(words: Vec<OsString>, directory: &Path) -> Result<PathBuf> {
         ensure!(linker != Language::Rust, "rustc's flags suit no other compiler: link the other sources as a library");
         let object = directory.join(format!("{index}.o"));
         let flags = flags.iter().filter(|flag| suits(flag, *language)).cloned();
-        let quiet = (*language != Language::Fortran).then(|| "-Qunused-arguments".into());
-        compile(*language, [source.into(), "-c".into()].into_iter().chain(quiet).chain(flags), &object)?;
+        compile(*language, [source.into(), "-c".into()].into_iter().chain(flags), &object)?;
         inputs.push(object.into_os_string());
     }
     inputs.extend(
@@ -77,12 +76,9 @@ fn compile(language: Language, words: impl IntoIterator<Item = OsString>, output
     // A check runs at small sizes, where the size threshold would keep the generated code from running.
     let mut args: Vec<OsString> = ["-tessel-trace", "-tessel-force"].map(Into::into).into();
     args.extend(usual_flags(language).iter().map(Into::into));
-    if language == Language::Fortran && !given("-J") && !given("-module-dir") {
-        args.extend(["-module-dir".into(), output.with_file_name("").into()]);
-    }
     args.extend((language == Language::Rust && !given("--edition")).then(|| "--edition=2021".into()));
-    args.extend(words.into_iter().chain(["-o".into(), output.into()]));
-    let mut command = host::command(language, args)?;
+    args.extend(words);
+    let mut command = host::confine::command(language, &args, Path::new("."), output)?;
     let status = command.stdout(std::io::stderr()).status().context("cannot run the compiler")?;
     ensure!(status.success(), "the program does not build");
     Ok(())

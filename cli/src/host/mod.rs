@@ -64,15 +64,6 @@ pub struct Args {
     args: Vec<OsString>,
 }
 
-/// The language's compiler with the plugin loaded, ready to run on `args`.
-pub fn command(language: Language, args: Vec<OsString>) -> Result<Command> {
-    let (options, args) = options::Options::extract(args)?;
-    match language {
-        Language::Rust => rustc::command(rustc::find()?, &options, args),
-        _ => clang::command(&Host::clang(language)?, &options, args),
-    }
-}
-
 pub fn run(language: Language, args: Args) -> Result<ExitCode> {
     match language {
         Language::Rust if std::env::var_os("CARGO").is_some() => run_for_cargo(rustc::find()?, &args.args),

@@ -1,6 +1,8 @@
 //! `tessel box`: the inner box of a set, the pieces around it, and the loops that scan them.
 
-mod svg;
+mod c;
+mod loops;
+mod picture;
 mod text;
 
 use std::io::Write;
@@ -11,10 +13,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use tessel_analysis::inner_box::{InnerBox, NamedSet, SetError, Side, Split};
 use tessel_model::arith::{Cond, Int, Var};
-use tessel_model::isl;
+use tessel_model::{Error, isl};
 
-/// Ends the work on a set that is out of reach after some seconds.
-const BUDGET: u64 = 200_000_000;
+/// Ends the work on a set that is out of reach within seconds.
+const BUDGET: u64 = 10_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,6 +31,9 @@ pub struct Args {
     /// Print the inclusive corners as JSON
     #[arg(long)]
     json: bool,
+    /// Print a C function that calls the macro S at each point
+    #[arg(long, conflicts_with = "json")]
+    c: bool,
     /// Draw the pieces of a two-dimensional set; every parameter needs a value
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
@@ -41,9 +46,19 @@ fn parse_value(text: &str) -> Result<(String, i64)> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = isl::with_budget(BUDGET, || describe(&args))?;
+    let output = isl::with_budget(BUDGET, || describe(&args)).map_err(|error| match is_over_budget(&error) {
+        true => anyhow!(
+            "the set is over a limit: it takes more than {BUDGET} of isl's operations; try --at, or less --depth"
+        ),
+        false => error,
+    })?;
     std::io::stdout().write_all(output.as_bytes()).context("cannot write the result")?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn is_over_budget(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::Budget))
+        || matches!(error.downcast_ref(), Some(SetError::Model(Error::Budget)))
 }
 
 fn describe(args: &Args) -> Result<String> {
@@ -54,9 +69,12 @@ fn describe(args: &Args) -> Result<String> {
     }
     let answer = Answer { set, split };
     if let Some(path) = &args.svg {
-        std::fs::write(path, svg::draw(&answer)?).with_context(|| format!("cannot write {}", path.display()))?;
+        std::fs::write(path, picture::draw(&answer)?).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    if args.json { Ok(format!("{}\n", answer.json())) } else { text::report(&answer) }
+    if args.json {
+        return Ok(format!("{}\n", answer.json()));
+    }
+    if args.c { c::function(&answer) } else { text::report(&answer) }
 }
 
 fn read_set(args: &Args) -> Result<NamedSet> {

@@ -3,26 +3,21 @@
 use std::fs::File;
 use std::io::{self, Cursor, IsTerminal, Read};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Enough to tell the formats apart.
 const START: u64 = 8;
+/// A run that is shorter shows no progress.
 const PAUSE: Duration = Duration::from_millis(500);
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 pub struct Input {
     name: String,
     bytes: io::Chain<Cursor<Vec<u8>>, Box<dyn Read>>,
-    progress: Option<Progress>,
-}
-
-struct Progress {
     read: u64,
-    total: Option<u64>,
-    due: Instant,
-    shown: bool,
+    progress: ProgressBar,
 }
 
 impl Input {
@@ -37,14 +32,7 @@ impl Input {
         };
         let mut start = Vec::new();
         rest.by_ref().take(START).read_to_end(&mut start).with_context(|| format!("cannot read {name}"))?;
-        let is_typed = total.is_none() && io::stdin().is_terminal();
-        let progress = (io::stderr().is_terminal() && !is_typed).then(|| Progress {
-            read: 0,
-            total,
-            due: Instant::now() + PAUSE,
-            shown: false,
-        });
-        Ok(Self { name, bytes: Cursor::new(start).chain(rest), progress })
+        Ok(Self { name, bytes: Cursor::new(start).chain(rest), read: 0, progress: progress(total)? })
     }
 
     pub fn name(&self) -> &str {
@@ -64,30 +52,23 @@ impl Input {
     }
 }
 
+/// It would get in the way of what the user types.
+fn progress(total: Option<u64>) -> Result<ProgressBar> {
+    let (bar, template) = match total {
+        Some(total) => (ProgressBar::new(total), "{decimal_bytes} read ({percent}%)"),
+        None if io::stdin().is_terminal() => (ProgressBar::hidden(), ""),
+        None => (ProgressBar::no_length(), "{decimal_bytes} read"),
+    };
+    Ok(bar.with_style(ProgressStyle::with_template(template)?).with_finish(ProgressFinish::AndClear))
+}
+
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
-        self.progress.iter_mut().for_each(|progress| progress.advance(count as u64));
+        self.read += count as u64;
+        if self.progress.elapsed() >= PAUSE {
+            self.progress.set_position(self.read);
+        }
         Ok(count)
-    }
-}
-
-impl Progress {
-    fn advance(&mut self, bytes: u64) {
-        self.read += bytes;
-        if Instant::now() >= self.due {
-            let share = self.total.map(|total| format!(" ({}%)", 100 * self.read / total)).unwrap_or_default();
-            // The cursor goes back, so that output to the same terminal overwrites the line.
-            eprint!("{CLEAR_LINE}{} MB read{share}\r", self.read / 1_000_000);
-            (self.due, self.shown) = (Instant::now() + PAUSE, true);
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.shown {
-            eprint!("{CLEAR_LINE}");
-        }
     }
 }

@@ -15,6 +15,7 @@ use inkwell::builder::BuilderError;
 use inkwell::values::FunctionValue;
 use tessel_llvm::edit;
 use tessel_llvm::ir::{Block, Value};
+use tessel_model::source::{self, Descent};
 use tessel_model::{Storage, Type};
 use tessel_scop::Lifted;
 use tessel_scop::bindings::{Source, Target};
@@ -60,7 +61,7 @@ fn instrument_scop<'ctx>(host: FunctionValue<'ctx>, lifted: &Lifted, connection:
         emitter.refuse(&format!("{GUARD_FAILED}: {test}"))?;
     }
     generated::hook(&mut emitter, call, scop)?;
-    emitter.finish(bindings.loops[0].place, Subject::Model(scop.to_string()))
+    emitter.finish(bindings.loops[0].place, Subject::Model(source::view(scop, Descent::Negated).to_string()))
 }
 
 /// What an instruction is to the model if it stores, and the size of the cells that it writes there.

@@ -2,6 +2,7 @@
 
 pub mod arith;
 pub mod isl;
+pub mod source;
 pub mod text;
 
 mod error;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use tessel_model::arith::{Int, Var};
-use tessel_model::{Access, ArrayId, Scop, Statement, Storage};
+use tessel_model::{Access, ArrayId, Scop, Statement, Storage, source};
 use tessel_tools::interpret::values;
 
 use super::instances::Instances;
@@ -146,6 +146,9 @@ impl<'a> Layout<'a> {
             line => format!("line {line}"),
         };
         let counters = statement.loops.iter().zip(counters);
-        counters.fold(start, |text, (&id, value)| format!("{text}, {} = {value}", self.scop[id].name))
+        counters.fold(start, |text, (&id, value)| match self.scop[id].name.strip_prefix(source::NEGATED) {
+            Some(name) => format!("{text}, {name} = {}", -value),
+            None => format!("{text}, {} = {value}", self.scop[id].name),
+        })
     }
 }

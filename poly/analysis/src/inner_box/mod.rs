@@ -11,6 +11,7 @@ mod polytope;
 mod scan;
 mod sizes;
 mod split;
+mod tighten;
 
 pub use fit::fit;
 pub use notation::{NamedSet, SetError};

@@ -2,9 +2,15 @@
 
 use isl_rs::{DimType, Set};
 use tessel_model::arith::{Cond, Var};
-use tessel_model::isl::{self, Unreadable};
+use tessel_model::isl::{self, Obstacle, Unreadable};
 
 use super::Sizes;
+
+/// The exact linear programs grow quickly with each of these, and isl's budget does not count their work.
+const MAX_DIMENSIONS: usize = 12;
+const MAX_PARAMETERS: usize = 8;
+const MAX_POLYTOPES: usize = 16;
+const MAX_CONSTRAINTS: usize = 64;
 
 /// A bounded set with points, and the user's names for its variables.
 #[derive(Debug, Clone)]
@@ -18,6 +24,8 @@ pub struct NamedSet {
 pub enum SetError {
     #[error("the set is malformed at column {column}: {problem}")]
     Malformed { column: usize, problem: String },
+    #[error("the set is over a limit: {0}")]
+    Limit(String),
     #[error("the set has no dimensions; name them as in `{{ [i, j] : ... }}`")]
     NoDimensions,
     #[error("the set is empty")]
@@ -49,6 +57,9 @@ impl NamedSet {
         if counters.is_empty() {
             return Err(SetError::NoDimensions);
         }
+        within(counters.len(), MAX_DIMENSIONS, "dimensions")?;
+        within(params.len(), MAX_PARAMETERS, "parameters")?;
+        within(set.n_basic_set()? as usize, MAX_POLYTOPES, "polytopes")?;
         if set.is_empty()? {
             return Err(SetError::Empty);
         }
@@ -56,7 +67,11 @@ impl NamedSet {
         for index in 0..params.len() {
             set = set.set_dim_name(DimType::Param, index as u32, &Var::Param(index).to_string())?;
         }
-        Ok(Self { params, counters, points: isl::set_to_cond(&set.flatten()?.coalesce()?)? })
+        let points = isl::set_to_cond(&set.flatten()?.coalesce()?)?;
+        for polytope in points.clone().into_disjuncts() {
+            within(polytope.into_conjuncts().len(), MAX_CONSTRAINTS, "constraints in a polytope")?;
+        }
+        Ok(Self { params, counters, points })
     }
 
     /// The set for a value of each parameter.
@@ -82,11 +97,20 @@ impl NamedSet {
     }
 }
 
-fn malformed(text: &str, Unreadable { offset, word, is_unknown }: Unreadable) -> SetError {
-    let problem = match word.as_str() {
-        "" => "it ends too early".into(),
-        _ if is_unknown => format!("unexpected `{word}`; a parameter must be declared, as in `[{word}] -> {{ ... }}`"),
-        _ => format!("unexpected `{word}`; a set looks like `[n] -> {{ [i, j] : 0 <= j <= i < n }}`"),
+fn within(count: usize, limit: usize, what: &str) -> Result<(), SetError> {
+    if count <= limit { Ok(()) } else { Err(SetError::Limit(format!("it has more than {limit} {what}"))) }
+}
+
+fn malformed(text: &str, Unreadable { offset, obstacle }: Unreadable) -> SetError {
+    let problem = match obstacle {
+        Obstacle::End => "it ends too early".into(),
+        Obstacle::UnknownName(name) => {
+            format!("unexpected `{name}`; a parameter must be declared, as in `[{name}] -> {{ ... }}`")
+        }
+        Obstacle::Word(word) => {
+            format!("unexpected `{word}`; a set looks like `[n] -> {{ [i, j] : 0 <= j <= i < n }}`")
+        }
+        Obstacle::Limit(limit) => return SetError::Limit(limit),
     };
     SetError::Malformed { column: text[..offset].chars().count() + 1, problem }
 }

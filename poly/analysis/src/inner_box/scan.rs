@@ -4,12 +4,24 @@ use tessel_model::Result;
 use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::isl::{self, Ast};
 
+use super::tighten::tighten;
 use super::{InnerBox, Piece, Split};
 
 impl Split {
     /// Dimension `d` counts in `Var::Local(d)`. A visit's index is 0 in a border, and `1 + b` in box `b`.
+    ///
+    /// At sizes where the first box is empty, plain loops visit the whole domain. So the pieces may count on the box,
+    /// and need few of the domain's bounds.
     pub fn loops(&self) -> Result<Ast> {
-        self.scan(&self.root, 0, &Cond::TRUE)
+        let plain = self.scan_border(&self.domain, 0, &Cond::TRUE)?;
+        if self.boxes.is_empty() {
+            return Ok(plain);
+        }
+        let InnerBox { lower, upper, .. } = self.corners(0);
+        let has_box = Cond::all(lower.into_iter().zip(upper).map(|(lower, upper)| lower.at_most(upper)));
+        let pieces = self.scan(&self.root, 0, &has_box)?;
+        let corners = self.definitions().into_iter().map(|(local, value)| Int::from(local).equals(value));
+        Ok(tighten(Ast::If { cond: has_box, then: pieces.into(), otherwise: plain.into() }, &Cond::all(corners)))
     }
 
     /// Scans the dimensions from `level` on; the loops around have bound the others, and `known` holds for them.

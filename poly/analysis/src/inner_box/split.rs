@@ -19,6 +19,8 @@ const LARGE_SHARE: f64 = 1.0 / 64.0;
 #[derive(Debug, Clone)]
 pub struct Split {
     pub dims: usize,
+    /// All its points.
+    pub domain: Cond,
     /// In the order of definition. A box's corners may use the [`Split::corners`] of earlier ones.
     pub boxes: Vec<InnerBox>,
     pub root: Piece,
@@ -52,7 +54,7 @@ impl Split {
     /// Gives each polytope of `domain` a box, and the large pieces that are left theirs, `depth` times over.
     pub fn of(domain: &Cond, dims: usize, depth: usize) -> Result<Self> {
         let members = domain.clone().into_disjuncts().into_iter().map(|points| Member { points, generation: 0 });
-        let split = Self { dims, boxes: Vec::new(), root: Piece::Border(Cond::FALSE) };
+        let split = Self { dims, domain: domain.clone(), boxes: Vec::new(), root: Piece::Border(Cond::FALSE) };
         let mut splitter = Splitter { split, depth, sizes: Sizes::default(), smallest: 0.0 };
         let root = splitter.piece(members.collect())?;
         Ok(Self { root, ..splitter.split })

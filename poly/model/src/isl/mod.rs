@@ -5,13 +5,14 @@
 mod ast;
 mod from_isl;
 mod lexmax;
+mod limits;
 mod read;
 mod to_isl;
 
 pub use ast::{Ast, scan};
 pub use from_isl::{aff_to_int, basic_set_to_cond, pw_aff_to_int, set_to_cond, val_to_i64};
 pub use lexmax::lexmax;
-pub use read::{Unreadable, read_schedule, read_set, read_union_map};
+pub use read::{Obstacle, Unreadable, read_schedule, read_set, read_union_map};
 pub use to_isl::{to_aff, to_map, to_pw_aff, to_set, val};
 
 use isl_rs::{Context, Options, Set, Val};

@@ -4,7 +4,10 @@ use std::ffi::{c_char, c_long, c_void};
 
 use isl_rs::{Schedule, Set, UnionMap};
 
-use super::context;
+use super::{budget_is_spent, context, limits, with_budget};
+
+/// The isl operations for one text. A product of disjunctions multiplies out while it is read.
+const BUDGET: u64 = 1_000_000;
 
 unsafe extern "C" {
     fn fmemopen(buffer: *const c_void, size: usize, mode: *const c_char) -> *mut c_void;
@@ -18,14 +21,22 @@ unsafe extern "C" {
     fn isl_stream_read_schedule(stream: usize) -> usize;
 }
 
-/// The word at which isl gave up; it is empty at the end of the text.
+/// Where isl gave up, and why.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unreadable {
     /// In bytes.
     pub offset: usize,
-    pub word: String,
-    /// The word is a name that nothing has declared.
-    pub is_unknown: bool,
+    pub obstacle: Obstacle,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Obstacle {
+    End,
+    Word(String),
+    /// A name that nothing has declared.
+    UnknownName(String),
+    /// The limit that the text is over, in words.
+    Limit(String),
 }
 
 pub fn read_set(text: &str) -> Result<Set, Unreadable> {
@@ -42,6 +53,17 @@ pub fn read_schedule(text: &str) -> Result<Schedule, Unreadable> {
 }
 
 fn read<T>(text: &str, parse: unsafe extern "C" fn(usize) -> usize, own: fn(usize) -> T) -> Result<T, Unreadable> {
+    if let Some((offset, limit)) = limits::excess(text) {
+        return Err(Unreadable { offset, obstacle: Obstacle::Limit(limit) });
+    }
+    with_budget(BUDGET, || read_within_limits(text, parse, own))
+}
+
+fn read_within_limits<T>(
+    text: &str,
+    parse: unsafe extern "C" fn(usize) -> usize,
+    own: fn(usize) -> T,
+) -> Result<T, Unreadable> {
     // The padding tells the end of the text from its last word.
     let padded = format!("{text}   ");
     // SAFETY: the file only reads `padded`, which outlives it. The stream is freed before the file is closed, and
@@ -59,7 +81,10 @@ fn read<T>(text: &str, parse: unsafe extern "C" fn(usize) -> usize, own: fn(usiz
         fclose(file);
         (value, consumed)
     };
-    context().reset_error();
+    if budget_is_spent() {
+        let limit = format!("reading it takes more than {BUDGET} of isl's operations");
+        return Err(Unreadable { offset: 0, obstacle: Obstacle::Limit(limit) });
+    }
     value.ok_or_else(|| culprit(text, consumed))
 }
 
@@ -68,8 +93,11 @@ fn culprit(text: &str, consumed: usize) -> Unreadable {
     let (offset, word) = last_word(text, consumed);
     let candidates = [trailing_word(text[..offset].trim_end()), (offset, word)];
     let unknown = candidates.into_iter().find(|&(offset, word)| is_unknown_name(&text[..offset], word));
-    let (offset, word) = unknown.unwrap_or((offset, word));
-    Unreadable { offset, word: word.into(), is_unknown: unknown.is_some() }
+    match unknown {
+        Some((offset, name)) => Unreadable { offset, obstacle: Obstacle::UnknownName(name.into()) },
+        None if word.is_empty() => Unreadable { offset, obstacle: Obstacle::End },
+        None => Unreadable { offset, obstacle: Obstacle::Word(word.into()) },
+    }
 }
 
 /// After a name or a number, isl has read one more character.

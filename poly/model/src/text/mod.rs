@@ -25,6 +25,7 @@
 
 pub mod identifiers;
 
+mod file;
 mod names;
 mod operators;
 mod parse;
@@ -33,8 +34,10 @@ mod syntax;
 mod tokens;
 mod values;
 
+pub use file::{decode, read_file};
 pub use names::Names;
 pub use print::expr_to_string;
+pub use syntax::parse_int;
 
 use crate::Location;
 

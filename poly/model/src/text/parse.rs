@@ -3,12 +3,17 @@
 use std::str::FromStr;
 
 use super::operators::named_type;
-use super::syntax::{MAX_NESTING, Syntax, arguments, expression, ints, operand};
+use super::syntax::{Syntax, arguments, expression, ints, operand};
 use super::tokens::{Token, Tokens};
 use super::values::Values;
 use super::{ParseError, Parsed, VERSION, fail};
 use crate::arith::{Cond, Int, Var};
 use crate::{Array, Input, Location, Loop, LoopId, Scop, Statement, Storage, Type};
+
+/// The most loops around a statement, and the most dimensions of an array.
+const MAX_DIMENSIONS: usize = 32;
+const MAX_PARAMETERS: usize = 256;
+const MAX_STATEMENTS: usize = 1000;
 
 impl FromStr for Scop {
     type Err = ParseError;
@@ -93,6 +98,9 @@ impl Parser {
         loop {
             let name = self.new_name()?;
             match kind {
+                "params" if self.scop.params.len() == MAX_PARAMETERS => {
+                    return fail(self.tokens.location(), format!("there are more than {MAX_PARAMETERS} parameters"));
+                }
                 "params" => self.scop.params.push(name),
                 "input" => self.scop.inputs.push(Input { name, ty }),
                 _ => {
@@ -123,9 +131,16 @@ impl Parser {
     fn shape(&mut self, element: Type) -> Parsed<Vec<Int>> {
         let mut strides: Vec<Int> = Vec::new();
         while self.tokens.eat("[") {
+            if strides.len() == MAX_DIMENSIONS {
+                return fail(self.tokens.location(), format!("the array has more than {MAX_DIMENSIONS} dimensions"));
+            }
             if !strides.is_empty() || *self.tokens.peek() != Token::Fixed("]") {
-                let size = expression(&mut self.tokens)?.int(&|name| self.variable(name))?;
-                strides = strides.into_iter().map(|stride| stride * &size).collect();
+                let syntax = expression(&mut self.tokens)?;
+                let size = syntax.int(&|name| self.variable(name))?;
+                strides = strides
+                    .into_iter()
+                    .map(|stride| syntax.arithmetic("*", stride, size.clone()))
+                    .collect::<Parsed<_>>()?;
             }
             self.tokens.expect("]")?;
             strides.push((element.bytes() as i64).into());
@@ -144,13 +159,16 @@ impl Parser {
 
     /// A loop or a statement, within `domain`.
     fn item(&mut self, domain: &Cond) -> Parsed<()> {
+        if self.scop.statements.len() == MAX_STATEMENTS {
+            return fail(self.tokens.location(), format!("there are more than {MAX_STATEMENTS} statements"));
+        }
         if !self.tokens.eat("for") {
             let statement = self.statement(domain)?;
             self.scop.statements.push(statement);
             return self.tokens.expect(";");
         }
-        if self.loops.len() == MAX_NESTING {
-            return fail(self.tokens.location(), format!("the loops nest more than {MAX_NESTING} deep"));
+        if self.loops.len() == MAX_DIMENSIONS {
+            return fail(self.tokens.location(), format!("the loops nest more than {MAX_DIMENSIONS} deep"));
         }
         let (id, name) = (LoopId(self.scop.loops.len()), self.new_name()?);
         self.scop.loops.push(Loop { name, location: Location::default(), source_value: None });

@@ -4,10 +4,13 @@ use super::operators::{UNARY, precedence};
 use super::tokens::{Token, Tokens};
 use super::{Parsed, fail};
 use crate::Location;
-use crate::arith::{Cond, Int, Var};
+use crate::arith::{Atom, Cond, Int, Var};
 
 /// Keeps the recursion within a thread's stack.
-pub const MAX_NESTING: usize = 200;
+const MAX_NESTING: usize = 200;
+
+/// The most terms in an integer, at all depths. Products and remainders multiply them.
+const MAX_TERMS: usize = 1000;
 
 #[derive(Debug, Clone)]
 pub struct Syntax {
@@ -25,6 +28,13 @@ pub enum Form {
     Call(String, Vec<Syntax>),
     /// A sign or keyword with no to three operands.
     Sign(&'static str, Vec<Syntax>),
+}
+
+/// An integer expression that is all of `text`, such as `n/2 + 1`.
+pub fn parse_int(text: &str, variables: &dyn Fn(&str) -> Option<Var>) -> Parsed<Int> {
+    let mut tokens = Tokens::new(text)?;
+    let syntax = expression(&mut tokens)?;
+    if *tokens.peek() == Token::End { syntax.int(variables) } else { tokens.expected("the end of the expression") }
 }
 
 pub fn expression(tokens: &mut Tokens) -> Parsed<Syntax> {
@@ -132,7 +142,11 @@ impl Syntax {
                 ("-", [a]) => -int(a)?,
                 ("+" | "-" | "*", [a, b]) => return self.arithmetic(sign, int(a)?, int(b)?),
                 ("/", [a, b]) => int(a)?.floor_div(b.divisor(variables)?),
-                ("%", [a, b]) => int(a)?.modulo(b.divisor(variables)?),
+                ("%", [a, b]) => {
+                    let (dividend, divisor) = (int(a)?, b.divisor(variables)?);
+                    let multiple = self.arithmetic("*", dividend.clone().floor_div(divisor), divisor.into())?;
+                    return self.arithmetic("-", dividend, multiple);
+                }
                 ("?", [cond, a, b]) => Int::select(cond.cond(variables)?, int(a)?, int(b)?),
                 _ => return self.fail(format!("`{sign}` does not give an affine integer")),
             },
@@ -140,13 +154,15 @@ impl Syntax {
         })
     }
 
-    fn arithmetic(&self, sign: &str, a: Int, b: Int) -> Parsed<Int> {
+    pub fn arithmetic(&self, sign: &str, a: Int, b: Int) -> Parsed<Int> {
         let size = |value: &Int| {
             let factors = value.terms().map(|term| term.1).chain([value.constant()]);
             factors.map(|factor| u128::from(factor.unsigned_abs())).sum::<u128>()
         };
         let bound = if sign == "*" { size(&a).saturating_mul(size(&b)) } else { size(&a) + size(&b) };
+        let terms = if sign == "*" { (terms_in(&a) + 1) * (terms_in(&b) + 1) } else { terms_in(&a) + terms_in(&b) };
         match sign {
+            _ if terms > MAX_TERMS => self.fail(format!("multiplied out, it has more than {MAX_TERMS} terms")),
             _ if bound > i64::MAX as u128 => self.fail("a coefficient does not fit 64 bits"),
             "+" => Ok(a + b),
             "-" => Ok(a - b),
@@ -178,6 +194,12 @@ impl Syntax {
             _ => self.fail("expected a condition"),
         }
     }
+}
+
+fn terms_in(value: &Int) -> usize {
+    let mut count = value.terms().filter(|(atom, _)| !matches!(atom, Atom::Var(_))).count();
+    value.visit_vars(&mut |_| count += 1);
+    count
 }
 
 pub fn ints(parts: &[Syntax], variables: Variables) -> Parsed<Vec<Int>> {

@@ -28,6 +28,9 @@ pub const KEYWORDS: [&str; 20] = [
     "false",
 ];
 
+/// Bounds the time, since names and shared values are looked up in lists.
+const MAX_TOKENS: usize = 100_000;
+
 /// The longer come first.
 const SIGNS: [&str; 29] = [
     "<<", ">>", "<=", ">=", "==", "!=", "<", ">", "=", "+", "-", "*", "/", "%", "&", "|", "^", "!", "?", ":", ";", ",",
@@ -71,16 +74,21 @@ impl Tokens {
         let mut pending = Vec::new();
         let mut location = Location { line: 1, column: 1 };
         for (line, number) in text.lines().zip(1..) {
-            let mut rest = line.trim_start();
+            let (mut rest, mut length) = (line, 0);
+            location = Location { line: number, column: 1 };
             loop {
-                let column = line[..line.len() - rest.len()].chars().count() as u32 + 1;
-                location = Location { line: number, column };
+                let next = rest[length..].trim_start();
+                location.column += rest[..rest.len() - next.len()].chars().count() as u32;
+                rest = next;
                 if rest.is_empty() || rest.starts_with('#') {
                     break;
                 }
-                let (token, length) = first_token(rest, location)?;
+                if pending.len() == MAX_TOKENS {
+                    return fail(location, format!("the text has more than {MAX_TOKENS} words and signs"));
+                }
+                let token;
+                (token, length) = first_token(rest, location)?;
                 pending.push((token, location));
-                rest = rest[length..].trim_start();
             }
         }
         pending.push((Token::End, location));

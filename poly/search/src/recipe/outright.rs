@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use isl_rs::{DimType, Map, UnionMap};
 use tessel_model::arith::{Int, Var};
-use tessel_model::isl::{self, Unreadable};
+use tessel_model::isl::{self, Obstacle, Unreadable};
 use tessel_model::text::identifiers::{statement_name, with_identifiers};
 use tessel_model::{Scop, StatementId};
 use tessel_transform::schedule::{Axis, Row};
@@ -22,12 +22,16 @@ impl IslSchedule {
     /// Fails with an offset into `text` and what is wrong there.
     pub fn parse(text: &str) -> Result<Self, (usize, String)> {
         let schedule = Self(text.into());
-        schedule.map().map(|_| schedule).map_err(|Unreadable { offset, word, is_unknown }| match word.as_str() {
-            "" => (offset, "the isl schedule ends too early".into()),
-            _ if is_unknown => {
-                (offset, format!("`{word}` is not a counter; declare a parameter as in `[{word}] -> {{ ... }}`"))
-            }
-            _ => (offset, format!("unexpected `{word}` in the isl schedule")),
+        schedule.map().map(|_| schedule).map_err(|Unreadable { offset, obstacle }| {
+            let problem = match obstacle {
+                Obstacle::End => "the isl schedule ends too early".into(),
+                Obstacle::UnknownName(name) => {
+                    format!("`{name}` is not a counter; declare a parameter as in `[{name}] -> {{ ... }}`")
+                }
+                Obstacle::Word(word) => format!("unexpected `{word}` in the isl schedule"),
+                Obstacle::Limit(limit) => format!("the isl schedule is over a limit: {limit}"),
+            };
+            (offset, problem)
         })
     }
 
@@ -35,11 +39,9 @@ impl IslSchedule {
         if !self.0.trim_start().trim_start_matches('{').trim_start().starts_with("domain") {
             return isl::read_union_map(&self.0);
         }
-        isl::read_schedule(&self.0)?.get_map().map_err(|_| Unreadable {
-            offset: 0,
-            word: "domain".into(),
-            is_unknown: false,
-        })
+        isl::read_schedule(&self.0)?
+            .get_map()
+            .map_err(|_| Unreadable { offset: 0, obstacle: Obstacle::Word("domain".into()) })
     }
 
     /// The loop over dimension `d` of time is named `c<d>`, and after any counter that it follows exactly.

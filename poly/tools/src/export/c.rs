@@ -22,7 +22,7 @@ pub fn access(scop: &Scop, statement: &Statement, access: &Access) -> String {
     scop[access.array].name.clone() + &subscripts.collect::<String>()
 }
 
-fn int(value: &Int, name: &dyn Fn(Var) -> String) -> String {
+pub fn int(value: &Int, name: &dyn Fn(Var) -> String) -> String {
     let scaled = |(atom, factor): (&Atom, i64)| match factor {
         1 => self::atom(atom, name),
         -1 => format!("-{}", self::atom(atom, name)),
@@ -51,13 +51,14 @@ fn atom(atom: &Atom, name: &dyn Fn(Var) -> String) -> String {
     }
 }
 
-fn cond(test: &Cond, name: &dyn Fn(Var) -> String) -> String {
+pub fn cond(test: &Cond, name: &dyn Fn(Var) -> String) -> String {
     let join = |parts: &[Cond], sign| {
         format!("({})", parts.iter().map(|part| cond(part, name)).collect::<Vec<_>>().join(sign))
     };
     match test {
         Cond::NonNegative(value) => format!("{} >= 0", int(value, name)),
         Cond::Zero(value) => format!("{} == 0", int(value, name)),
+        _ if let Some(known) = test.as_constant() => u8::from(known).to_string(),
         Cond::All(parts) => join(parts, " && "),
         Cond::Any(parts) => join(parts, " || "),
     }

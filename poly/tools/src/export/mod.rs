@@ -1,6 +1,7 @@
-//! A SCoP in the formats of other polyhedral tools.
+//! A SCoP in the formats of other polyhedral tools, with the counters of its source.
 
-mod c;
+pub mod c;
+
 mod openscop;
 mod relation;
 
@@ -8,15 +9,18 @@ use std::str::FromStr;
 
 use relation::Relation;
 use tessel_analysis::dependences;
-use tessel_model::arith::Int;
+use tessel_model::arith::{Int, Var};
+use tessel_model::source::{self, Descent};
 use tessel_model::text::identifiers::{identifier, statement_name, with_identifiers};
-use tessel_model::{Access, Result, Scop, Statement, StatementId};
+use tessel_model::{Access, Error, Result, Scop, Statement, StatementId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Isl,
     PolyLib,
     OpenScop,
+    /// Tessel's own order, as a schedule file. It takes a plan, so the planner writes it.
+    Schedule,
 }
 
 impl Format {
@@ -25,6 +29,7 @@ impl Format {
             Self::Isl => "isl",
             Self::PolyLib => "polylib",
             Self::OpenScop => "openscop",
+            Self::Schedule => "schedule",
         }
     }
 }
@@ -46,16 +51,16 @@ pub fn everything(scop: &Scop, format: Format) -> Result<String> {
 
 /// The context, and each statement's domain, original schedule and accesses.
 pub fn statements(scop: &Scop, format: Format) -> Result<String> {
-    let scop = &with_identifiers(scop);
+    let (scop, times) = (&as_written(scop), scop.statement_ids().map(|id| original_time(scop, id)).collect::<Vec<_>>());
     if format == Format::OpenScop {
-        return openscop::write(scop);
+        return openscop::write(scop, &times);
     }
     let mut out = entry("context", &Relation::context(scop), format)?;
     for id in scop.statement_ids() {
         let (statement, name) = (&scop[id], statement_name(id));
         out += &format!("# {}: {}\n", with_line(scop, id), c::statement(scop, statement));
         out += &entry(&format!("domain of {name}"), &Relation::domain(scop, id), format)?;
-        let schedule = Relation::function(scop, id, "", "t", original_time(scop, id));
+        let schedule = Relation::function(scop, id, "", "t", times[id.0].clone());
         out += &entry(&format!("schedule of {name}"), &schedule, format)?;
         for (kind, access) in accesses(statement) {
             let cells = Relation::function(scop, id, &scop[access.array].name, "d", access.subscripts.clone());
@@ -73,12 +78,15 @@ pub fn statements(scop: &Scop, format: Format) -> Result<String> {
 /// One polyhedron for each pair of accesses and each loop that can carry their dependence.
 /// OpenScop's specification has no such part, so it gets PolyLib's matrices.
 pub fn dependence_polyhedra(scop: &Scop, format: Format) -> Result<String> {
-    let scop = &with_identifiers(scop);
+    let (upward, scop) = (&source::view(scop, Descent::Negated), &as_written(scop));
     let mut out = String::new();
-    for dependence in dependences::of(scop)? {
+    for dependence in dependences::of(upward)? {
         let (source, sink) = (dependence.source, dependence.sink);
-        let cell =
-            |id: StatementId, access| format!("{} in {}", c::access(scop, &scop[id], access), with_line(scop, id));
+        let cell = |id: StatementId, access: &Access| {
+            let access = access.substitute(&|var| turned(upward, &[id], var));
+            format!("{} in {}", c::access(scop, &scop[id], &access), with_line(scop, id))
+        };
+        let pairs = dependence.pairs().substitute(&|var| turned(upward, &[source, sink], var));
         let (from, to) = match dependence.accesses.as_deref() {
             Some((first, second)) => (cell(source, first), cell(sink, second)),
             None => (format!("errno in {}", with_line(scop, source)), with_line(scop, sink)),
@@ -86,13 +94,30 @@ pub fn dependence_polyhedra(scop: &Scop, format: Format) -> Result<String> {
         let kinds = [("flow", dependence.flow), ("anti", dependence.anti), ("output", dependence.output)];
         let kinds: Vec<_> = kinds.into_iter().filter_map(|(kind, holds)| holds.then_some(kind)).collect();
         let title = format!("{} dependence from {from} to {to}", kinds.join(", "));
-        out += &entry(&title, &Relation::pairs(scop, source, sink, dependence.pairs().clone()), format)?;
+        out += &entry(&title, &Relation::pairs(scop, source, sink, pairs), format)?;
     }
     Ok(out)
 }
 
+fn as_written(scop: &Scop) -> Scop {
+    with_identifiers(&source::view(scop, Descent::AsWritten))
+}
+
+/// Negates the counters of loops that count down. The counters of the statements follow one another.
+fn turned(scop: &Scop, statements: &[StatementId], var: Var) -> Option<Int> {
+    let Var::Counter(at) = var else { return None };
+    let (depth, &id) = statements.iter().flat_map(|&id| scop[id].loops.iter().enumerate()).nth(at)?;
+    Some(Int::counter(at) * source::step(&scop[id], depth).signum())
+}
+
 fn entry(title: &str, relation: &Relation, format: Format) -> Result<String> {
-    let text = if format == Format::Isl { relation.isl()? } else { relation.polylib()? };
+    let text = match format {
+        Format::Isl => relation.isl()?,
+        Format::PolyLib | Format::OpenScop => relation.polylib()?,
+        Format::Schedule => {
+            return Err(Error::Refused("a schedule is exported from a source file, for its target".into()));
+        }
+    };
     Ok(format!("# {title}\n{text}\n"))
 }
 
@@ -104,13 +129,15 @@ fn with_line(scop: &Scop, id: StatementId) -> String {
 }
 
 /// As [`Scop::original_time`], with the positions in each loop counted from 0, by which Candl tells loops apart.
+/// It is a function of the source's counters.
 fn original_time(scop: &Scop, id: StatementId) -> Vec<Int> {
     let position = |depth: usize| {
         let siblings = (1..=id.0).filter(|&at| scop.common_depth(StatementId(at - 1), id) >= depth);
         Int::from(siblings.filter(|&at| scop.common_depth(StatementId(at - 1), StatementId(at)) == depth).count() as i64)
     };
     let depth = scop[id].depth();
-    (0..depth).flat_map(|depth| [position(depth), Int::counter(depth)]).chain([position(depth)]).collect()
+    let counter = |depth: usize| Int::counter(depth) * source::step(&scop[scop[id].loops[depth]], depth).signum();
+    (0..depth).flat_map(|depth| [position(depth), counter(depth)]).chain([position(depth)]).collect()
 }
 
 /// The write, then each distinct read, with OpenScop's word for it.

@@ -3,9 +3,10 @@
 use tessel_model::arith::Int;
 use tessel_model::{Result, Scop, StatementId};
 
-use super::{Relation, accesses, c, original_time, with_line};
+use super::{Relation, accesses, c, with_line};
 
-pub fn write(scop: &Scop) -> Result<String> {
+/// `times` are the statements' scatterings.
+pub fn write(scop: &Scop, times: &[Vec<Int>]) -> Result<String> {
     let mut out = format!("<OpenScop>\n\n# Language\nC\n\nCONTEXT\n{}\n", Relation::context(scop).openscop()?);
     out += &match scop.params.join(" ").as_str() {
         "" => "# No parameter names\n0\n".into(),
@@ -13,16 +14,16 @@ pub fn write(scop: &Scop) -> Result<String> {
     };
     out += &format!("\n# Number of statements\n{}\n", scop.statements.len());
     for id in scop.statement_ids() {
-        out += &statement(scop, id)?;
+        out += &statement(scop, id, &times[id.0])?;
     }
     Ok(out + &time_names(scop) + &array_names(scop) + "\n</OpenScop>\n")
 }
 
-fn statement(scop: &Scop, id: StatementId) -> Result<String> {
+fn statement(scop: &Scop, id: StatementId, time: &[Int]) -> Result<String> {
     let statement = &scop[id];
     let mut relations = vec![
         ("DOMAIN", Relation::domain(scop, id)),
-        ("SCATTERING", Relation::function(scop, id, "", "t", original_time(scop, id))),
+        ("SCATTERING", Relation::function(scop, id, "", "t", time.into())),
     ];
     for (kind, access) in accesses(statement) {
         let cell = [&[Int::from(access.array.0 as i64 + 1)], &access.subscripts[..]].concat();

@@ -1,8 +1,9 @@
 //! A picture of the pieces of a set with two dimensions and no parameters.
 
-use std::fmt::Write;
-
 use anyhow::{Context, Result};
+use svg::node::element::path::Data;
+use svg::node::element::{Circle, Path, Polygon, Rectangle, Text, Title};
+use svg::{Document, Node};
 use tessel_analysis::inner_box::Side;
 use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::isl;
@@ -25,32 +26,29 @@ const SIDES: [(Side, &str); 5] = [
     (Side::After(0), "#eeaa9b"),
 ];
 
+const INK: &str = "#333";
+
 type Point = [f64; 2];
 
 pub fn draw(answer: &Answer) -> Result<String> {
     let view = View::of(&answer.set.points)?;
     let (width, height) = (MARGIN[0] + view.size(0) + LEGEND_WIDTH, MARGIN[1] + view.size(1).max(190.0) + 50.0);
-    let mut out = format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" font-family="sans-serif" font-size="13">
-<rect width="100%" height="100%" fill="white"/>
-"#
-    );
+    let (width, height) = (width.round(), height.round());
+    let mut out = Document::new().set("width", width).set("height", height).set("viewBox", (0, 0, width, height));
+    out = out.set("font-family", "sans-serif").set("font-size", 13);
+    out.append(Rectangle::new().set("width", "100%").set("height", "100%").set("fill", "white"));
     for (index, side, points) in answer.split.pieces() {
         let colour = SIDES.iter().find(|known| known.0 == side).context("a side in the plane")?.1;
         for polytope in points.into_disjuncts() {
-            let corners: Vec<_> = view.outline(polytope).into_iter().map(|corner| view.pixel(corner)).collect();
-            let corners: Vec<_> = corners.iter().map(|[x, y]| format!("{x:.1},{y:.1}")).collect();
-            let (corners, title) = (corners.join(" "), answer.label(index, side));
-            writeln!(
-                out,
-                r##"<polygon points="{corners}" fill="{colour}" stroke="#333" stroke-width="0.7"><title>{title}</title></polygon>"##
-            )?;
+            let corners: Vec<_> = view.outline(polytope).into_iter().flat_map(|corner| view.pixel(corner)).collect();
+            let piece = Polygon::new().set("points", corners).add(Title::new(answer.label(index, side)));
+            out.append(painted(piece, colour));
         }
     }
-    write_dots(&mut out, &view, &answer.set.points)?;
-    write_axes(&mut out, &view, answer)?;
-    write_legend(&mut out, MARGIN[0] + view.size(0) + 24.0, answer)?;
-    Ok(out + "</svg>\n")
+    draw_dots(&mut out, &view, &answer.set.points);
+    draw_axes(&mut out, &view, answer);
+    draw_legend(&mut out, MARGIN[0] + view.size(0) + 24.0, answer);
+    Ok(format!("{out}\n"))
 }
 
 /// The bounding box of the set. Each point has a cell of its own, so the pieces touch.
@@ -74,7 +72,7 @@ impl View {
     }
 
     fn size(&self, dim: usize) -> f64 {
-        (self.upper[dim] as f64 - self.lower[dim] as f64 + 1.0) * self.pitch[dim]
+        ((self.upper[dim] as f64 - self.lower[dim] as f64 + 1.0) * self.pitch[dim]).round()
     }
 
     fn pixel(&self, [x, y]: Point) -> Point {
@@ -82,6 +80,7 @@ impl View {
             MARGIN[0] + (x - self.lower[0] as f64 + 0.5) * self.pitch[0],
             MARGIN[1] + (self.upper[1] as f64 + 0.5 - y) * self.pitch[1],
         ]
+        .map(rounded)
     }
 
     /// The corners of a polytope. A stride, which has no outline, is left to the dots.
@@ -110,28 +109,27 @@ fn clip(polygon: &[Point], row: &Int) -> Vec<Point> {
     kept
 }
 
-fn write_dots(out: &mut String, view: &View, points: &Cond) -> Result<()> {
+fn draw_dots(out: &mut Document, view: &View, points: &Cond) {
     if view.pitch[0].min(view.pitch[1]) < DOT_PITCH {
-        return Ok(());
+        return;
     }
     for i in view.lower[0]..=view.upper[0] {
         for j in view.lower[1]..=view.upper[1] {
             if points.holds(&|var| if var == Var::Counter(0) { i } else { j }) {
                 let [x, y] = view.pixel([i as f64, j as f64]);
-                writeln!(out, r##"<circle cx="{x:.1}" cy="{y:.1}" r="1.8" fill="#222"/>"##)?;
+                out.append(Circle::new().set("cx", x).set("cy", y).set("r", 1.8).set("fill", INK));
             }
         }
     }
-    Ok(())
 }
 
 /// The ticks are the first box's corners and the set's extremes, less those that would collide.
-fn write_axes(out: &mut String, view: &View, answer: &Answer) -> Result<()> {
+fn draw_axes(out: &mut Document, view: &View, answer: &Answer) {
     let (left, bottom) = (MARGIN[0] - 6.0, MARGIN[1] + view.size(1) + 6.0);
     let (right, top) = (MARGIN[0] + view.size(0), MARGIN[1]);
-    writeln!(out, r##"<path d="M{left:.1} {top:.1}V{bottom:.1}H{right:.1}" fill="none" stroke="#333"/>"##)?;
-    write_text(out, [left, top - 10.0], "middle", &answer.set.counters[1])?;
-    write_text(out, [right + 8.0, bottom + 4.0], "start", &answer.set.counters[0])?;
+    let mut lines = Data::new().move_to((left, top)).vertical_line_to(bottom).horizontal_line_to(right);
+    out.append(text([left, top - 10.0], "middle", &answer.set.counters[1]));
+    out.append(text([right + 8.0, bottom + 4.0], "start", &answer.set.counters[0]));
     let inner = &answer.split.boxes[0];
     for dim in 0..2 {
         let mut taken = Vec::new();
@@ -142,30 +140,37 @@ fn write_axes(out: &mut String, view: &View, answer: &Answer) -> Result<()> {
                 continue;
             }
             taken.push(at);
-            let (mark, place, anchor) = match dim {
-                0 => (format!("M{at:.1} {bottom:.1}v5"), [at, bottom + 20.0], "middle"),
-                _ => (format!("M{left:.1} {at:.1}h-5"), [left - 8.0, at + 4.0], "end"),
+            let (foot, mark, place, anchor) = match dim {
+                0 => ((at, bottom), (0, 5), [at, bottom + 20.0], "middle"),
+                _ => ((left, at), (-5, 0), [left - 8.0, at + 4.0], "end"),
             };
-            writeln!(out, r##"<path d="{mark}" stroke="#333"/>"##)?;
-            write_text(out, place, anchor, &label)?;
+            lines = lines.move_to(foot).line_by(mark);
+            out.append(text(place, anchor, &label));
         }
     }
-    Ok(())
+    out.append(Path::new().set("d", lines).set("fill", "none").set("stroke", INK));
 }
 
-fn write_legend(out: &mut String, left: f64, answer: &Answer) -> Result<()> {
+fn draw_legend(out: &mut Document, left: f64, answer: &Answer) {
     for (row, (side, colour)) in (0..).zip(SIDES) {
         let top = MARGIN[1] + 24.0 * f64::from(row);
-        writeln!(
-            out,
-            r##"<rect x="{left:.1}" y="{top}" width="16" height="16" fill="{colour}" stroke="#333" stroke-width="0.7"/>"##
-        )?;
-        write_text(out, [left + 24.0, top + 13.0], "start", &answer.label(0, side).replace("box 1", "a box"))?;
+        out.append(painted(Rectangle::new().set("x", left).set("y", top).set("width", 16).set("height", 16), colour));
+        out.append(text([left + 24.0, top + 13.0], "start", &answer.label(0, side).replace("box 1", "a box")));
     }
-    Ok(())
 }
 
-/// isl's names hold no character that XML reserves in text.
-fn write_text(out: &mut String, [x, y]: Point, anchor: &str, text: &str) -> Result<()> {
-    Ok(writeln!(out, r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{text}</text>"#)?)
+fn painted<T: Node>(mut shape: T, colour: &str) -> T {
+    shape.assign("fill", colour);
+    shape.assign("stroke", INK);
+    shape.assign("stroke-width", 0.7);
+    shape
+}
+
+fn text([x, y]: Point, anchor: &str, content: &str) -> Text {
+    Text::new(content).set("x", rounded(x)).set("y", rounded(y)).set("text-anchor", anchor)
+}
+
+/// To a tenth of a pixel, which keeps the file short.
+fn rounded(pixels: f64) -> f64 {
+    (10.0 * pixels).round() / 10.0
 }
