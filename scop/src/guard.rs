@@ -8,6 +8,8 @@ use tessel_model::arith::{Cond, Int, Named, Var};
 use crate::Bindings;
 use crate::bindings::{Address, Definition, Symbol};
 
+pub use crate::scan::{Linear, Scan, ScannedLoad};
+
 #[derive(Default)]
 pub struct Guard {
     /// In program order.
@@ -19,6 +21,8 @@ pub struct Guard {
     pub ranges: Vec<Range>,
     /// The pairs of `ranges` that must not overlap. Ranges of rows are compared with all others instead.
     pub disjoint: Vec<(usize, usize)>,
+    /// In program order. They read what the nests would, so they come after all other tests.
+    pub scans: Vec<Scan>,
     /// The rows of tables are long enough that sorting them costs less than the nests.
     pub long_rows: Option<Cond>,
 }
@@ -160,6 +164,7 @@ impl Guard {
                 _ => {}
             }
         }
+        lines.extend(self.scans.iter().map(Scan::to_string));
         lines
     }
 }

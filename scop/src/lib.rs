@@ -13,6 +13,7 @@ mod path;
 mod polynomial;
 mod refusal;
 mod region;
+mod scan;
 
 pub use bindings::Bindings;
 pub use detect::{Chain, Survey, is_openmp_share, is_opted_out, objection};

@@ -5,6 +5,7 @@
 
 mod connect;
 mod rows;
+mod scans;
 mod values;
 
 use std::collections::HashMap;
@@ -110,7 +111,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         if guard.ranges.iter().any(|range| range.rows.is_some()) {
             self.require_disjoint_rows(&guard.ranges)?;
         }
-        Ok(())
+        guard.scans.iter().try_for_each(|scan| self.require_fact(scan))
     }
 
     /// Runs an instruction of the nest, if the nest would.
