@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             Some(host) => host.plugin.clone(),
             None => layout::plugins()?.swap_remove(0),
         };
-        let stamp = stamp::for_lld(&plugin, &Options::extract(Vec::new())?.0);
+        let stamp = stamp::for_lld(&plugin, &Options::extract(Vec::new())?.0).join(",");
         Ok(["-fuse-ld=lld".to_owned(), format!("-Wl,--load-pass-plugin={path}"), format!("-Wl,{stamp}")])
     };
     let flags = match args.purpose {

@@ -93,7 +93,7 @@ impl<'a> Canvas<'a> {
         let Plane { lower, upper, .. } = *self.plane;
         let [[top, left], [bottom, right]] = [lower, upper].map(|point| self.pixel(point, 0.5));
         let text = |class, x: f64, y: f64, text: String| {
-            Text::new(text).set("class", class).set("x", x.round()).set("y", y.round()).into()
+            Text::new(text).set("class", class).set("x", x.round()).set("y", y.round())
         };
         [
             text("start", left - 3.0, -8.0, lower[1].to_string()),
@@ -101,8 +101,10 @@ impl<'a> Canvas<'a> {
             text("middle name", (left + right) / 2.0, -22.0, format!("{inner} →")),
             text("end", -6.0, top + 8.0, lower[0].to_string()),
             text("end", -6.0, bottom + 4.0, upper[0].to_string()),
-            text("end name", -6.0, (top + bottom) / 2.0 + 4.0, format!("{outer} ↓")),
+            // Turned to run down the side, where a name of any length has room.
+            text("middle name", (top + bottom) / 2.0, 32.0, format!("{outer} →")).set("transform", "rotate(90)"),
         ]
+        .map(Shape::from)
     }
 }
 

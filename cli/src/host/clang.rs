@@ -47,7 +47,8 @@ pub fn command(host: &Host, options: &Options, args: Vec<OsString>) -> Result<Co
 
 /// `TESSEL_CC` may hold flags too.
 fn job(host: &Host, args: &[OsString]) -> Job {
-    Job::of(&[&host.compiler.flags(), args].concat())
+    let job = Job::of(&[&host.compiler.flags(), args].concat());
+    Job { target: job.target.or(host.target.clone()), ..job }
 }
 
 fn compile_flags(host: &Host, job: &Job, options: &Options) -> Vec<OsString> {
@@ -71,8 +72,9 @@ fn compile_flags(host: &Host, job: &Job, options: &Options) -> Vec<OsString> {
 /// ThinLTO optimizes loops only at link time, and of the linkers only lld loads a pass plugin.
 fn link_time_flags(host: &Host, job: &Job, options: &Options) -> Result<Vec<OsString>> {
     let load = || {
-        let flags = [concat("--load-pass-plugin=", &host.plugin.path), stamp::for_lld(&host.plugin, options).into()];
-        flags.into_iter().flat_map(|flag| ["-Xlinker".into(), flag]).collect::<Vec<OsString>>()
+        let stamp = stamp::for_lld(&host.plugin, options).map(OsString::from);
+        let flags = [concat("--load-pass-plugin=", &host.plugin.path)].into_iter().chain(stamp);
+        flags.flat_map(|flag| ["-Xlinker".into(), flag]).collect::<Vec<OsString>>()
     };
     match job.linker.as_deref() {
         _ if !job.target_loads_plugins() || options.is_on("tessel-before-link") => Ok(Vec::new()),

@@ -21,8 +21,8 @@ pub fn of_all(host: &Host, options: &Options) -> u64 {
 }
 
 /// The ThinLTO cache heeds LLVM's options. This one seeds a generator that no default pipeline draws on.
-pub fn for_lld(plugin: &Plugin, options: &Options) -> String {
-    format!("--mllvm=-rng-seed={}", of_run(plugin, options))
+pub fn for_lld(plugin: &Plugin, options: &Options) -> [String; 2] {
+    ["-mllvm".into(), format!("-rng-seed={}", of_run(plugin, options))]
 }
 
 /// By its size and its time, as build tools go.

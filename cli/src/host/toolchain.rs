@@ -15,6 +15,8 @@ pub struct Host {
     pub language: Language,
     pub compiler: Compiler,
     pub plugin: Plugin,
+    /// The triple that a compiler of the user's choice builds for unless told otherwise.
+    pub target: Option<String>,
 }
 
 impl Host {
@@ -29,7 +31,7 @@ impl Host {
             // The name vouches for the version, which saves a process on every compile. flang 19 is `flang-new`.
             let spellings = [format!("{name}-{}", plugin.major), format!("{name}-new-{}", plugin.major)];
             if let Some(program) = spellings.iter().find_map(|name| on_path(name)) {
-                return Ok(Self { language, compiler: Compiler::at(program), plugin: plugin.clone() });
+                return Ok(Self { language, compiler: Compiler::at(program), plugin: plugin.clone(), target: None });
             }
         }
         let program = built_with(name).or_else(|| on_path(name));
@@ -44,7 +46,8 @@ impl Host {
             bail!("{} is not {}, so it cannot load the plugin: {cure}", compiler.name(), names(language).1);
         };
         let is_flang = banner.lines().next().is_some_and(|line| line.contains("flang"));
-        Self::new(if is_flang { Language::Fortran } else { language }, compiler, version)
+        let host = Self::new(if is_flang { Language::Fortran } else { language }, compiler, version)?;
+        Ok(Self { target: word_after(&banner, "Target: ").map(String::from), ..host })
     }
 
     /// `version` is that of the compiler's LLVM, such as `19.1.7`.
@@ -52,7 +55,7 @@ impl Host {
         let major = version.split('.').next().and_then(|major| major.parse().ok());
         let plugins = layout::plugins()?;
         if let Some(plugin) = plugins.iter().find(|plugin| Some(plugin.major) == major) {
-            return Ok(Self { language, compiler, plugin: plugin.clone() });
+            return Ok(Self { language, compiler, plugin: plugin.clone(), target: None });
         }
         let built: Vec<_> = plugins.iter().map(|plugin| plugin.major.to_string()).collect();
         let other_cure = match major.filter(|major| layout::VERSIONS.contains(major)) {
