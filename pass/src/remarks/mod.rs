@@ -212,7 +212,8 @@ fn add_inner_obstacle(outer: &mut Held, inner: &Held) {
     }
 }
 
-/// The clone that speaks for all. If it was optimized, it owns up to a function in which none was.
+/// The clone that speaks for all. If it was optimized, it owns up to a function in which none was, and to a
+/// whole copy in its own function that fared otherwise: a test that LLVM has hoisted decides which of those runs.
 fn merge(mut clones: Vec<Held>) -> Held {
     let is_served = |symbol: &str| clones.iter().any(|clone| clone.nest.optimized && clone.symbol == symbol);
     let left = clones.iter().find(|clone| !is_served(&clone.symbol)).filter(|_| clones[0].nest.optimized);
@@ -220,7 +221,16 @@ fn merge(mut clones: Vec<Held>) -> Held {
         let host = clone.place.and_then(|place| place.frames().last()).map_or(clone.symbol.clone(), Place::function);
         format!("; its copy in '{host}' was {}", clone.nest.message)
     });
-    clones[0].nest.message.extend(note);
+    let (leader, others) = clones.split_first().expect("a nest has a clone");
+    let is_rival = |clone: &&Held| {
+        let is_whole = clone.symbol == leader.symbol && clone.nest.depth == leader.nest.depth;
+        is_whole && leader.nest.optimized && clone.nest.message != leader.nest.message
+    };
+    let rival = others
+        .iter()
+        .find(is_rival)
+        .map(|clone| format!("; LLVM had copied it for other values, and that copy was {}", clone.nest.message));
+    clones[0].nest.message.extend(rival.into_iter().chain(note));
     clones.swap_remove(0)
 }
 
