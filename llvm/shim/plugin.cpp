@@ -1,5 +1,6 @@
 // Registers the passes with a host, and runs LLVM's own passes on new functions.
 
+#include "host.h"
 #include "versions.h"
 
 #include "llvm-c/Core.h"
@@ -61,6 +62,7 @@ struct ModuleHook : PassInfoMixin<ModuleHook> {
 int findPass(StringRef Name) { return Callbacks.FindPass(Name.data(), Name.size()); }
 
 void registerPasses(PassBuilder &Builder) {
+  tessel::noteHost(Builder);
   using Elements = ArrayRef<PassBuilder::PipelineElement>;
   Builder.registerPipelineParsingCallback([](StringRef Name, FunctionPassManager &Passes, Elements) {
     int Pass = findPass(Name);

@@ -7,6 +7,7 @@ pub mod emit;
 pub mod ir;
 pub mod options;
 pub mod plugin;
+pub mod rehearsal;
 pub mod remark;
 pub mod target;
 

@@ -1,17 +1,22 @@
 //! The order of the phases, and what to try next when one fails.
 
+use std::cell::OnceCell;
+
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
 use tessel_analysis::dataflow;
 use tessel_codegen::hooks::{self, Watchlist};
 use tessel_codegen::{body, guard, libc};
+use tessel_cost::Model;
 use tessel_llvm::AnalysisManager;
+use tessel_llvm::cfg::Cfg;
 use tessel_llvm::ir::Block;
+use tessel_llvm::rehearsal::Rehearsal;
 use tessel_model::arith::Cond;
 use tessel_model::{Error, Scop, isl};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
 use tessel_search::recipe::Step;
-use tessel_search::{Options, Plan};
+use tessel_search::{NoGain, Options, Part, Plan, Verdict};
 use tessel_tools::export;
 use tessel_transform::normalize;
 
@@ -19,7 +24,8 @@ use crate::export::Exporter;
 use crate::remarks::{self, Remark};
 use crate::requests::Requests;
 use crate::settings::Settings;
-use crate::{Mode, boundary};
+use crate::target::{self, Origins};
+use crate::{Mode, boundary, same_bits};
 
 /// isl operations for lifting and for normalizing one SCoP, and for everything in one function.
 const LIFTING_BUDGET: u64 = 1_000_000;
@@ -56,6 +62,7 @@ pub fn run<'ctx>(
         exporter,
         changed: false,
         is_stale: false,
+        rehearsal: OnceCell::new(),
     };
     driver.work.reverse();
     if let Some(obstacle) = tessel_scop::objection(function) {
@@ -89,6 +96,8 @@ struct Driver<'a, 'ctx> {
     changed: bool,
     /// The function has changed since the survey.
     is_stale: bool,
+    /// Of the function as it came. Most functions never need it.
+    rehearsal: OnceCell<Rehearsal>,
 }
 
 impl Driver<'_, '_> {
@@ -145,7 +154,19 @@ impl Driver<'_, '_> {
         }
         remarks::note(&lifted, &scop, None);
         let steps = self.requests.steps(chain.0.iter().map(|&nest| self.survey.place(nest)), &scop);
-        let plan = tracing::info_span!("plan").in_scope(|| self.plan(&scop, &steps))?;
+        let plan = match tracing::info_span!("plan").in_scope(|| self.judge(chain, &lifted, &scop, &steps))? {
+            Verdict::Rewrite(plan) => plan,
+            Verdict::Divide(parts) => {
+                self.divide(chain, parts);
+                return Ok(());
+            }
+            Verdict::Keep(no_gain) => {
+                self.keep(chain, &no_gain);
+                return Ok(());
+            }
+        };
+        let facts = tessel_llvm::target::Target::of(self.survey.function, self.analyses);
+        same_bits::check(&lifted, &facts, self.rehearsal())?;
         remarks::note(&lifted, &scop, Some(&plan));
         match self.mode {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
@@ -155,15 +176,46 @@ impl Driver<'_, '_> {
         Ok(())
     }
 
-    fn plan(&mut self, scop: &Scop, steps: &[&Step]) -> Result<Plan, Error> {
+    fn rehearsal(&self) -> &Rehearsal {
+        let rehearse = || Rehearsal::of(self.survey.function, self.analyses);
+        self.rehearsal.get_or_init(|| tracing::info_span!("rehearse").in_scope(rehearse))
+    }
+
+    fn judge(&mut self, chain: &Chain, lifted: &Lifted, scop: &Scop, steps: &[&Step]) -> Result<Verdict, Error> {
         let (function, options) = (self.survey.function, &self.settings.options);
         let options =
             Options { parallel: options.parallel && !tessel_scop::is_openmp_share(function), ..options.clone() };
-        let target = self.settings.target(function, self.analyses);
-        if steps.is_empty() {
-            return tessel_search::plan(scop, &target, &options);
+        let target = target::of(function, self.analyses, self.settings, scop);
+        if !steps.is_empty() {
+            let plan = tessel_search::requested(scop, steps, &target, &options);
+            return Ok(Verdict::Rewrite(Box::new(plan.map_err(|error| self.requests.refuse(error))?)));
         }
-        tessel_search::requested(scop, steps, &target, &options).map_err(|error| self.requests.refuse(error))
+        let cfg = Cfg::of(function).expect("a function with a nest has loops");
+        let Origins { positions, baseline } = Origins::of(&cfg, chain, lifted, self.rehearsal());
+        tessel_search::judge(&Model { baseline: &baseline, ..Model::new(scop, &target) }, &positions, &options)
+    }
+
+    /// Takes each cluster of a chain as a chain of its own.
+    fn divide(&mut self, chain: &Chain, parts: Vec<Part>) {
+        assert!(parts.len() > 1, "a chain is divided into shorter ones");
+        let mut end = chain.0.len();
+        for (at, part) in parts.into_iter().enumerate().rev() {
+            let start = if at == 0 { 0 } else { part.start };
+            let cluster = Chain(chain.0[start..std::mem::replace(&mut end, start)].to_vec());
+            match part.no_gain {
+                Some(no_gain) => self.keep(&cluster, &no_gain),
+                None => self.work.push(cluster),
+            }
+        }
+    }
+
+    fn keep(&mut self, chain: &Chain, no_gain: &NoGain) {
+        for &nest in &chain.0 {
+            self.give_up(nest, &Error::NoGain(no_gain.why.clone()).into());
+            if no_gain.has_promise_inside {
+                self.try_inside(nest);
+            }
+        }
     }
 
     fn rewrite(&mut self, lifted: &Lifted, plan: &Plan, is_requested: bool) -> Result<(), Refusal> {
@@ -188,29 +240,37 @@ impl Driver<'_, '_> {
         }
         for report in &plan.reports {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
-            remarks::report(function, Remark::optimized(place, report.to_string()));
+            remarks::report(function, Remark::optimized(place, format!("{report}{}", estimates(plan))));
         }
         Ok(())
     }
 
-    /// Tries shorter chains, and then the nests within a nest. The planner has weighed those already.
+    /// Tries shorter chains, and then the nests within a nest.
     fn retry(&mut self, chain: &Chain, refusal: &Refusal) {
         tracing::debug!(nests = chain.0.len(), "refused: {refusal}");
         let is_final = matches!(
             refusal.obstacle,
-            Obstacle::Analysis(Error::NoGain(_) | Error::Refused(_)) | Obstacle::TooSmall | Obstacle::Bisection
+            Obstacle::Analysis(Error::Refused(_)) | Obstacle::TooSmall | Obstacle::Bisection
         );
         if chain.0.len() > 1 && !is_final {
             return self.work.extend(self.survey.cut(chain, refusal.block).into_iter().rev());
         }
-        chain.0.iter().for_each(|&nest| self.report_miss(nest, refusal));
-        if self.settings.trace && self.mode == Mode::Optimize {
-            self.watchlist.consider(&self.survey, chain.0[0], refusal);
-        }
+        chain.0.iter().for_each(|&nest| self.give_up(nest, refusal));
         let has_pragma = matches!(refusal.obstacle, Obstacle::Pragma(_)) && refusal.block == Some(chain.0[0]);
         if !is_final && !has_pragma {
-            let inner = self.survey.chains(Some(chain.0[0]));
-            self.work.extend(inner.into_iter().rev().filter(|chain| self.is_worth_lifting(chain)).collect::<Vec<_>>());
+            self.try_inside(chain.0[0]);
+        }
+    }
+
+    fn try_inside(&mut self, nest: Block) {
+        let inner = self.survey.chains(Some(nest)).into_iter().rev();
+        self.work.extend(inner.filter(|chain| self.is_worth_lifting(chain)).collect::<Vec<_>>());
+    }
+
+    fn give_up(&mut self, nest: Block, refusal: &Refusal) {
+        self.report_miss(nest, refusal);
+        if self.settings.trace && self.mode == Mode::Optimize {
+            self.watchlist.consider(&self.survey, nest, refusal);
         }
     }
 
@@ -232,6 +292,15 @@ impl Driver<'_, '_> {
     fn print(&self, chain: &Chain, text: &str) {
         println!("# {}\n{}\n", self.label(chain.0[0]), text.trim_end());
     }
+}
+
+/// The answers to `-tessel-sizes`.
+fn estimates(plan: &Plan) -> String {
+    let estimate = |(sizes, gain): &(String, Option<f64>)| match gain {
+        Some(gain) => format!("; at {sizes}: {gain:.2}x"),
+        None => format!("; at {sizes}: the original runs"),
+    };
+    plan.estimates.iter().map(estimate).collect()
 }
 
 fn normalized(scop: &Scop) -> Result<Scop, Error> {

@@ -6,7 +6,9 @@ mod export;
 mod log;
 mod remarks;
 mod requests;
+mod same_bits;
 mod settings;
+mod target;
 
 use std::ffi::CStr;
 use std::sync::Once;

@@ -4,13 +4,10 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
-use inkwell::values::FunctionValue;
 use regex_lite::Regex;
-use tessel_cost::Target;
-use tessel_llvm::AnalysisManager;
 use tessel_model::text::ParseError;
 use tessel_search::recipe::Schedules;
-use tessel_search::{BoxMode, Options};
+use tessel_search::{BoxMode, Options, Point};
 use tessel_tools::export::Format;
 
 #[derive(Debug, Clone, Default)]
@@ -22,12 +19,12 @@ pub struct Settings {
     pub format: Option<Format>,
     pub trace: bool,
     pub count: bool,
-    /// The directory that gets a target-readable report for each module.
+    /// The directory that gets a machine-readable report for each module.
     pub report: Option<PathBuf>,
     only: Option<Regex>,
     skip: Option<Regex>,
     limit: Option<u64>,
-    vector_bytes: Option<usize>,
+    pub vector_bytes: Option<usize>,
     l1_bytes: Option<usize>,
     l2_bytes: Option<usize>,
     l3_bytes: Option<usize>,
@@ -66,6 +63,7 @@ const FLAGS: &[Flag] = &[
     flag!("l1", "BYTES", l1_bytes, cache_bytes, "The size of the level 1 data cache"),
     flag!("l2", "BYTES", l2_bytes, cache_bytes, "The size of the level 2 cache"),
     flag!("l3", "BYTES", l3_bytes, cache_bytes, "The size of the level 3 cache"),
+    flag!("sizes", "NAME=N,.../...", options.sizes, points, "Say in each remark what gain is expected at these sizes"),
     flag!("tile", "N", options.tile_size, tile_size, "The iterations of each loop in a cache tile"),
 ];
 
@@ -82,24 +80,9 @@ impl Settings {
         self.limit.is_none_or(|limit| SEEN.fetch_add(1, Ordering::Relaxed) < limit)
     }
 
-    /// The function's target, with the user's overrides.
-    pub fn target(&self, function: FunctionValue, analyses: AnalysisManager) -> Target {
-        let (target, usual) = (tessel_llvm::target::Target::of(function, analyses), Target::default());
-        let stated = |size: u32| (size > 0).then_some(size as usize);
-        // LLVM answers 256 KiB for every x86; the cores with wide vectors mostly have twice that or more.
-        let l2_floor = if target.vector_bytes >= 32 { 512 << 10 } else { 256 << 10 };
-        let target = Target {
-            // Where the target has no vectors, LLVM splits ours.
-            vector_bytes: self.vector_bytes.unwrap_or((target.vector_bytes as usize).max(16)),
-            preferred_vector_bytes: self.vector_bytes.unwrap_or((target.preferred_vector_bytes as usize).max(16)),
-            vector_registers: (target.vector_registers as usize).max(8),
-            fused_multiply_add: target.fused_multiply_add,
-            l1_bytes: self.l1_bytes.or(stated(target.l1_bytes)).unwrap_or(usual.l1_bytes),
-            l2_bytes: self.l2_bytes.unwrap_or((target.l2_bytes as usize).max(l2_floor)),
-            l3_bytes: self.l3_bytes.unwrap_or(usual.l3_bytes),
-        };
-        tracing::debug!(?target);
-        target
+    /// The sizes of the three caches, where the user has given them.
+    pub fn cache_bytes(&self) -> [Option<usize>; 3] {
+        [self.l1_bytes, self.l2_bytes, self.l3_bytes]
     }
 }
 
@@ -175,6 +158,10 @@ fn schedules(path: &str) -> Parsed<Schedules> {
     let bytes = std::fs::read(path).map_err(|error| format!("cannot read '{path}': {error}"))?;
     Schedules::parse(&bytes)
         .map_err(|ParseError { location, message }| format!("{path}:{}:{}: {message}", location.line, location.column))
+}
+
+fn points(text: &str) -> Parsed<Vec<Point>> {
+    text.split('/').map(str::parse).collect()
 }
 
 fn directory(path: &str) -> Parsed<PathBuf> {

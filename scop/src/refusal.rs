@@ -121,6 +121,7 @@ impl Obstacle {
             Self::Analysis(tessel_model::Error::Budget) => "Budget",
             Self::Analysis(tessel_model::Error::NoGain(_)) => "NoGain",
             Self::Analysis(tessel_model::Error::Refused(_)) => "Schedule",
+            Self::Analysis(tessel_model::Error::OtherBits(_)) => "OtherBits",
             Self::Analysis(_) => "Analysis",
         }
     }

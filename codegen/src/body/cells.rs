@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use tessel_llvm::emit::{IntPredicate, Opcode, Val};
+use tessel_llvm::emit::Val;
 use tessel_model::Access;
 
 use super::Body;
@@ -68,7 +68,7 @@ impl<'a, 'b, 'ctx> Cells<'a, 'b, 'ctx> {
                 .body
                 .square_around(cells, &|other| self.wanted.contains(other) && !self.loaded.contains_key(other))
             {
-                Some(square) => self.loaded.extend(square.iter().cloned().zip(self.body.load_turned(&square))),
+                Some(square) => self.loaded.extend(square.iter().cloned().zip(self.body.load_transposed(&square))),
                 None => _ = self.loaded.insert(cells.clone(), self.body.load_lanes(cells, None)),
             }
         }
@@ -84,7 +84,7 @@ impl<'a, 'b, 'ctx> Cells<'a, 'b, 'ctx> {
             match self.body.square_around(&cells, &|other| may_reorder && position(other, &self.stores).is_some()) {
                 Some(square) => {
                     let take = |cells| self.stores.remove(position(cells, &self.stores).expect("a waiting store")).1;
-                    self.body.store_turned(&square, square.iter().map(take).collect());
+                    self.body.store_transposed(&square, square.iter().map(take).collect());
                 }
                 None => {
                     self.stores.remove(0);
@@ -112,8 +112,7 @@ impl Body<'_, '_> {
         if lanes == mask.ty().lanes() || mask.ty().lanes() == 1 {
             return self.ir.lane(mask, lane);
         }
-        let bits = self.ir.cast(Opcode::LLVMBitCast, mask, self.ir.int(mask.ty().lanes() as u32));
-        self.ir.compare(IntPredicate::LLVMIntNE, bits, bits.ty().zero())
+        self.any_lane(mask)
     }
 
     /// Touches no cell whose lane is masked out.

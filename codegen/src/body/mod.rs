@@ -7,6 +7,7 @@ mod address;
 mod cells;
 mod integers;
 mod prefetch;
+mod rounding;
 mod scratch;
 mod steps;
 mod threads;
@@ -28,6 +29,7 @@ use tessel_loops::Program;
 use tessel_model::arith::Var;
 use tessel_model::{Statement, Storage, Type};
 
+pub use rounding::library_lanes;
 pub use scratch::MOST_HEAP_BYTES;
 
 /// The string attribute of every function made here.
@@ -135,6 +137,7 @@ struct Body<'a, 'ctx> {
     scopes: Vec<Scopes>,
     /// For the operations that the model marks as `reassoc`.
     liberties: Liberties,
+    rounding: rounding::Rounding,
     /// Where the threads' own scratch memory lies, if the plan has a parallel step.
     team: Option<threads::Team>,
     outlined: Vec<FunctionValue<'ctx>>,
@@ -154,6 +157,7 @@ impl<'a, 'ctx> Body<'a, 'ctx> {
             bases: vec![None; arrays],
             scopes,
             liberties: Liberties::shared_in(host.function),
+            rounding: rounding::Rounding::of(&plan.scop, host.function, host.analyses),
             team: None,
             outlined: Vec::new(),
         }

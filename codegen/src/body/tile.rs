@@ -121,8 +121,11 @@ impl Body<'_, '_> {
                 .predicate
                 .as_ref()
                 .map(|predicate| self.ir.freeze(self.vector_value(unrolled, predicate, None, &mut cells)));
-            let mut value = self.vector_value(unrolled, &statement.value, mask, &mut cells);
             let lanes = unrolled.lanes(&statement.write);
+            let mut value = match mask.filter(|_| statement.is_worth_skipping()) {
+                Some(mask) => self.unless_all_off(unrolled, statement, mask, &mut cells),
+                None => self.vector_value(unrolled, &statement.value, mask, &mut cells),
+            };
             if !unrolled.is_cached(&statement.write) {
                 self.store_lanes(&lanes, value, mask);
                 continue;
@@ -139,6 +142,19 @@ impl Body<'_, '_> {
         }
         cells.flush();
         self.prefetch(unrolled.tile, &unrolled.instances);
+    }
+
+    /// A dear value, behind a branch that is taken if any lane needs it.
+    fn unless_all_off(&self, unrolled: &Unrolled, statement: &Statement, mask: Val, cells: &mut Cells) -> Val {
+        // What is loaded here stays known after the branch.
+        for read in statement.value.reads().filter(|read| unrolled.is_in_memory(read)) {
+            cells.read(&unrolled.lanes(read));
+        }
+        let lanes = unrolled.lanes(&statement.write).len();
+        let skipped = self.ty(statement.value.ty()).times(lanes).zero();
+        self.only_if(self.any_lane(mask), skipped, false, || {
+            self.ir.splat(self.vector_value(unrolled, &statement.value, Some(mask), cells), lanes)
+        })
     }
 
     fn vector_value(

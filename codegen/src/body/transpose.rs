@@ -26,22 +26,23 @@ impl Body<'_, '_> {
             .find(|square| square.iter().all(available))
     }
 
-    pub(super) fn load_turned(&self, square: &[Lanes]) -> Vec<Val> {
+    pub(super) fn load_transposed(&self, square: &[Lanes]) -> Vec<Val> {
         let (side, rows) = (square.len(), &square[0]);
         let gathered =
             |row: usize| self.joined(rows[row..].iter().step_by(side).map(|first| self.load(first, side)).collect());
-        self.turned((0..side).map(gathered).collect())
+        self.transposed((0..side).map(gathered).collect())
     }
 
-    pub(super) fn store_turned(&self, square: &[Lanes], columns: Vec<Val>) {
-        let (side, turned) = (square.len(), self.turned(columns));
+    pub(super) fn store_transposed(&self, square: &[Lanes], columns: Vec<Val>) {
+        let (side, transposed) = (square.len(), self.transposed(columns));
         for (row, first) in square[0].iter().enumerate() {
-            let (vector, start) = (turned[row % side], row / side * side);
+            let (vector, start) = (transposed[row % side], row / side * side);
             self.store(first, self.ir.shuffle(vector, vector, start..start + side));
         }
     }
 
-    fn joined(&self, mut parts: Vec<Val>) -> Val {
+    /// One vector from equal parts, whose number is a power of two.
+    pub(super) fn joined(&self, mut parts: Vec<Val>) -> Val {
         while parts.len() > 1 {
             parts =
                 parts.chunks(2).map(|pair| self.ir.shuffle(pair[0], pair[1], 0..2 * pair[0].ty().lanes())).collect();
@@ -50,11 +51,17 @@ impl Body<'_, '_> {
     }
 
     /// Transposes each square of `side` lanes across `side` vectors, by rounds of interleaving.
-    fn turned(&self, mut vectors: Vec<Val>) -> Vec<Val> {
+    ///
+    /// With a side of 4, a round turns `a0 a1 a2 a3` and `c0 c1 c2 c3` into `a0 c0 a1 c1` and `a2 c2 a3 c3`.
+    fn transposed(&self, mut vectors: Vec<Val>) -> Vec<Val> {
         let (side, lanes) = (vectors.len(), vectors[0].ty().lanes());
         for _ in 0..side.ilog2() {
             let interleaved = |index: usize| {
-                let pick = |lane: usize| lane / side * side + index % 2 * side / 2 + lane % side / 2 + lane % 2 * lanes;
+                let half = index % 2 * side / 2;
+                let pick = |lane: usize| {
+                    let (square, pair, is_from_second) = (lane / side * side, lane % side / 2, lane % 2);
+                    square + half + pair + is_from_second * lanes
+                };
                 self.ir.shuffle(vectors[index / 2], vectors[index / 2 + side / 2], (0..lanes).map(pick))
             };
             vectors = (0..side).map(interleaved).collect();

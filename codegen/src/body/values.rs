@@ -1,7 +1,7 @@
 //! A statement's expression, on scalars or on vectors. A value that is the same in all lanes stays a scalar.
 
 use tessel_llvm::emit::{IntPredicate, Opcode, RealPredicate, Ty, Val};
-use tessel_model::{Expr, FloatTest, IntTest, Node, Op, Operator};
+use tessel_model::{Expr, FloatTest, IntTest, Node, NodeId, Op, Operator};
 
 use super::Body;
 
@@ -12,9 +12,10 @@ impl Body<'_, '_> {
     /// `leaf` gives each read, and each index in 64 bits.
     pub(super) fn evaluate(&self, expr: &Expr, leaf: &mut dyn FnMut(&Op) -> Val) -> Val {
         let mut values: Vec<Val> = Vec::new();
-        for node in expr.nodes() {
+        let fenced = self.rounding.fenced(expr);
+        for (at, node) in expr.nodes().iter().enumerate() {
             let ty = self.ty(node.ty);
-            values.push(match &node.op {
+            let value = match &node.op {
                 Op::Read(_) => leaf(&node.op),
                 Op::Index(_) => {
                     let wide = leaf(&node.op);
@@ -26,7 +27,9 @@ impl Body<'_, '_> {
                 Op::Constant(bits) => ty.constant(*bits),
                 Op::Input(input) => self.inputs[input.0],
                 _ => self.operation(node, &node.operands.iter().map(|operand| values[operand.0]).collect::<Vec<_>>()),
-            });
+            };
+            let fence = |value: Val| self.ir.intrinsic("llvm.arithmetic.fence", &[value.ty()], &[value]);
+            values.push(if fenced.contains(&NodeId(at)) { fence(value) } else { value });
         }
         values[expr.root().0]
     }
@@ -36,6 +39,9 @@ impl Body<'_, '_> {
         let lanes = operands.iter().map(|operand| operand.ty().lanes()).max().unwrap_or(1);
         let ty = self.ty(node.ty).times(lanes);
         let mut operands: Vec<_> = operands.iter().map(|&operand| ir.splat(operand, lanes)).collect();
+        if let Some(most_lanes) = super::library_lanes(self.host.function, self.host.analyses, node) {
+            return self.call_beside_library(node, &operands, most_lanes);
+        }
         let value = match &node.op {
             Op::Apply(operator) => self.apply(*operator, &operands, ty),
             Op::Intrinsic(name) => {
@@ -72,12 +78,16 @@ impl Body<'_, '_> {
         if lanes == 1 {
             return self.rarely(needed, usual, || call(0));
         }
-        let bits = ir.cast(Opcode::LLVMBitCast, needed, ir.int(lanes as u32));
-        self.rarely(ir.compare(IntPredicate::LLVMIntNE, bits, bits.ty().zero()), usual, || {
+        self.rarely(self.any_lane(needed), usual, || {
             (0..lanes).fold(usual, |vector, lane| {
                 self.only_if(ir.lane(needed, lane), vector, false, || ir.with_lane(vector, lane, call(lane)))
             })
         })
+    }
+
+    pub(super) fn any_lane(&self, mask: Val) -> Val {
+        let bits = self.ir.cast(Opcode::LLVMBitCast, mask, self.ir.int(mask.ty().lanes() as u32));
+        self.ir.compare(IntPredicate::LLVMIntNE, bits, bits.ty().zero())
     }
 
     fn rarely(&self, test: Val, usual: Val, unusual: impl FnOnce() -> Val) -> Val {

@@ -114,6 +114,17 @@ pub fn mark_rare(branch: Val) {
     }
 }
 
+/// Keeps LLVM from taking a call for the library function of its name, and so from using a vector library for it.
+pub fn mark_no_builtin(call: Val) {
+    let name = "nobuiltin";
+    // SAFETY: the value is a live call, and the name comes with its length.
+    unsafe {
+        let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+        let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(call.ty().0), kind, 0);
+        LLVMAddCallSiteAttribute(call.0, llvm_sys::LLVMAttributeFunctionIndex, attribute);
+    }
+}
+
 /// Methods that call one function of LLVM's builder.
 macro_rules! instructions {
     ($($name:ident($($argument:ident: $ty:ty),*) = $call:ident($($raw:expr),*);)*) => {$(

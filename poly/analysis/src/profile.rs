@@ -1,33 +1,41 @@
 //! What the planner needs to know of one statement, as numbers.
 
-use tessel_model::arith::{Cond, Int, Var, main_counter};
-use tessel_model::{Access, ArrayId, Op, Scop, Statement, StatementId, Storage};
+use tessel_model::arith::{Int, Var};
+use tessel_model::{Access, ArrayId, Op, Scop, Statement, StatementId, Storage, isl};
 
+use crate::dataflow::same_cell;
 use crate::dependences::reduction_operator;
+use crate::sizes::Sizes;
 use crate::temporaries::is_per_point;
+use crate::trips::{Bounds, Variation};
 
-/// The trip count assumed for a run-time bound, by the rank of the largest array that the counter indexes.
-const TYPICAL_EXTENT: [f64; 5] = [50.0, 4000.0, 1500.0, 200.0, 48.0];
-
-/// The same for a grid of one dimension that a time loop sweeps.
-const TYPICAL_LINE: f64 = 2_000_000.0;
-
-/// The same for a window that slides along another loop, in arrays of one dimension and of more.
-const TYPICAL_WINDOW: [f64; 2] = [128.0, 9.0];
+/// The profile of each statement of a SCoP, at typical sizes until they are given others.
+pub struct Profiles {
+    all: Vec<Profile>,
+    pub sizes: Sizes,
+    /// The polyhedra of each statement's domain.
+    bounds: Vec<Vec<Bounds>>,
+}
 
 pub struct Profile {
     /// For each two counters, how many bounds tie them together.
     pub slants: Vec<Vec<usize>>,
-    /// The typical trip count of each loop.
+    /// The mean trip count of each loop.
     pub extents: Vec<f64>,
-    /// Whether it is a guess, since a bound is known only at run time.
+    /// Whether it stands for many trip counts, so that nothing is known of its remainders.
     pub is_guess: Vec<bool>,
+    /// Whether the compiler knows it.
+    pub is_constant: Vec<bool>,
     pub instances: f64,
     /// The write comes first. No two are the same access.
     pub references: Vec<Reference>,
     /// The size of the widest value, which decides the lanes of a vector.
     pub widest: usize,
     pub is_reduction: bool,
+    /// Its innermost loop overwrites a cell that every iteration reads, which fails LLVM's test for overlap.
+    pub overlaps_itself: bool,
+    /// It is the piece of a statement in which a clamped subscript is pinned, so it runs only along a border.
+    is_border: bool,
     operations: usize,
 }
 
@@ -58,50 +66,12 @@ pub enum Stride {
     Far,
 }
 
-/// The profile of each statement of a SCoP.
-pub struct Profiles(Vec<Profile>);
-
 impl Profiles {
     pub fn of(scop: &Scop) -> Self {
-        Self(Profile::all(scop))
-    }
-
-    /// The statement that does the most work, the first among equals.
-    pub fn hottest(&self, statements: &[StatementId]) -> StatementId {
-        let rank = |&id: &StatementId| (self[id].instances as u64).saturating_mul(self[id].weight());
-        statements.iter().copied().rev().max_by_key(rank).expect("a group has a statement")
-    }
-}
-
-impl std::ops::Index<StatementId> for Profiles {
-    type Output = Profile;
-
-    fn index(&self, id: StatementId) -> &Profile {
-        &self.0[id.0]
-    }
-}
-
-impl Profile {
-    fn all(scop: &Scop) -> Vec<Self> {
         let per_point: Vec<_> = scop.array_ids().map(|array| is_per_point(scop, array)).collect();
         let mut classes = Vec::new();
-        let mut ranks = vec![0; scop.loops.len()];
-        for statement in &scop.statements {
-            for access in statement.accesses().filter(|access| scop[access.array].storage != Storage::Temporary) {
-                let rank = access.subscripts.iter().filter(|value| value.as_constant().is_none()).count();
-                for (depth, id) in statement.loops.iter().enumerate() {
-                    if uses(access, depth) {
-                        ranks[id.0] = ranks[id.0].max(rank.min(TYPICAL_EXTENT.len() - 1));
-                    }
-                }
-            }
-        }
-        let mut all: Vec<_> = scop
-            .statements
-            .iter()
-            .map(|statement| Self::new(scop, statement, &ranks, &per_point, &mut classes))
-            .collect();
-        // Where a clamped subscript is pinned, the statement runs only along the border of the part where it moves.
+        let mut all: Vec<_> =
+            scop.statements.iter().map(|statement| Profile::new(scop, statement, &per_point, &mut classes)).collect();
         let freedom: Vec<usize> =
             all.iter().map(|profile| profile.references.iter().map(Reference::rank).sum()).collect();
         for (at, statement) in scop.statements.iter().enumerate().filter(|(_, statement)| statement.depth() > 1) {
@@ -109,22 +79,61 @@ impl Profile {
                 (other.origin, &other.loops, &other.write) == (statement.origin, &statement.loops, &statement.write)
                     && free > freedom[at]
             };
-            if scop.statements.iter().zip(&freedom).any(is_inner_piece) {
-                let extents = &mut all[at].extents;
-                extents[statement.depth() - 1] = 1.0;
-                all[at].instances = extents.iter().product();
-            }
+            all[at].is_border = scop.statements.iter().zip(&freedom).any(is_inner_piece);
         }
-        all
+        let polyhedra = |statement: &Statement| {
+            let pieces = statement.domain.clone().into_disjuncts().into_iter();
+            pieces.map(|piece| Bounds::of(piece, statement.depth())).collect()
+        };
+        let bounds: Vec<_> = scop.statements.iter().map(polyhedra).collect();
+        let mut profiles = Self { all, sizes: Sizes::of(scop, &bounds), bounds };
+        profiles.measure(&profiles.sizes.params(&profiles.sizes.typical()), false);
+        profiles
     }
 
-    fn new(
-        scop: &Scop,
-        statement: &Statement,
-        ranks: &[usize],
-        per_point: &[bool],
-        classes: &mut Vec<(ArrayId, Vec<Int>)>,
-    ) -> Self {
+    /// Counts the trips for exactly these parameters.
+    pub fn resize(&mut self, params: &[i64]) {
+        self.measure(params, true);
+    }
+
+    fn measure(&mut self, params: &[i64], is_exact: bool) {
+        let volume = |trips: &Vec<(f64, Variation)>| trips.iter().map(|trip| trip.0).product::<f64>();
+        for (profile, polyhedra) in self.all.iter_mut().zip(&self.bounds) {
+            let pieces = polyhedra.iter().map(|bounds| bounds.trips(params));
+            let largest = pieces.max_by(|a, b| volume(a).total_cmp(&volume(b)));
+            let mut trips = largest.unwrap_or_else(|| vec![(1.0, Variation::Constant); profile.slants.len()]);
+            if let Some(last) = trips.last_mut().filter(|_| profile.is_border) {
+                last.0 = 1.0;
+            }
+            let is_guess = |variation| match variation {
+                Variation::Constant => false,
+                Variation::WithParameters => !is_exact,
+                Variation::WithCounters => true,
+            };
+            profile.instances = volume(&trips);
+            profile.extents = trips.iter().map(|trip| trip.0).collect();
+            profile.is_guess = trips.iter().map(|trip| is_guess(trip.1)).collect();
+            profile.is_constant = trips.iter().map(|trip| trip.1 == Variation::Constant).collect();
+        }
+    }
+
+    /// The statement that does the most work, the first among equals.
+    pub fn hottest(&self, statements: &[StatementId]) -> StatementId {
+        let work = |id: StatementId| self[id].instances * self[id].operations as f64;
+        statements.iter().copied().rev().max_by(|&a, &b| work(a).total_cmp(&work(b))).expect("a group has a statement")
+    }
+}
+
+impl std::ops::Index<StatementId> for Profiles {
+    type Output = Profile;
+
+    fn index(&self, id: StatementId) -> &Profile {
+        &self.all[id.0]
+    }
+}
+
+impl Profile {
+    fn new(scop: &Scop, statement: &Statement, per_point: &[bool], classes: &mut Vec<(ArrayId, Vec<Int>)>) -> Self {
         let mut references: Vec<Reference> = Vec::new();
         for access in [&statement.write].into_iter().chain(statement.reads()) {
             if references.iter().any(|known| known.access == *access) {
@@ -153,21 +162,6 @@ impl Profile {
                 per_point: per_point[access.array.0],
             });
         }
-        let mut typical: Vec<_> = statement.loops.iter().map(|id| TYPICAL_EXTENT[ranks[id.0]]).collect();
-        if let [time, line] = statement.loops[..]
-            && (ranks[time.0], ranks[line.0]) == (0, 1)
-            && ranks.iter().all(|&rank| rank < 2)
-        {
-            typical[1] = TYPICAL_LINE;
-        }
-        for (depth, typical) in typical.iter_mut().enumerate().filter(|&(depth, _)| !references[0].moves_with(depth)) {
-            let slides = |row: &Vec<i64>| {
-                row[depth] != 0 && (0..row.len()).any(|other| row[other] != 0 && references[0].moves_with(other))
-            };
-            if let Some(source) = references.iter().find(|each| each.coefficients.iter().any(slides)) {
-                *typical = TYPICAL_WINDOW[usize::from(source.rank() > 1)];
-            }
-        }
         let bounds = statement.domain.clone().into_conjuncts();
         let ties = |a: usize, b: usize| {
             bounds
@@ -176,32 +170,23 @@ impl Profile {
                 .count()
         };
         let slants = (0..statement.depth()).map(|a| (0..statement.depth()).map(|b| ties(a, b)).collect()).collect();
-        let pieces = statement.domain.clone().into_disjuncts();
-        let largest = |a: &Vec<f64>, b: &Vec<f64>| a.iter().product::<f64>().total_cmp(&b.iter().product());
-        let assuming = |typical: Vec<f64>| {
-            pieces.iter().map(|piece| extents(piece.clone(), &typical)).max_by(largest).unwrap_or(typical)
-        };
-        let otherwise = assuming(typical.iter().map(|extent| extent + 2.0).collect());
-        let extents = assuming(typical);
         let nodes = || statement.expressions().flat_map(|expr| expr.nodes());
         Self {
             slants,
-            instances: extents.iter().product(),
-            is_guess: extents.iter().zip(otherwise).map(|(&extent, other)| extent != other).collect(),
-            extents,
+            instances: 0.0,
+            extents: Vec::new(),
+            is_guess: Vec::new(),
+            is_constant: Vec::new(),
             references,
             widest: nodes()
                 .filter(|node| !matches!(node.op, Op::Constant(_)))
                 .map(|node| node.ty.bytes())
                 .fold(statement.value.ty().bytes(), usize::max),
             is_reduction: reduction_operator(statement).is_some(),
+            overlaps_itself: overlaps_itself(statement),
+            is_border: false,
             operations: nodes().count(),
         }
-    }
-
-    /// A rough measure of the work in one instance.
-    pub fn weight(&self) -> u64 {
-        self.operations as u64
     }
 
     /// How many slanted bounds of an inner loop cross a typical block along another counter. A lone bound of a short
@@ -290,47 +275,16 @@ fn stride(scop: &Scop, access: &Access, depth: usize) -> Stride {
     }
 }
 
-/// The trip count of each loop of a polyhedron when the loops around it are half way.
-fn extents(piece: Cond, typical: &[f64]) -> Vec<f64> {
-    let constraints: Vec<_> = piece.into_conjuncts().iter().filter_map(Cond::inequalities).flatten().collect();
-    let mut middles: Vec<Option<i64>> = Vec::new();
-    let mut extents = Vec::new();
-    for (depth, &typical) in typical.iter().enumerate() {
-        let var = Var::Counter(depth);
-        let own = || constraints.iter().filter(|each| main_counter(each) == Some(depth));
-        let bounds = |sign: i64| {
-            own().filter(move |each| each.coefficient(var).signum() == sign).map(move |each| {
-                let factor = each.coefficient(var).abs();
-                (each.replace(var, &0.into()) * -sign, factor)
-            })
-        };
-        let known = |value: &Int| {
-            value
-                .substitute(&|var| if let Var::Counter(outer) = var { middles[outer].map(Int::from) } else { None })
-                .as_constant()
-        };
-        let (mut extent, mut constant) = (f64::INFINITY, f64::INFINITY);
-        for ((low, a), (high, b)) in bounds(1).flat_map(|low| bounds(-1).map(move |high| (low.clone(), high))) {
-            let slides = main_counter(&low).is_some() && main_counter(&high).is_some();
-            let width = high * a - low * b;
-            let slanted = main_counter(&width).is_some();
-            extent = extent.min(match known(&width) {
-                Some(width) if width < 1 << 24 => {
-                    constant = constant.min((width / (a * b) + 1).max(1) as f64);
-                    constant
-                }
-                _ if slanted => typical / 2.0,
-                _ if slides => typical.min(4.0 * TYPICAL_WINDOW[1]),
-                _ => (typical / a.max(b) as f64).max(1.0),
-            });
-        }
-        // A constant bound beats a guess, unless it is so large that it is probably a mere limit.
-        let extent = if constant <= 4.0 * extent { constant } else { extent };
-        let extent = if extent.is_finite() { extent } else { typical };
-        let start = bounds(1).map(|(low, factor)| known(&low).map(|low| low / factor)).max().flatten();
-        let is_known = bounds(-1).any(|(high, _)| known(&high).is_some_and(|high| high < 1 << 24));
-        middles.push(start.filter(|_| is_known).map(|start| start + extent as i64 / 2));
-        extents.push(extent);
-    }
-    extents
+fn overlaps_itself(statement: &Statement) -> bool {
+    let Some(inner) = statement.depth().checked_sub(1) else { return false };
+    let write = &statement.write;
+    let is_in_row = |read: &&Access| {
+        let mut pairs = read.subscripts.iter().zip(&write.subscripts);
+        read.array == write.array
+            && uses(write, inner)
+            && !uses(read, inner)
+            && pairs.all(|(read, written)| read == written || written.uses(Var::Counter(inner)))
+    };
+    let is_met = |read| isl::is_satisfiable(&(statement.domain.clone() & same_cell(read, write))).unwrap_or(false);
+    statement.reads().filter(is_in_row).any(is_met)
 }

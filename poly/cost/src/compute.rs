@@ -2,47 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tessel_analysis::profile::{Profile, Reference, Stride};
+use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::Var;
-use tessel_model::{Expr, Node, Op, Operator, StatementId, Type};
-use tessel_transform::schedule::{Kernel, kernel_counters};
+use tessel_model::{Expr, NodeId, Op, StatementId};
 
-use crate::Model;
+use crate::edges::Extent;
+use crate::operations::Work;
+use crate::traffic::LINE;
+use crate::{Model, Shape};
 
-/// Arithmetic operations, loads and instructions of any kind that start in a cycle.
-const ARITHMETIC_PORTS: f64 = 2.0;
-const LOAD_PORTS: f64 = 2.0;
-const ISSUE_WIDTH: f64 = 4.5;
-/// From a store to a load of the same cell.
-const FORWARDING_LATENCY: f64 = 6.0;
-/// For computing the bounds of a block and entering its core.
+/// The cycles for computing the bounds of a loop and entering it: a kernel's core, and LLVM's vector and scalar loops.
 const BLOCK_OVERHEAD: f64 = 25.0;
+const VECTOR_LOOP_OVERHEAD: f64 = 7.0;
+const SCALAR_LOOP_OVERHEAD: f64 = 2.0;
+/// The cycles for bringing a value into its register and back, directly and through a buffer.
+const RESIDENT_MOVES: f64 = 2.0;
+const STAGED_RESIDENT_MOVES: f64 = 6.0;
 /// Accumulators whose lanes lie in different rows are transposed on the way in and out, and miss the cache more.
-const TURNED_ACCUMULATORS: f64 = 1.2;
-/// About how many iterations of a short loop overlap with the next execution of that loop.
-const OVERLAPPED_ITERATIONS: f64 = 24.0;
+const TRANSPOSED_ACCUMULATORS: f64 = 1.2;
 /// A step with more instructions is not worth its compile time.
 const LONGEST_STEP: f64 = 700.0;
+/// The rows that the prefetchers follow and the first cache's ways hold at once. More slow each other down.
+const UNCROWDED_ROWS: f64 = 8.0;
 
-/// One step of an innermost loop, in the counters that its statements share.
-#[derive(Debug, Clone)]
-pub struct Shape {
-    /// How many values of each counter a step covers.
-    pub sizes: Vec<i64>,
-    /// The rolled loops, outermost first.
-    pub inner: Vec<usize>,
-    /// The counter along the lanes, and their number.
-    pub vector: Option<(usize, usize)>,
-    pub staged: bool,
-    /// LLVM compiles it from plain loops, and may split a reduction into partial results.
-    pub plain: bool,
-}
-
+/// What one step does.
 #[derive(Default)]
 struct Counts {
-    arithmetic: f64,
+    work: Work,
     loads: f64,
     stores: f64,
+    /// Further passes through the ports, for vectors that straddle cache lines.
+    split_loads: f64,
+    split_stores: f64,
     shuffles: f64,
     /// Values that stay in registers through the inner loops.
     resident: f64,
@@ -50,170 +41,122 @@ struct Counts {
     rows: f64,
 }
 
-impl Shape {
-    pub fn of(model: &Model, kernel: &Kernel) -> Self {
-        let counters = kernel_counters(kernel);
-        let mut sizes = vec![1; model.scop[kernel.body[0]].depth()];
-        counters.iter().zip(kernel.axes()).for_each(|(&counter, axis)| sizes[counter] = axis.size);
-        let vector = kernel.vector.map(|vector| (counters[vector.axis], vector.lanes));
-        Self {
-            sizes,
-            inner: counters[kernel.block.len()..].to_vec(),
-            vector,
-            staged: kernel.staging.is_some(),
-            plain: false,
-        }
-    }
-
-    /// What LLVM makes of an innermost loop over `counter`.
-    pub fn plain(model: &Model, body: &[StatementId], counter: usize) -> Self {
-        let mut sizes = vec![1; model.scop[body[0]].depth()];
-        let is_contiguous = |each: &Reference| {
-            each.per_point || matches!(each.strides[counter], Stride::Zero | Stride::Unit | Stride::Near(..=32))
-        };
-        let vectorizes = |&id: &StatementId| {
-            let (profile, statement) = (model.profile(id), &model.scop[id]);
-            let write = profile.write();
-            let mut readers = body.iter().flat_map(|&other| &model.profile(other).references);
-            let hinders = |other: &Reference| match other.class == write.class {
-                true => other.lag_behind(write, counter).is_some(),
-                false => {
-                    other.access.array == write.access.array && other.moves_with(counter) && !write.moves_with(counter)
-                }
-            };
-            profile.references.iter().all(is_contiguous)
-                && !statement.expressions().any(Expr::has_calls)
-                && (profile.is_reduction && !write.moves_with(counter) || !readers.any(hinders))
-        };
-        let lanes = model.preferred_lanes(body);
-        let vector = (lanes > 1 && body.iter().all(vectorizes)).then_some((counter, lanes));
-        sizes[counter] = vector.map_or(1, |_| 2 * lanes as i64);
-        Self { sizes, inner: vec![counter], vector, staged: false, plain: true }
-    }
-
-    /// Of two loops that a sliding window ties together, the one that ends up further in is as short as the window.
-    fn within_windows(&self, profile: &Profile, spans: &[f64]) -> Vec<f64> {
-        let place = |counter: usize| (self.inner.iter().position(|&inner| inner == counter), self.sizes[counter] > 1);
-        let span = |counter: usize| {
-            let partners = (0..spans.len()).filter(|&other| {
-                other != counter && profile.slants[counter][other] >= 2 && place(other) < place(counter)
-            });
-            partners.map(|other| profile.extents[other]).fold(spans[counter], f64::min)
-        };
-        (0..spans.len()).map(span).collect()
-    }
-
-    fn innermost(&self) -> usize {
-        self.inner[self.inner.len() - 1]
-    }
-
-    /// How many copies of a value a step needs, given the counters that it depends on.
-    fn copies(&self, depends: impl Fn(usize) -> bool) -> f64 {
-        let copies = |counter: usize| match self.vector {
-            Some((along, lanes)) if along == counter => self.sizes[counter] / lanes as i64,
-            _ => self.sizes[counter],
-        };
-        (0..self.sizes.len()).filter(|&counter| depends(counter)).map(copies).product::<i64>() as f64
-    }
-
-    fn is_rolled(&self, depends: impl Fn(usize) -> bool) -> bool {
-        self.inner.iter().any(|&counter| depends(counter))
-    }
-
-    fn block(&self) -> impl Iterator<Item = usize> {
-        (0..self.sizes.len()).filter(|counter| self.sizes[*counter] > 1 && !self.inner.contains(counter))
+impl Counts {
+    fn instructions(&self) -> f64 {
+        self.work.instructions() + self.loads + self.stores + self.shuffles
     }
 }
 
 impl Model<'_> {
-    /// The lanes of the widest vector that pays for these statements. Neighbours in a row cannot all be aligned, and
-    /// a core that prefers narrow vectors takes longer for a wide one across two cache lines than for its halves.
-    pub fn lanes(&self, body: &[StatementId]) -> usize {
-        match body.iter().any(|&id| self.profile(id).touches_neighbours()) {
-            true => self.preferred_lanes(body),
-            false => self.lanes_in(self.target.vector_bytes, body),
-        }
-    }
-
-    /// The lanes that LLVM would give them.
-    pub fn preferred_lanes(&self, body: &[StatementId]) -> usize {
-        self.lanes_in(self.target.vector_bytes.min(self.target.preferred_vector_bytes), body)
-    }
-
-    fn lanes_in(&self, bytes: usize, body: &[StatementId]) -> usize {
-        (bytes / body.iter().map(|&id| self.profile(id).widest).max().unwrap_or(8)).max(1)
-    }
-
     /// Cycles for one point, where the loops have these trip counts.
     pub fn point(&self, body: &[StatementId], shape: &Shape, spans: &[f64]) -> f64 {
-        let spans = &shape.within_windows(self.profile(body[0]), spans);
-        let mut counts = Counts::default();
-        self.count_accesses(body, shape, &mut counts);
-        for expr in body.iter().flat_map(|&id| self.scop[id].expressions()) {
-            self.count_operations(expr, shape, &mut counts);
-        }
-        for &id in body.iter().filter(|&&id| self.scop[id].predicate.is_some()) {
-            counts.stores += shape.copies(|_| true) * self.masking(id, shape);
-        }
-        // A longer expression has more values in flight.
-        let spare = (counts.arithmetic / shape.copies(|_| true) / 2.0).ceil().clamp(1.0, 5.0);
-        let spilled = (counts.resident + spare - self.target.vector_registers as f64).max(0.0);
-        let (loads, stores) = (counts.loads + 2.0 * spilled, counts.stores + spilled);
-        let instructions = counts.arithmetic + loads + stores + counts.shuffles + 2.0;
+        let profile = self.profile(body[0]);
+        let spans = &shape.within_windows(profile, spans);
+        let counts = self.count(body, shape);
+        let sharing = shape.packing * if self.is_narrow_dot(body, shape) { 3.0 } else { 1.0 };
+        let instructions = counts.instructions() / sharing;
         if instructions > LONGEST_STEP && !shape.plain && shape.copies(|_| true) > 1.0 {
             return f64::INFINITY;
         }
         let trips: f64 = shape.inner.iter().map(|&counter| spans[counter]).product();
-        let chain = self.chain(body, shape) * (trips / (trips + OVERLAPPED_ITERATIONS));
-        let throughput = [counts.arithmetic / ARITHMETIC_PORTS, loads / LOAD_PORTS, stores, counts.shuffles / 2.0];
-        let bound = throughput.into_iter().fold(instructions / ISSUE_WIDTH, f64::max);
-        // Beyond the prefetchers' streams and the cache's ways, more rows slow each other down.
-        let crowding = 1.0 + (counts.rows - 8.0).max(0.0) / 16.0;
-        let step = (bound * crowding).max(chain) + 0.02 * instructions + 0.1 * chain;
-        let points = shape.sizes.iter().product::<i64>() as f64;
-        let entry = if shape.plain {
-            if shape.vector.is_some() { BLOCK_OVERHEAD / 2.0 } else { 4.0 }
-        } else {
-            BLOCK_OVERHEAD + counts.resident * if shape.staged { 6.0 } else { 2.0 }
+        let steps = (trips / shape.sizes[shape.innermost()] as f64).max(1.0);
+        let overlapped =
+            if self.starts_afresh(body, shape) { self.target.core.window / (instructions + 1.0) } else { 0.0 };
+        let chain = self.chain(body, shape) * steps / (steps + overlapped);
+        let crowding = 1.0 + (counts.rows - UNCROWDED_ROWS).max(0.0) / (2.0 * UNCROWDED_ROWS);
+        let ports = self.throughput(body, &counts, shape) / sharing * crowding;
+        // Neither bound is reached exactly, and of two steps that tie the shorter is better.
+        let step = ports.max(chain) + 0.02 * instructions + if shape.plain { 0.0 } else { 0.1 * chain };
+        let entry = match (shape.plain, shape.vector) {
+            (true, None) => SCALAR_LOOP_OVERHEAD,
+            (true, Some(_)) => VECTOR_LOOP_OVERHEAD,
+            _ => BLOCK_OVERHEAD + counts.resident * if shape.staged { STAGED_RESIDENT_MOVES } else { RESIDENT_MOVES },
         };
-        let full = step / points + entry / (points / shape.sizes[shape.innermost()] as f64 * trips);
-        let is_turned = |&id: &StatementId| {
+        let points: f64 = shape.sizes.iter().map(|&size| size as f64).product();
+        let block = points / shape.sizes[shape.innermost()] as f64;
+        let inner_entries = (trips / spans[shape.innermost()] - 1.0) * SCALAR_LOOP_OVERHEAD;
+        let full = step / points + (entry + inner_entries) / (block * trips);
+        let is_transposed = |&id: &StatementId| {
             shape.vector.is_some_and(|(along, _)| self.profile(id).write().strides[along] == Stride::Far)
         };
-        let turning = if shape.staged && body.iter().any(is_turned) { TURNED_ACCUMULATORS } else { 1.0 };
-        self.with_edges(body, shape, spans, full * turning)
+        let transposing = if shape.staged && body.iter().any(is_transposed) { TRANSPOSED_ACCUMULATORS } else { 1.0 };
+        self.with_edges(body, &Extent { profile, shape, spans }, full * transposing)
     }
 
-    /// Adds the cost of partial blocks and remainders, which either waste lanes or run as scalar code.
-    fn with_edges(&self, body: &[StatementId], shape: &Shape, spans: &[f64], full: f64) -> f64 {
-        let (profile, first) = (self.profile(body[0]), shape.inner[0]);
-        let leftover = |counter: usize| {
-            let size = shape.sizes[counter] as f64;
-            let is_guess = profile.is_guess[counter] && spans[counter] == profile.extents[counter];
-            if spans[counter] < if is_guess { size / 2.0 } else { size } {
-                spans[counter]
-            } else if is_guess || spans[counter] > 8.0 * size {
-                (size - 1.0) / 2.0
-            } else {
-                spans[counter] % size
-            }
-        };
-        let unrolled = (0..shape.sizes.len()).filter(|&counter| shape.sizes[counter] > 1);
-        let wasted = |counter: usize| (shape.sizes[counter] as f64 - leftover(counter)) % shape.sizes[counter] as f64;
-        let (full, covered) = match shape.staged {
-            true => (full * unrolled.map(|counter| 1.0 + wasted(counter) / spans[counter]).product::<f64>(), 1.0),
-            false => (full, unrolled.map(|counter| 1.0 - leftover(counter) / spans[counter]).product()),
-        };
-        // Each slanted bound of the first inner loop leaves a triangle of the block outside the core.
-        let slant =
-            shape.block().map(|counter| profile.slanted_edges(first, counter) * shape.sizes[counter] as f64 / 2.0);
-        let covered =
-            covered * (1.0 - slant.sum::<f64>() / shape.within_windows(profile, &profile.extents)[first]).max(0.0);
-        if covered == 1.0 {
-            return full;
+    /// Cycles for one instance in full vectors, where all that it shares with its neighbours comes from registers.
+    pub(crate) fn least_point(&self, id: StatementId) -> f64 {
+        let (profile, lanes) = (self.profile(id), self.lanes(&[id]));
+        let mut counts = Counts::default();
+        for expr in self.scop[id].expressions() {
+            expr.nodes().iter().for_each(|node| counts.work.add(self.target.work(expr, node, lanes), 1.0));
         }
-        let scalar = Shape { sizes: vec![1; spans.len()], vector: None, staged: false, plain: true, ..shape.clone() };
-        full * covered + self.point(body, &scalar, spans) * (1.0 - covered) * if shape.plain { 1.0 } else { 1.2 }
+        let is_fresh = |each: &&Reference| !each.per_point && (0..profile.extents.len()).all(|at| each.moves_with(at));
+        let fresh: Vec<_> = profile.references.iter().filter(is_fresh).collect();
+        counts.loads =
+            fresh.iter().filter(|each| each.reads).map(|each| each.class).collect::<BTreeSet<_>>().len() as f64;
+        counts.stores = fresh.iter().filter(|each| each.writes).count() as f64;
+        let shape = Shape { vector: Some((0, lanes)), ..Shape::scalar(0, Vec::new()) };
+        self.throughput(&[id], &counts, &shape) / lanes as f64
+    }
+
+    fn count(&self, body: &[StatementId], shape: &Shape) -> Counts {
+        let mut counts = Counts::default();
+        self.count_accesses(body, shape, &mut counts);
+        for &id in body {
+            let statement = &self.scop[id];
+            if let Some(predicate) = &statement.predicate {
+                self.count_operations(predicate, shape, &mut counts);
+                counts.stores += shape.copies(|_| true) * self.masking(id, shape);
+            }
+            if !(self.branches_are_rare && statement.is_worth_skipping()) {
+                self.count_operations(&statement.value, shape, &mut counts);
+            }
+        }
+        // A longer expression has more values in flight.
+        let Work { multiplies, adds, others, .. } = counts.work;
+        let in_flight =
+            ((multiplies + 0.75 * adds + 0.5 * others) / shape.copies(|_| true) / 2.0).ceil().clamp(1.0, 5.0);
+        let spilled = (counts.resident + in_flight - self.target.vector_registers as f64).max(0.0);
+        counts.loads += 2.0 * spilled;
+        counts.stores += spilled;
+        counts
+    }
+
+    /// The cycles for a step on its busiest port.
+    fn throughput(&self, body: &[StatementId], counts: &Counts, shape: &Shape) -> f64 {
+        let (core, work) = (&self.target.core, &counts.work);
+        let widest = body.iter().map(|&id| self.profile(id).widest).max().unwrap_or(1);
+        let parts = shape.vector.map_or(1, |(_, lanes)| (lanes * widest).div_ceil(core.datapath_bytes)) as f64;
+        let floats = work.multiplies + work.adds;
+        let vector_ports = [
+            work.multiplies / core.multiply_ports,
+            work.adds / core.add_ports,
+            floats / core.float_ports,
+            (floats + work.others + counts.shuffles) / core.vector_ports,
+            counts.shuffles / core.shuffle_ports,
+            (counts.loads + counts.split_loads) / core.load_ports,
+            (counts.stores + counts.split_stores) / core.store_ports,
+        ];
+        // LLVM unrolls a short scalar loop, and with it the counting.
+        let counting = if shape.plain && shape.vector.is_none() { 0.5 } else { 2.0 };
+        let issue = (counts.instructions() + counting) / core.issue_width;
+        vector_ports.into_iter().map(|cycles| cycles * parts).fold(issue.max(work.divider), f64::max) + work.calls
+    }
+
+    /// Whether the next execution of the inner loops need not wait for this one: it has other cells to write.
+    fn starts_afresh(&self, body: &[StatementId], shape: &Shape) -> bool {
+        body.iter().all(|&id| {
+            let write = self.profile(id).write();
+            write.per_point || (0..shape.sizes.len()).any(|at| !shape.inner.contains(&at) && write.moves_with(at))
+        })
+    }
+
+    /// The further passes through its port that a load and a store of a vector take on average. Nothing says that the
+    /// program's rows are aligned; the panels are.
+    fn split_lines(&self, reference: &Reference, shape: &Shape) -> [f64; 2] {
+        let along_row = shape.vector.filter(|&(along, _)| !shape.staged && reference.strides[along] == Stride::Unit);
+        let straddling = along_row.map_or(0.0, |(_, lanes)| ((lanes - 1) * reference.bytes) as f64 / LINE);
+        self.target.core.split_line.map(|passes| passes * straddling.min(1.0))
     }
 
     /// What a predicate adds to one copy of a statement. Lanes in different rows each need a branch of their own.
@@ -252,43 +195,46 @@ impl Model<'_> {
             }
             let (reads, writes) = (cells(|each| each.reads), cells(|each| each.writes));
             let (moves, shuffles) = lane_cost(first, shape);
+            let [load_splits, store_splits] = self.split_lines(first, shape);
             counts.loads += reads * moves;
             counts.stores += writes * moves;
+            counts.split_loads += reads * load_splits;
+            counts.split_stores += writes * store_splits;
             counts.shuffles += (reads + writes) * shuffles;
             if shape.block().any(|counter| !first.moves_with(counter)) {
                 streamed.push((shape.vector.is_some_and(|(along, _)| first.moves_with(along)), reads));
             }
-            if !shape.staged {
+            if !shape.staged && !shape.plain {
                 let far = shape.block().filter(|&counter| first.strides[counter] == Stride::Far);
                 counts.rows += far.map(|counter| shape.sizes[counter] as f64).product::<f64>();
             }
         }
         // Shared vectors stay in registers while the scalars that they meet pass through, one at a time.
-        if shape.block().count() > 1 {
+        if shape.block().count() > 1 && !shape.plain {
             counts.resident +=
                 streamed.iter().map(|&(is_vector, reads)| if is_vector { reads } else { 1.0 }).sum::<f64>();
         }
     }
 
     fn count_operations(&self, expr: &Expr, shape: &Shape, counts: &mut Counts) {
-        let mut masks: Vec<u64> = Vec::new();
-        for node in expr.nodes() {
-            let mask_of = |uses: &dyn Fn(Var) -> bool| {
-                (0..shape.sizes.len()).filter(|&at| uses(Var::Counter(at))).fold(0, |mask, at| mask | 1 << at)
+        let counters_of = |uses: &dyn Fn(Var) -> bool| {
+            (0..shape.sizes.len()).filter(|&at| uses(Var::Counter(at))).fold(0_u64, |set, at| set | 1 << at)
+        };
+        let mut sets: Vec<u64> = Vec::new();
+        for (at, node) in expr.nodes().iter().enumerate() {
+            let counters = match &node.op {
+                Op::Read(access) => counters_of(&|var| access.subscripts.iter().any(|value| value.uses(var))),
+                Op::Index(value) => counters_of(&|var| value.uses(var)),
+                _ => node.operands.iter().fold(0, |set, operand| set | sets[operand.0]),
             };
-            let mask = match &node.op {
-                Op::Read(access) => mask_of(&|var| access.subscripts.iter().any(|value| value.uses(var))),
-                Op::Index(value) => mask_of(&|var| value.uses(var)),
-                _ => node.operands.iter().fold(0, |mask, operand| mask | masks[operand.0]),
-            };
-            masks.push(mask);
-            let depends = |counter: usize| mask >> counter & 1 == 1;
-            let packed = shape.staged && shape.block().any(|counter| !depends(counter));
-            if shape.is_rolled(depends) && !packed || masks.len() == expr.nodes().len() {
+            sets.push(counters);
+            let depends = |counter: usize| counters >> counter & 1 == 1;
+            let is_root = at == expr.root().0;
+            let is_packed = shape.staged && shape.block().any(|counter| !depends(counter));
+            if shape.is_rolled(depends) && !is_packed || is_root {
                 let lanes = shape.vector.filter(|vector| depends(vector.0)).map_or(1, |vector| vector.1);
-                counts.arithmetic += shape
-                    .copies(|counter| depends(counter) || !packed && masks.len() == expr.nodes().len())
-                    * self.timing(node, lanes).0;
+                let copies = shape.copies(|counter| depends(counter) || is_root && !is_packed);
+                counts.work.add(self.target.work(expr, node, lanes), copies);
             }
         }
     }
@@ -307,10 +253,14 @@ impl Model<'_> {
                     latency += self.latency(&self.scop[writer].value, None);
                 }
                 if write.moves_with(counter) && !shape.plain {
-                    latency += FORWARDING_LATENCY / shape.sizes[counter] as f64;
+                    latency += self.target.core.forwarding_latency / shape.sizes[counter] as f64;
                 }
-                let steps = if along_lanes { 1.0 } else { shape.sizes[counter] as f64 };
-                longest = longest.max(latency * steps / lag as f64);
+                // The copies of an unrolled loop that add to one cell follow each other too.
+                let unrolled = shape.block().filter(|&other| shape.plain && !write.moves_with(other));
+                let links = unrolled.fold(if along_lanes { 1 } else { shape.sizes[counter] }, |links, other| {
+                    links * shape.sizes[other]
+                });
+                longest = longest.max(latency * links as f64 / lag as f64);
             }
         }
         longest
@@ -320,42 +270,14 @@ impl Model<'_> {
     fn latency(&self, expr: &Expr, from: Option<&Reference>) -> f64 {
         let mut ready: Vec<f64> = Vec::new();
         for node in expr.nodes() {
+            let through =
+                |(position, operand): (usize, &NodeId)| ready[operand.0] + self.target.latency(node, position);
             ready.push(match &node.op {
                 Op::Read(access) if from.is_none_or(|from| from.access == *access) => 0.0,
-                _ => {
-                    node.operands.iter().map(|operand| ready[operand.0]).fold(f64::NEG_INFINITY, f64::max)
-                        + self.timing(node, 1).1
-                }
+                _ => node.operands.iter().enumerate().map(through).fold(f64::NEG_INFINITY, f64::max),
             });
         }
         ready[expr.root().0].max(0.0)
-    }
-
-    /// The slots of an arithmetic port that an operation takes, and its latency.
-    fn timing(&self, node: &Node, lanes: usize) -> (f64, f64) {
-        use Operator::{FAdd, FDiv, FMul, FRem, FSub, Mul, SDiv, SRem, UDiv, URem};
-        let each_lane = lanes as f64;
-        match &node.op {
-            Op::Read(_) | Op::Constant(_) | Op::Input(_) => (0.0, 0.0),
-            // Under -ffast-math LLVM mostly multiplies by a reciprocal.
-            Op::Apply(FDiv) if node.reassoc => (2.0, 13.0),
-            Op::Apply(FDiv) => (if node.ty == Type::F64 { 9.0 } else { 7.0 }, 13.0),
-            Op::Apply(SDiv | UDiv | SRem | URem) => (4.0 * each_lane, 12.0),
-            Op::Apply(FRem) | Op::Call(_) => (40.0 * each_lane, 40.0),
-            Op::Apply(FAdd | FSub) => (0.75, 3.0),
-            Op::Apply(Mul) if node.ty == Type::Int(64) && lanes > 1 => (5.0, 8.0),
-            Op::Apply(FMul | Mul) => (1.0, 3.0),
-            Op::Intrinsic(name) if name == "llvm.sqrt" => (17.0, 20.0),
-            Op::Intrinsic(name) if name.starts_with("llvm.fm") => {
-                if self.target.fused_multiply_add {
-                    (1.0, 4.0)
-                } else {
-                    (1.75, 4.0)
-                }
-            }
-            _ if node.ty.is_float() => (0.75, 2.0),
-            _ => (0.5, 1.0),
-        }
     }
 }
 

@@ -1,11 +1,17 @@
-//! The cost model: cycles at representative sizes, from arithmetic, dependent chains and cache traffic.
+//! The cost model: the cycles that a schedule takes on a target, from arithmetic, dependent chains and cache traffic.
+
+pub mod cores;
 
 mod compute;
+mod edges;
+mod operations;
+mod rare;
+mod shape;
 mod target;
 mod traffic;
 
-pub use compute::Shape;
-pub use target::Target;
+pub use shape::{Compiled, Shape};
+pub use target::{Quote, Target};
 
 use tessel_analysis::profile::{Profile, Profiles};
 use tessel_model::arith::main_counter;
@@ -13,13 +19,19 @@ use tessel_model::{Scop, StatementId};
 use tessel_transform::schedule::storage::{self, Contraction, Dimension};
 use tessel_transform::schedule::{Axis, Tree};
 
+use crate::shape::Code;
+
 /// What a byte of fresh scratch memory costs in page faults.
 const CYCLES_PER_SCRATCH_BYTE: f64 = 0.4;
 
 pub struct Model<'a> {
     pub scop: &'a Scop,
     pub target: &'a Target,
+    /// What LLVM makes of each origin of a statement. Where that is not known, it is guessed.
+    pub baseline: &'a [Option<Compiled>],
     pub profiles: Profiles,
+    /// Predicates almost never hold. Otherwise they always do.
+    pub branches_are_rare: bool,
 }
 
 /// Cycles for a whole subtree.
@@ -43,7 +55,7 @@ impl Cost {
 
 impl<'a> Model<'a> {
     pub fn new(scop: &'a Scop, target: &'a Target) -> Self {
-        Self { scop, target, profiles: Profiles::of(scop) }
+        Self { scop, target, baseline: &[], profiles: Profiles::of(scop), branches_are_rare: false }
     }
 
     pub fn profile(&self, id: StatementId) -> &Profile {
@@ -59,7 +71,7 @@ impl<'a> Model<'a> {
     pub fn cost(&self, path: &[&Axis], tree: &Tree) -> Cost {
         let whole = Tree::nest(path.iter().map(|&axis| axis.clone()), tree.clone());
         let storage = storage::contract(self.scop, &whole);
-        let mut cost = traffic::walk(self, &whole, &whole.statements(), &storage);
+        let mut cost = traffic::walk(self, &whole, &whole.statements(), &storage, Code::New);
         cost.scratch = CYCLES_PER_SCRATCH_BYTE * storage.iter().map(|each| self.bytes_of(each)).sum::<f64>();
         cost
     }
@@ -81,11 +93,18 @@ impl<'a> Model<'a> {
 
     /// The share of some of the statements in the cost of a whole schedule.
     pub fn cost_of(&self, tree: &Tree, statements: &[StatementId]) -> Cost {
-        traffic::walk(self, tree, statements, &storage::contract(self.scop, tree))
+        traffic::walk(self, tree, statements, &storage::contract(self.scop, tree), Code::New)
+    }
+
+    /// What no order of some statements can beat: their arithmetic in full vectors, and one pass over their data.
+    pub fn least(&self, statements: &[StatementId]) -> Cost {
+        let compute = statements.iter().map(|&id| self.least_point(id) * self.profile(id).instances).sum();
+        Cost { compute, ..traffic::compulsory(self, statements) }
     }
 
     /// The cost of some statements as LLVM alone compiles them, with their scalars in registers.
     pub fn original(&self, statements: &[StatementId]) -> Cost {
-        self.cost(&[], &Tree::Statements(statements.to_vec()))
+        let source = Tree::Statements(self.scop.statement_ids().collect());
+        traffic::walk(self, &source, statements, &storage::contract(self.scop, &source), Code::Original)
     }
 }

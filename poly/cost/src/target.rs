@@ -1,7 +1,11 @@
 //! What the planner knows of the target.
 
+use tessel_model::{Op, Type};
+
+use crate::cores::{self, Core};
+
 /// The target, as the cost model sees it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Target {
     pub vector_bytes: usize,
     /// The most that LLVM's own vectorizer uses of that width.
@@ -9,9 +13,24 @@ pub struct Target {
     pub vector_registers: usize,
     /// Whether a multiply-add is one instruction.
     pub fused_multiply_add: bool,
-    pub l1_bytes: usize,
-    pub l2_bytes: usize,
-    pub l3_bytes: usize,
+    /// The core that plans are made for.
+    pub core: Core,
+    /// The others on which the same code may run.
+    pub other_cores: Vec<Core>,
+    /// For the operations of the model at hand that LLVM has a price for.
+    pub quotes: Vec<Quote>,
+}
+
+/// What LLVM says of one operation on a full vector.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Quote {
+    pub op: Op,
+    pub ty: Type,
+    /// The type of its first operand.
+    pub operand: Type,
+    pub lanes: usize,
+    /// In simple instructions; for a function of a vector library, in calls.
+    pub cost: f64,
 }
 
 impl Default for Target {
@@ -22,9 +41,9 @@ impl Default for Target {
             preferred_vector_bytes: 32,
             vector_registers: 16,
             fused_multiply_add: true,
-            l1_bytes: 32 << 10,
-            l2_bytes: 512 << 10,
-            l3_bytes: 16 << 20,
+            core: cores::ZEN,
+            other_cores: Vec::new(),
+            quotes: Vec::new(),
         }
     }
 }

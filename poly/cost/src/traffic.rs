@@ -7,39 +7,51 @@ use std::collections::BTreeMap;
 
 use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::{Var, main_counter};
-use tessel_model::{ArrayId, StatementId};
+use tessel_model::{ArrayId, StatementId, Storage};
 use tessel_transform::schedule::storage::Contraction;
 use tessel_transform::schedule::{Axis, Kernel, Tree, kernel_counters};
 
+use crate::shape::Code;
 use crate::{Cost, Model, Shape};
 
-/// Bytes a cycle into the first, second and third cache, and pages a cycle into the translation buffer.
-const BANDWIDTH: [f64; 4] = [32.0, 16.0, 7.0, 1.0 / 16.0];
-/// What a jump to a distant address wastes at each cache, in bytes' worth of time.
-const JUMP: [f64; 3] = [32.0, 96.0, 192.0];
 const PAGE: f64 = 4096.0;
-/// The pages whose translations stay at hand.
-const TRANSLATIONS: f64 = 1200.0;
-const LINE: f64 = 64.0;
+pub(crate) const LINE: f64 = 64.0;
+/// A line that is written has to be written back too.
+const WRITE_BACK: f64 = 1.5;
+/// The share of the second and the third cache that a nest can fill before it evicts its own data.
+const USABLE: f64 = 0.8;
+/// The cycles for the bounds of the strips and loops around one execution of a leaf.
+const LEAF_OVERHEAD: f64 = 10.0;
 
-pub(super) fn walk(model: &Model, tree: &Tree, statements: &[StatementId], storage: &[Contraction]) -> Cost {
+pub(super) fn walk(
+    model: &Model,
+    tree: &Tree,
+    statements: &[StatementId],
+    storage: &[Contraction],
+    code: Code,
+) -> Cost {
     let buffers = storage.iter().map(|each| (each.array, model.bytes_of(each))).collect();
+    let (mut walker, parts) = (Walker::new(model, code, buffers), whole_parts(model, statements));
+    walker.find_shapes(tree, &parts);
+    walker.cost(&walker.under(&[], tree, &parts))
+}
+
+/// The traffic of bringing each cell of the program's own arrays in once, in the order of memory.
+pub(super) fn compulsory(model: &Model, statements: &[StatementId]) -> Cost {
+    let temporaries = model.scop.array_ids().filter(|&array| model.scop[array].storage == Storage::Temporary);
+    let walker = Walker::new(model, Code::New, temporaries.map(|array| (array, 0.0)).collect());
+    walker.cost(&walker.once(&whole_parts(model, statements)))
+}
+
+fn whole_parts(model: &Model, statements: &[StatementId]) -> Vec<Part> {
     let part =
         |&id: &StatementId| Part { id, spans: model.profile(id).extents.clone(), points: model.profile(id).instances };
-    let parts: Vec<_> = statements.iter().map(part).collect();
-    let target = model.target;
-    let capacity = [target.l1_bytes as f64, target.l2_bytes as f64 * 0.8, target.l3_bytes as f64 * 0.8, TRANSLATIONS];
-    let mut walker = Walker { model, buffers, capacity, shapes: BTreeMap::new(), compute: 0.0 };
-    walker.find_shapes(tree, &parts);
-    let whole = walker.under(&[], tree, &parts);
-    let [first, second, third, walks] = std::array::from_fn(|level| {
-        if whole.footprint[level] <= capacity[level] { 0.0 } else { whole.bytes[level] / BANDWIDTH[level] }
-    });
-    Cost { compute: walker.compute, traffic: [first, second + walks, third], scratch: 0.0 }
+    statements.iter().map(part).collect()
 }
 
 struct Walker<'a> {
     model: &'a Model<'a>,
+    code: Code,
     /// The bytes to which the schedule contracts each temporary.
     buffers: BTreeMap<ArrayId, f64>,
     capacity: [f64; 4],
@@ -51,8 +63,8 @@ struct Walker<'a> {
 struct Usage {
     /// Of one execution.
     footprint: [f64; 4],
-    /// Over all executions, weighted by how badly they stream.
-    bytes: [f64; 4],
+    /// For bringing it in, over all executions.
+    cycles: [f64; 4],
 }
 
 /// The part of a statement's domain that one execution of a node covers.
@@ -96,7 +108,22 @@ impl Part {
     }
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
+    fn new(model: &'a Model, code: Code, buffers: BTreeMap<ArrayId, f64>) -> Self {
+        let [first, second, third] = model.target.core.cache_bytes.map(|bytes| bytes as f64);
+        let capacity = [first, second * USABLE, third * USABLE, model.target.core.translations];
+        Self { model, code, buffers, capacity, shapes: BTreeMap::new(), compute: 0.0 }
+    }
+
+    /// What fits a cache as a whole is taken to be there already.
+    fn cost(&self, whole: &Usage) -> Cost {
+        let [first, second, third, walks] =
+            std::array::from_fn(
+                |level| if whole.footprint[level] <= self.capacity[level] { 0.0 } else { whole.cycles[level] },
+            );
+        Cost { compute: self.compute, traffic: [first, second + walks, third], scratch: 0.0 }
+    }
+
     fn find_shapes(&mut self, tree: &Tree, whole: &[Part]) {
         for &Part { id, .. } in whole {
             if self.shapes.contains_key(&id) {
@@ -113,7 +140,7 @@ impl Walker<'_> {
                     let model = self.model.profile(kernel.body[0]);
                     let point = self.model.point(&kernel.body, &Shape::of(self.model, kernel), &model.extents);
                     self.compute += point * self.model.profile(id).instances;
-                    let staged = Shape { staged: true, ..Shape::plain(self.model, &[id], 0) };
+                    let staged = Shape { staged: true, ..Shape::scalar(self.model.scop[id].depth(), vec![0]) };
                     self.shapes.insert(id, staged);
                 }
                 _ => self.plain(leaf, &path, &own),
@@ -126,11 +153,9 @@ impl Walker<'_> {
         let (id, scop) = (own[0].id, self.model.scop);
         let fixed: Vec<_> =
             path.iter().filter(|axis| axis.size == 1).filter_map(|axis| main_counter(axis.row.get(&id)?)).collect();
-        let Some(counter) =
-            (0..scop[id].depth()).rev().find(|counter| !fixed.contains(counter)).or(fixed.last().copied())
-        else {
-            return;
-        };
+        let free = (0..scop[id].depth()).filter(|counter| !fixed.contains(counter));
+        let counters: Vec<_> = fixed.iter().copied().chain(free).collect();
+        let Some(&counter) = counters.last() else { return };
         let around: Vec<_> = path
             .iter()
             .copied()
@@ -141,8 +166,15 @@ impl Walker<'_> {
             |other| (0.25..4.0).contains(&(self.model.profile(other).instances / self.model.profile(id).instances));
         let body: Vec<_> =
             peers.into_iter().filter(|&other| scop[other].loops == scop[id].loops && is_as_busy(other)).collect();
-        let shape = Shape::plain(self.model, &body, counter);
-        self.charge(&body, shape, &inside(&around, own)[0].spans, id);
+        let spans = &inside(&around, own)[0].spans;
+        let cycles = |shape: &Shape| self.model.point(&body, shape, spans);
+        let mut shapes = Shape::plain(self.model, &body, &counters, self.code);
+        if let [scalar, vector] = &shapes[..]
+            && cycles(scalar) < cycles(vector)
+        {
+            shapes.pop();
+        }
+        self.charge(&body, shapes.pop().expect("a loop has a shape"), spans, id);
     }
 
     fn charge(&mut self, body: &[StatementId], shape: Shape, spans: &[f64], id: StatementId) {
@@ -150,7 +182,10 @@ impl Walker<'_> {
             .iter()
             .map(|&other| self.model.profile(other).instances)
             .fold(self.model.profile(id).instances, f64::max);
-        self.compute += self.model.point(body, &shape, spans) * instances;
+        let in_strips =
+            spans.iter().zip(&self.model.profile(id).extents).any(|(span, whole)| 1.0 < *span && span < whole);
+        let entering = if in_strips { LEAF_OVERHEAD / spans.iter().product::<f64>() } else { 0.0 };
+        self.compute += (self.model.point(body, &shape, spans) + entering) * instances;
         self.shapes.extend(body.iter().map(|&member| (member, shape.clone())));
     }
 
@@ -199,22 +234,22 @@ impl Walker<'_> {
 
     fn repeat(&self, spans: &[Part], body: Usage) -> Usage {
         let own = self.once(spans);
-        let bytes = std::array::from_fn(|level| {
+        let cycles = std::array::from_fn(|level| {
             if body.footprint[level] <= self.capacity[level] {
-                own.bytes[level]
+                own.cycles[level]
             } else {
-                body.bytes[level].max(own.bytes[level])
+                body.cycles[level].max(own.cycles[level])
             }
         });
-        Usage { bytes, ..own }
+        Usage { cycles, ..own }
     }
 
     fn sequence(&self, spans: &[Part], parts: impl Iterator<Item = Usage>) -> Usage {
         let (own, parts): (_, Vec<_>) = (self.once(spans), parts.collect());
-        let apart = |level: usize| parts.iter().map(|part| part.bytes[level]).sum();
+        let apart = |level: usize| parts.iter().map(|part| part.cycles[level]).sum();
         Usage {
-            bytes: std::array::from_fn(|level| {
-                if own.footprint[level] <= self.capacity[level] { own.bytes[level] } else { apart(level) }
+            cycles: std::array::from_fn(|level| {
+                if own.footprint[level] <= self.capacity[level] { own.cycles[level] } else { apart(level) }
             }),
             ..own
         }
@@ -222,18 +257,21 @@ impl Walker<'_> {
 
     /// A node that brings each of its cells in once. Statements that touch one array are taken to share its cells.
     fn once(&self, spans: &[Part]) -> Usage {
-        let mut arrays = BTreeMap::new();
+        let (core, mut arrays) = (&self.model.target.core, BTreeMap::new());
         for Part { id, spans, points } in spans {
             let profile = self.model.profile(*id);
             let executions = profile.instances / points;
             let mut classes = BTreeMap::new();
             for reference in profile.references.iter().filter(|each| !each.per_point) {
                 let (footprint, run, pages) = extent(reference, &profile.references, spans, self.shapes.get(id));
-                let volume = footprint * executions * if reference.writes { 1.5 } else { 1.0 };
-                let [first, second, third] = JUMP.map(|jump| volume * (1.0 + jump / run));
+                let volume = footprint * executions;
+                let (passes, misses) =
+                    if reference.writes { (WRITE_BACK, core.missed_store) } else { (1.0, core.missed_load) };
+                let [first, second, third] =
+                    std::array::from_fn(|level| volume * (passes / core.bandwidth[level] + misses[level] / run));
                 let mut usage = Usage {
                     footprint: [footprint, footprint, footprint, pages],
-                    bytes: [first, second, third, pages * executions],
+                    cycles: [first, second, third, pages * executions * core.page_walk],
                 };
                 if let Some(&size) = self.buffers.get(&reference.access.array) {
                     usage.reuse_buffer([size, size, size, size / PAGE], self.capacity);
@@ -259,14 +297,14 @@ impl Usage {
         for level in 0..size.len() {
             self.footprint[level] = self.footprint[level].min(size[level]);
             if 2.0 * size[level] <= capacity[level] {
-                self.bytes[level] = 0.0;
+                self.cycles[level] = 0.0;
             }
         }
     }
 
     fn merge(&mut self, other: &Usage, with: fn(f64, f64) -> f64) {
         self.footprint = std::array::from_fn(|level| with(self.footprint[level], other.footprint[level]));
-        self.bytes = std::array::from_fn(|level| with(self.bytes[level], other.bytes[level]));
+        self.cycles = std::array::from_fn(|level| with(self.cycles[level], other.cycles[level]));
     }
 }
 

@@ -14,6 +14,8 @@ pub enum Error {
     Limit { what: &'static str, limit: usize },
     #[error("no new order is expected to be faster: {0}")]
     NoGain(String),
+    #[error("new loops could not keep its bits, since {0}")]
+    OtherBits(&'static str),
     #[error("the new order did not pass the check: {0}")]
     Illegal(String),
     /// The user's schedule cannot be followed.

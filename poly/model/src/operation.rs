@@ -1,6 +1,6 @@
 //! The one table of operations: what each can do beside giving its value, and which laws it obeys.
 
-use crate::{Expr, Node, Op, Operator};
+use crate::{Expr, Node, Op, Operator, Statement};
 
 /// The kinds of work that a node can stand for. Nodes of one kind have the same effects, and about the same price.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -135,5 +135,12 @@ impl Expr {
 
     fn may_fault(&self, node: &Node) -> bool {
         node.operation() == Operation::IntDivide && !self.divides_by_constant(node)
+    }
+}
+
+impl Statement {
+    /// Whether vector code should branch around its value where no lane's predicate holds.
+    pub fn is_worth_skipping(&self) -> bool {
+        self.predicate.is_some() && !self.value.is_speculatable()
     }
 }

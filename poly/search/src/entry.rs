@@ -1,152 +1,181 @@
-//! The run-time sizes at which a schedule is expected to repay its overhead.
+//! The sizes at which the new code is entered, fitted to the cost model's answers at some points.
+//!
+//! The test is a least value for each size, and a least product of the sizes of the hottest statement. A size may
+//! go lower where all the others are long: `m >= 8 and n >= 12 and m * n >= 900, or m >= 2 and n >= 200`.
 
-use tessel_analysis::profile::Stride;
-use tessel_cost::Model;
-use tessel_loops::Boxed;
-use tessel_loops::range::{self, linear_part, product};
-use tessel_model::arith::{Cond, Int, Var};
-use tessel_model::{Result, StatementId};
-use tessel_transform::schedule::{Kernel, Loop, Tree, kernel_counters};
+use std::collections::BTreeMap;
 
-/// The cycles that the guard, the call and the edges of the tiles must be won back from.
-const OVERHEAD: f64 = 1500.0;
-/// The same where scratch memory is allocated and panels are packed.
-const STAGED_OVERHEAD: f64 = 2000.0;
-/// What a staged kernel saves on a point at small sizes, where LLVM's loops fill no vectors but overlap their chains.
-const SHORT_LOOP_SAVING: std::ops::Range<f64> = 0.25..1.0;
-/// Below this gain in arithmetic, a schedule wins only by saving traffic.
-const COMPUTE_GAIN: f64 = 1.5;
-/// The fewest iterations of a kernel's rolled loops.
-const SHORTEST_RUN: i64 = 8;
-/// For each point in the band that a slanted bound leaves outside the cores, and for packing one cell.
-const SLANT_CYCLES: f64 = 5.0;
-const PACKING_CYCLES: f64 = 3.0;
-/// The least side of a domain with a diagonal across each loop, for narrow and for wide blocks.
-const SIMPLEX_SIDE: std::ops::Range<f64> = 64.0..112.0;
-/// The cycles that a loop must take to repay waking the threads.
-const THREAD_OVERHEAD: f64 = 40_000.0;
+use tessel_analysis::sizes::Sizes;
+use tessel_loops::range::product;
+use tessel_model::Statement;
+use tessel_model::arith::{Cond, Int};
 
-/// A test of the extents of the statement that gains most.
-pub(super) fn threshold(model: &Model, tree: &Tree, boxes: &[Boxed]) -> Result<Cond> {
-    let scop = model.scop;
-    let all = tree.statements();
-    let source = Tree::Statements(all.clone());
-    let saving = |&id: &StatementId| model.cost_of(&source, &[id]).cycles() - model.cost_of(tree, &[id]).cycles();
-    let busiest = model.profile(model.hottest(&all)).instances;
-    let contenders = all.iter().copied().filter(|&id| model.profile(id).instances * 16.0 >= busiest);
-    let hot = contenders.map(|id| (saving(&id), id)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(all[0], |best| best.1);
-    let leaf = tree.path(hot).1;
-    let hot = if let Tree::Kernel(kernel) = leaf { kernel.body[0] } else { hot };
-    let extents = range::extents(scop[hot].depth(), &scop[hot].domain, &linear_part(scop.context.clone()))?;
-    let profile = model.profile(hot);
+use crate::gain::Gain;
 
-    let (before, after) = (model.cost_of(&source, &all).compute, model.cost_of(tree, &all).compute);
-    let [old, new] = [before, after].map(|cycles| cycles / profile.instances);
-    let (shape, overhead, saving) = match leaf {
-        Tree::Kernel(kernel) => {
-            let is_boxed = boxes.iter().any(|boxed| boxed.members.contains(&hot));
-            let has_core = has_core(model, kernel, &extents)?;
-            if kernel.staging.is_some() {
-                let is_unrolled = profile.is_guess.last() == Some(&false);
-                let old = if is_unrolled { old } else { old.max(new + SHORT_LOOP_SAVING.start) };
-                let shape = fills(model, kernel, &extents, [old, new], is_boxed) & has_core;
-                (shape, staging_overhead(model, kernel), (old - new).min(SHORT_LOOP_SAVING.end.max(4.0 * new)))
-            } else {
-                (fills(model, kernel, &extents, [old, new], is_boxed) & has_core, OVERHEAD, old - new)
+/// The values that are tried, up to where remainders stop mattering. Most lie just beside a multiple of a block.
+const SHORT_RUNGS: [i64; 22] = [1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 15, 16, 17, 23, 25, 31, 33, 47, 49, 63, 65, 95];
+/// How many rungs above a threshold have to gain too.
+const CONFIRMATIONS: usize = 3;
+/// A size is also tried at this many times its typical value, where the original's loops may catch up.
+const FAR: i64 = 16;
+/// Up to this many sizes, each set of them is tried short. Beyond, only sets of one, two and all but one.
+const FEW_SIZES: usize = 4;
+/// A test of its own must lower a size's threshold by this factor.
+const WORTH_A_TERM: i64 = 2;
+
+/// `FALSE` if the plan does not gain at typical sizes.
+pub(crate) fn fit(gain: &mut Gain, sizes: &Sizes, hottest: &Statement) -> Cond {
+    let _span = tracing::debug_span!("entry").entered();
+    let typical = sizes.typical();
+    let all = 0..typical.len();
+    let is_hot = |&at: &usize| sizes.list[at].value.mentions(&|var| hottest.domain.mentions(&|own| own == var));
+    let hot = all.clone().filter(is_hot).collect();
+    let mut fit = Fit { gain, sizes, least: vec![1; typical.len()], typical, hot, volume: 1, known: BTreeMap::new() };
+    if !fit.gains(&fit.typical.clone()) {
+        return Cond::FALSE;
+    }
+    let alone: Vec<_> =
+        all.clone().map(|at| fit.lowest(&|fit, value| vec![fit.with(&fit.typical, &[at], value)])).collect();
+    fit.least.clone_from(&alone);
+    let everything: Vec<_> = all.clone().collect();
+    let side = fit.lowest(&|fit, value| vec![fit.with(&fit.typical, &everything, value)]);
+    fit.volume = fit.volume_of(&fit.with(&fit.typical, &everything, side));
+    for short in subsets(everything.len()) {
+        fit.raise(&short);
+    }
+    let lowered: Vec<_> = all.clone().filter_map(|at| fit.lowered(at, alone[at])).collect();
+    let limits: Vec<_> = all.filter_map(|at| fit.upper_limit(at)).collect();
+    fit.spell(&lowered) & Cond::all(limits)
+}
+
+/// The sets of sizes that are tried short while the others are not, the smallest first.
+fn subsets(count: usize) -> Vec<Vec<usize>> {
+    let mut all: Vec<Vec<usize>> = Vec::new();
+    if count <= FEW_SIZES {
+        all.extend((1..(1 << count) - 1).map(|set: u32| (0..count).filter(|at| set >> at & 1 == 1).collect()));
+    } else {
+        all.extend((0..count).flat_map(|a| (a..count).map(move |b| if a == b { vec![a] } else { vec![a, b] })));
+        all.extend((0..count).map(|long| (0..count).filter(|&at| at != long).collect()));
+    }
+    all.sort_by_key(Vec::len);
+    all
+}
+
+/// The rungs up to `top`, which is the last.
+fn ladder(top: i64) -> Vec<i64> {
+    let long = std::iter::successors(Some(127), |&rung: &i64| rung.checked_mul(3).map(|rung| (rung / 2) | 7));
+    SHORT_RUNGS.into_iter().chain(long).take_while(|&rung| rung < top).chain([top]).collect()
+}
+
+struct Fit<'a, 'b> {
+    gain: &'a mut Gain<'b>,
+    sizes: &'a Sizes,
+    typical: Vec<i64>,
+    least: Vec<i64>,
+    /// The sizes whose product is at least `volume`.
+    hot: Vec<usize>,
+    volume: i64,
+    known: BTreeMap<Vec<i64>, bool>,
+}
+
+impl Fit<'_, '_> {
+    fn gains(&mut self, point: &[i64]) -> bool {
+        *self.known.entry(point.to_vec()).or_insert_with(|| self.gain.is_enough(&self.sizes.params(point)))
+    }
+
+    /// `point`, with some sizes as near to `value` as their thresholds and their typical values allow.
+    fn with(&self, point: &[i64], changed: &[usize], value: i64) -> Vec<i64> {
+        let mut point = point.to_vec();
+        changed.iter().for_each(|&at| point[at] = value.min(self.typical[at]).max(self.least[at]));
+        point
+    }
+
+    fn volume_of(&self, point: &[i64]) -> i64 {
+        self.hot.iter().fold(1, |volume, &at| volume.saturating_mul(point[at]))
+    }
+
+    /// The lowest rung from which all the points that it stands for gain. At the top they are typical, and do.
+    fn lowest(&mut self, points: &dyn Fn(&Self, i64) -> Vec<Vec<i64>>) -> i64 {
+        let rungs = ladder(self.typical.iter().copied().max().unwrap_or(1));
+        let mut gains = |at: usize| points(self, rungs[at]).iter().all(|point| self.gains(point));
+        let (mut low, top) = (0, rungs.len() - 1);
+        loop {
+            let mut high = if gains(low) { low } else { top };
+            while low < high {
+                let middle = low.midpoint(high);
+                if gains(middle) { high = middle } else { low = middle + 1 }
+            }
+            match (low + 1..top).take(CONFIRMATIONS).find(|&above| !gains(above)) {
+                Some(above) => low = above + 1,
+                None => return rungs[low],
             }
         }
-        _ => (Cond::TRUE, OVERHEAD, old - new),
-    };
-    if before >= COMPUTE_GAIN * after {
-        // Short loops overlap in the processor, so only part of the saving at large sizes is there at small ones.
-        let points = overhead / (0.5 * saving);
-        return Ok(tightest(shape) & product(&extents).at_least((points as i64).max(256)));
     }
-    let in_memory = profile.references.iter().filter(|each| !each.per_point);
-    let moving = |each: &tessel_analysis::profile::Reference| {
-        (0..extents.len()).filter(|&counter| each.moves_with(counter)).collect::<Vec<_>>()
-    };
-    let (counters, bytes) =
-        in_memory.map(|each| (moving(each), each.bytes)).max_by_key(|each| each.0.len()).unwrap_or((Vec::new(), 1));
-    Ok(tightest(shape)
-        & product(counters.iter().map(|&counter| &extents[counter])).at_least((model.target.l2_bytes / bytes) as i64))
-}
 
-/// Of the bounds on one size, only the tightest, so that a tiny call fails the guard's first comparison.
-fn tightest(bounds: Cond) -> Cond {
-    let bounds = bounds.into_conjuncts();
-    let is_looser = |bound: &Cond, other: &Cond| match (bound, other) {
-        (Cond::NonNegative(bound), Cond::NonNegative(other)) => (bound.clone() - other).as_constant() > Some(0),
-        _ => false,
-    };
-    Cond::all(bounds.iter().filter(|bound| !bounds.iter().any(|other| is_looser(bound, other))).cloned())
-}
+    /// Raises the thresholds of some sizes until they gain, both where the others are typical and where the others
+    /// just make up the volume.
+    fn raise(&mut self, short: &[usize]) {
+        let others: Vec<_> = (0..self.typical.len()).filter(|at| !short.contains(at)).collect();
+        let corners = |fit: &Self, value: i64| {
+            let far = fit.with(&fit.typical, short, value);
+            let rungs = ladder(others.iter().map(|&at| fit.typical[at]).max().unwrap_or(1));
+            let mut nearer = rungs.into_iter().map(|rung| fit.with(&far, &others, rung));
+            let near = nearer.find(|point| fit.volume_of(point) >= fit.volume);
+            near.into_iter().chain([far.clone()]).collect()
+        };
+        let value = self.lowest(&corners);
+        self.least = self.with(&self.least, short, value);
+    }
 
-/// Partial blocks are copied cell by cell, which weighs more for wide blocks, triangles and transposed operands.
-fn staging_overhead(model: &Model, kernel: &Kernel) -> f64 {
-    let (profile, counters) = (model.profile(kernel.body[0]), kernel_counters(kernel));
-    let is_triangle = profile.slants[counters[0]][counters[1]] > 0;
-    let is_turned = profile.references.iter().any(|each| each.strides[counters[1]] == Stride::Far);
-    let shape = if is_triangle {
-        3.0
-    } else if is_turned {
-        1.5
-    } else {
-        1.0
-    };
-    STAGED_OVERHEAD * shape * (kernel.block[1].size as f64 / 32.0).max(1.0)
-}
-
-/// Whether the loops are long enough to fill a kernel, given the cycles for a point before and after.
-fn fills(model: &Model, kernel: &Kernel, extents: &[Int], [before, after]: [f64; 2], is_boxed: bool) -> Cond {
-    let counters = kernel_counters(kernel);
-    let (block, inner) = counters.split_at(kernel.block.len());
-    let profile = model.profile(kernel.body[0]);
-    // In an inner box only the first of the inner loops can keep a slanted bound.
-    let unboxed = if is_boxed { &inner[..1] } else { inner };
-    let is_slanted =
-        unboxed.iter().any(|&counter| block.iter().any(|&other| profile.slanted_edges(counter, other) >= 0.5));
-    let is_tied = |(own, ties): (usize, &Vec<usize>)| ties.iter().enumerate().any(|(other, &n)| other != own && n > 0);
-    let is_simplex = profile.slants.len() == 3 && profile.slants.iter().enumerate().all(is_tied);
-    let least = |size: f64| match () {
-        // Most blocks of a small factorization touch a diagonal.
-        () if is_simplex => (6.0 * size).clamp(SIMPLEX_SIDE.start, SIMPLEX_SIDE.end),
-        // A band along the slant runs as scalar code.
-        () if is_slanted => size * (SLANT_CYCLES / (before - after).max(0.3)).max(1.0),
-        // A partial block wastes its lanes, and its panels serve fewer points.
-        () if kernel.staging.is_some() => size.min((after * size + PACKING_CYCLES) * 2.0 / before).max(2.0),
-        () => size,
-    };
-    let sides = block
-        .iter()
-        .zip(&kernel.block)
-        .map(|(&counter, axis)| extents[counter].clone().at_least(least(axis.size as f64).ceil() as i64));
-    Cond::all(sides)
-        & product(inner.iter().map(|&counter| &extents[counter])).at_least(SHORTEST_RUN.max(4 * kernel.inner[0].size))
-}
-
-/// Whether a skewed inner loop, or one that a sliding window keeps short, leaves most of a block to its core.
-fn has_core(model: &Model, kernel: &Kernel, extents: &[Int]) -> Result<Cond> {
-    let (id, counters) = (kernel.body[0], kernel_counters(kernel));
-    let (inner, statement, mut all) = (counters[kernel.block.len()], &model.scop[id], Cond::TRUE);
-    let size =
-        |counter| counters.iter().zip(kernel.axes()).find(|(own, _)| **own == counter).map_or(1, |(_, axis)| axis.size);
-    for other in (0..extents.len()).filter(|&other| other != inner) {
-        let skew = kernel.inner[0].row[&id].coefficient(Var::Counter(other)).abs();
-        all = all & extents[inner].clone().at_least(2 * skew * size(other));
-        if model.profile(id).slants[inner][other] >= 2 {
-            let gap = (Int::counter(inner) - Int::counter(other), statement.domain.clone(), statement.depth());
-            let window = range::of([gap], &linear_part(model.scop.context.clone()))?;
-            all = all & window.extent().at_least(3 * (size(inner) + size(other)));
+    /// Thresholds under which one size may be as short as it may be alone, if that is much shorter.
+    fn lowered(&mut self, at: usize, alone: i64) -> Option<Vec<i64>> {
+        if alone * WORTH_A_TERM > self.least[at] {
+            return None;
         }
+        let others: Vec<_> = (0..self.typical.len()).filter(|&other| other != at).collect();
+        let corners = |fit: &Self, value: i64| {
+            let sets = others.iter().map(std::slice::from_ref).chain([&others[..]]);
+            let mut points: Vec<_> = sets.map(|set| fit.with(&fit.typical, set, value)).collect();
+            points.iter_mut().for_each(|point| point[at] = alone);
+            points
+        };
+        let value = self.lowest(&corners);
+        corners(self, value).pop()
     }
-    Ok(all)
-}
 
-/// The instances of its hottest statement from which one execution of a loop has enough work for several threads.
-pub(super) fn worth_threads(model: &Model, each: &Loop) -> i64 {
-    let statements = each.body.statements();
-    let hot = model.hottest(&statements);
-    let cycles = model.cost(&[&each.axis], &each.body).compute / model.profile(hot).instances;
-    (THREAD_OVERHEAD / cycles.max(0.01)) as i64
+    /// A bound on a size that loses when it is far longer than is typical.
+    fn upper_limit(&mut self, at: usize) -> Option<Cond> {
+        let size = &self.sizes.list[at];
+        let mut holds = |factor: i64| {
+            let mut point = self.typical.clone();
+            point[at] = (point[at] * factor).min(size.most);
+            let params = self.sizes.params(&point);
+            self.gain.expected(&params) >= 1.0
+        };
+        if holds(FAR) {
+            return None;
+        }
+        let factor = [2, 4, 8].into_iter().take_while(|&factor| holds(factor)).last().unwrap_or(1);
+        Some(size.value.clone().at_most(size.typical * factor))
+    }
+
+    /// The tests that every term implies come first, the one that a tiny call is likeliest to fail at their head.
+    fn spell(&self, lowered: &[Vec<i64>]) -> Cond {
+        let value = |at: usize| -> Int { self.sizes.list[at].value.clone() };
+        let mut least = self.least.clone();
+        if let [only] = self.hot[..] {
+            least[only] = least[only].max(self.volume);
+        }
+        let terms: Vec<_> = [&least].into_iter().chain(lowered).collect();
+        let common = |at: usize| terms.iter().map(|term| term[at]).min().unwrap_or(1);
+        let mut order: Vec<_> = (0..least.len()).filter(|&at| common(at) > 1).collect();
+        order.sort_by_key(|&at| -common(at));
+        let volume = (self.volume_of(&least) < self.volume)
+            .then(|| product(&self.hot.iter().map(|&at| value(at)).collect::<Vec<_>>()).at_least(self.volume));
+        let rest = |term: &&Vec<i64>| {
+            Cond::all((0..term.len()).filter(|&at| term[at] > common(at)).map(|at| value(at).at_least(term[at])))
+        };
+        let each = order.into_iter().map(|at| value(at).at_least(common(at)));
+        Cond::all(each.chain(volume)) & Cond::any(terms.iter().map(rest))
+    }
 }

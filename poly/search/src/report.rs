@@ -1,10 +1,9 @@
 //! What a schedule does to each nest of the source, in the user's names.
 
-use tessel_analysis::dependences::Dependence;
-use tessel_cost::{Model, Shape};
+use tessel_cost::Model;
 use tessel_loops::Boxed;
-use tessel_model::arith::{Int, Named, main_counter};
-use tessel_model::{LoopId, Result, Scop, StatementId, Storage};
+use tessel_model::arith::{Named, main_counter};
+use tessel_model::{LoopId, Scop, StatementId, Storage};
 use tessel_transform::schedule::{Axis, Kernel, Threads, Tree, kernel_counters};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -60,28 +59,6 @@ pub(super) fn note_box(boxed: &Boxed, scop: &Scop, tree: &Tree, reports: &mut [R
 
 pub(super) fn is_shared(tree: &Tree, id: StatementId) -> bool {
     tree.path(id).0.iter().any(|each| each.threads != Threads::One)
-}
-
-pub(super) fn why_no_gain(model: &Model, dependences: &[Dependence]) -> Result<String> {
-    let scop = model.scop;
-    let hot = model.hottest(&scop.statement_ids().collect::<Vec<_>>());
-    let Some(counter) = scop[hot].depth().checked_sub(1) else { return Ok("it has no loop".into()) };
-    let name = &scop[scop[hot].loops[counter]].name;
-    if Shape::plain(model, &[hot], counter).vector.is_some() {
-        return Ok(format!("loop {name} already runs along memory, and LLVM vectorizes it"));
-    }
-    for each in dependences.iter().filter(|each| each.source == hot && each.sink == hot) {
-        let row = Int::counter(counter);
-        if let Some(accesses) = &each.accesses
-            && each.greatest(&row, &row)? != Some(0)
-        {
-            return Ok(format!(
-                "loop {name} must keep its order because of {}, and no other loop can fill the wait",
-                scop[accesses.0.array].name
-            ));
-        }
-    }
-    Ok("its loops are already in their best order".into())
 }
 
 struct Describer<'a> {
@@ -143,12 +120,10 @@ impl Describer<'_> {
                 if each.threads == Threads::Wavefront { " in a wavefront" } else { "" }
             ));
         }
-        let source = Tree::Statements(self.scop.statement_ids().collect());
         Report {
             nest: self.scop[self.nest[0]].loops[0],
             steps,
-            gain: self.model.cost_of(&source, self.nest).cycles()
-                / self.model.cost_of(self.tree, self.nest).cycles().max(1.0),
+            gain: self.model.original(self.nest).cycles() / self.model.cost_of(self.tree, self.nest).cycles().max(1.0),
             tiles: tiles.into_iter().map(|(counter, size)| (self.scop[self.hot].loops[counter], size)).collect(),
         }
     }

@@ -55,7 +55,7 @@ fn cycles_at_a_time(search: &Search, group: &Group, tree: &Tree) -> f64 {
 fn candidates(search: &Search, group: &Group, tree: &Tree) -> Result<Vec<Tree>> {
     let hot = search.model.hottest(&group.statements);
     let profile = search.model.profile(hot);
-    let is_staged = matches!(tree.path(hot).1, Tree::Kernel(kernel) if kernel.staging.is_some());
+    let is_staged = tree.path(hot).1.is_staged();
     let crosses_rows = |counter: usize| profile.references.iter().any(|each| each.strides[counter] == Stride::Far);
     let is_long = |counter: usize, size: i64| profile.extents[counter] >= 4.0 * size as f64 || search.options.force;
     let shared = |axis: Axis, threads, body: Tree| Tree::Loop(Loop { axis, threads, body: Box::new(body) });

@@ -12,9 +12,7 @@ use super::{Group, Search};
 const SQUARE_TILE: i64 = 64;
 
 pub(super) fn is_staged(tree: &Tree) -> bool {
-    tree.statements()
-        .first()
-        .is_some_and(|&id| matches!(tree.path(id).1, Tree::Kernel(kernel) if kernel.staging.is_some()))
+    tree.statements().first().is_some_and(|&id| tree.path(id).1.is_staged())
 }
 
 pub(super) fn around(search: &Search, group: &Group, band: &Band, kernel: Kernel) -> Vec<Tree> {
@@ -127,15 +125,18 @@ impl<'a> Panels<'a> {
     }
 
     fn tree(mut self, outer: &[&BandLoop]) -> Tree {
-        let target = self.search.model.target;
+        let [first, second, third] = self.search.model.target.core.cache_bytes.map(|bytes| bytes as i64);
+        // The panels of each side get a little under half of the scratch memory, and the tags the rest.
+        let room = self.search.options.scratch_bytes.map_or(i64::MAX, |bytes| bytes as i64 * 2 / 5);
         let profile = self.search.model.profile(self.kernel.body[0]);
         let [rows, columns] = [0, 1].map(|axis| self.kernel.block[axis].clone());
-        let depth = multiple_of((target.l1_bytes as i64 * 3 / 8 / (rows.size * self.width(0))).clamp(64, 384), 32);
+        let depth = multiple_of((first * 3 / 8 / (rows.size * self.width(0))).clamp(64, 384), 32);
+        let depth = depth.min(room / (columns.size * self.width(1)).max(rows.size * self.width(0))).max(1);
         let behind: f64 = self.counters[3..].iter().map(|&counter| profile.extents[counter]).product();
         let slice = (depth / behind as i64).max(if self.counters.len() > 3 { 8 } else { 1 });
-        let depth = depth.min((profile.extents[self.counters[2]] * behind) as i64).max(32);
-        let across = (target.l2_bytes as i64 / 2 / (depth * self.width(1))).min(1024);
-        let down = (target.l3_bytes as i64 / 8 / (depth * self.width(0))).min(2048);
+        let depth = depth.min(((profile.extents[self.counters[2]] * behind) as i64).max(32));
+        let across = ((second / 2).min(room) / (depth * self.width(1))).min(1024);
+        let down = ((third / 8).min(room) / (depth * self.width(0))).min(2048);
 
         // Loops that the vector operand ignores go inside its tile, so that they share its panels.
         let shares =

@@ -9,26 +9,23 @@
 //! Every value comes from the same operations as before. The copies repeat a fraction `block / n` of them.
 
 use tessel_analysis::dataflow::{Dataflow, conjuncts, counters};
-use tessel_model::arith::{Cond, Int, Var, range_of};
+use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::{Access, Array, ArrayId, Expr, Loop, LoopId, Op, Result, Scop, Statement, StatementId, Storage};
 
-use super::{copied, is_counter_from, is_temporary, read, users};
+use super::{copied, is_temporary, read, users};
 
 pub struct Split {
     pub scop: Scop,
     /// The loops over blocks. Each holds one loop that fills the snapshots, and then the contractions.
     pub blocks: Vec<LoopId>,
-    /// Each sweep has enough blocks to repay its snapshots and the scalar edges of its contractions.
-    pub is_long: Cond,
 }
 
 /// The model with each such nest split into blocks of `block` pivots, or `None` if it has no such nest.
 pub fn at_pivots(scop: &Scop, block: i64) -> Result<Option<Split>> {
     let flow = Dataflow::new(scop);
-    let (mut split, mut blocks, mut is_long) = (scop.clone(), Vec::new(), Cond::TRUE);
+    let (mut split, mut blocks) = (scop.clone(), Vec::new());
     for id in (0..scop.statements.len()).rev().map(StatementId) {
         if let Some(sweep) = Sweep::of(scop, &flow, id)? {
-            is_long = is_long & sweep.has_pivots(if sweep.is_hoisted { block } else { block * 5 / 2 });
             let first = id.0 - usize::from(sweep.is_hoisted);
             let (blocked, mut kept) = (Blocked::new(&mut split, sweep, block), Vec::new());
             blocks.extend(blocked.around.last());
@@ -40,7 +37,7 @@ pub fn at_pivots(scop: &Scop, block: i64) -> Result<Option<Split>> {
             split.statements.splice(first..=id.0, kept);
         }
     }
-    Ok((!blocks.is_empty()).then_some(Split { scop: split, blocks, is_long }))
+    Ok((!blocks.is_empty()).then_some(Split { scop: split, blocks }))
 }
 
 /// A statement that is alone in its three innermost loops `k`, `i` and `j`.
@@ -68,13 +65,6 @@ enum Age {
 }
 
 impl<'a> Sweep<'a> {
-    /// Where `k` takes at least `count` values, as far as the parameters alone tell.
-    fn has_pivots(&self, count: i64) -> Cond {
-        let bounds = conjuncts(&self.statement.domain).iter().filter_map(Cond::inequalities).flatten();
-        let span = range_of(Var::Counter(self.outer), bounds).map(|(low, high)| high - low);
-        span.filter(|span| !span.mentions(&is_counter_from(0))).map_or(Cond::TRUE, |span| span.at_least(count - 1))
-    }
-
     fn of(scop: &'a Scop, flow: &Dataflow, id: StatementId) -> Result<Option<Self>> {
         let (statement, write) = (&scop[id], &scop[id].write);
         let Some(outer) = statement.depth().checked_sub(3) else { return Ok(None) };

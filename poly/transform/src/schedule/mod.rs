@@ -130,6 +130,11 @@ impl Tree {
         if parts.len() == 1 { parts.remove(0) } else { Tree::Sequence(parts) }
     }
 
+    /// Whether it is a kernel with packed operands.
+    pub fn is_staged(&self) -> bool {
+        matches!(self, Self::Kernel(kernel) if kernel.staging.is_some())
+    }
+
     /// In program order.
     pub fn statements(&self) -> Vec<StatementId> {
         let mut all = match self {

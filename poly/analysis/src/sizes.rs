@@ -1,0 +1,156 @@
+//! The run-time sizes of a model: the independent expressions that decide how long its loops are.
+//!
+//! For `for i in lo..=hi, for j in 0..i, for k in 0..n` they are `hi - lo + 1` and `n`.
+
+use tessel_model::arith::{Atom, Cond, Int, Var};
+use tessel_model::{Access, Scop, Statement, Storage};
+
+use crate::trips::{Bounds, has_counters};
+
+/// The trip count assumed for a run-time bound, by the rank of the largest array that the counter indexes.
+const TYPICAL_EXTENT: [i64; 5] = [50, 4000, 1500, 200, 48];
+/// The same for a grid of one dimension that a time loop sweeps.
+const TYPICAL_LINE: i64 = 2_000_000;
+/// The same for a window that slides along another loop, in arrays of one dimension and of more.
+const TYPICAL_WINDOW: [i64; 2] = [128, 9];
+/// The same for a loop whose two bounds move with an outer counter.
+const TYPICAL_BAND: i64 = 36;
+
+#[derive(Debug, Clone)]
+pub struct Size {
+    /// Linear in the parameters.
+    pub value: Int,
+    pub typical: i64,
+    /// The most that the model's context allows.
+    pub most: i64,
+    /// The parameter that gives it a value. No earlier size has it.
+    pivot: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Sizes {
+    pub list: Vec<Size>,
+    params: usize,
+}
+
+/// The width of one loop, as a size.
+struct Candidate {
+    value: Int,
+    typical: i64,
+    /// The best come first: true trip counts, in few parameters, of loops over arrays of many dimensions.
+    order: (bool, usize, std::cmp::Reverse<usize>),
+}
+
+impl Sizes {
+    /// `bounds` has the polyhedra of each statement.
+    pub(crate) fn of(scop: &Scop, bounds: &[Vec<Bounds>]) -> Self {
+        let ranks = ranks(scop);
+        let mut candidates = Vec::new();
+        for (statement, polyhedra) in scop.statements.iter().zip(bounds) {
+            for counter in 0..statement.depth() {
+                let guess = guess(statement, counter, &ranks);
+                candidates.extend(polyhedra.iter().flat_map(|bounds| of_loop(bounds, counter, guess)));
+            }
+        }
+        candidates.sort_by_key(|candidate| candidate.order);
+        let mut list: Vec<Size> = Vec::new();
+        for Candidate { value, typical, .. } in candidates {
+            let is_free = |&index: &usize| {
+                value.uses(Var::Param(index)) && list.iter().all(|size| !size.value.uses(Var::Param(index)))
+            };
+            let free = (0..scop.params.len()).filter(is_free);
+            if let Some(pivot) = free.max_by_key(|&index| value.coefficient(Var::Param(index)) > 0) {
+                let most = upper_limit(&value, &scop.context);
+                list.push(Size { typical: typical.min(most), most, value, pivot });
+            }
+        }
+        Self { list, params: scop.params.len() }
+    }
+
+    pub fn typical(&self) -> Vec<i64> {
+        self.list.iter().map(|size| size.typical).collect()
+    }
+
+    /// Parameters that give each size its value, or the least above it. The others are 0.
+    pub fn params(&self, values: &[i64]) -> Vec<i64> {
+        let mut params = vec![0; self.params];
+        for (size, &value) in self.list.iter().zip(values) {
+            let (lack, factor) = (value - size.at(&params), size.value.coefficient(Var::Param(size.pivot)));
+            params[size.pivot] = (lack + factor.abs() - 1).div_euclid(factor.abs()) * factor.signum();
+        }
+        params
+    }
+}
+
+impl Size {
+    pub fn at(&self, params: &[i64]) -> i64 {
+        self.value.eval(&|var| if let Var::Param(index) = var { params[index] } else { 0 })
+    }
+}
+
+/// For each loop, the most moving subscripts in an array that its counter indexes.
+fn ranks(scop: &Scop) -> Vec<usize> {
+    let mut ranks = vec![0; scop.loops.len()];
+    for statement in &scop.statements {
+        for access in statement.accesses().filter(|access| scop[access.array].storage != Storage::Temporary) {
+            for (_, id) in statement.loops.iter().enumerate().filter(|&(counter, _)| moves(access, counter)) {
+                ranks[id.0] = ranks[id.0].max(rank(access).min(TYPICAL_EXTENT.len() - 1));
+            }
+        }
+    }
+    ranks
+}
+
+fn rank(access: &Access) -> usize {
+    access.subscripts.iter().filter(|value| has_counters(value)).count()
+}
+
+fn moves(access: &Access, counter: usize) -> bool {
+    access.subscripts.iter().any(|value| value.uses(Var::Counter(counter)))
+}
+
+/// The typical trip count of a loop, and how much that guess counts against others for the same size.
+fn guess(statement: &Statement, counter: usize, ranks: &[usize]) -> (i64, usize) {
+    let own = ranks[statement.loops[counter].0];
+    let slides = |value: &Int| {
+        let mut outputs = (0..statement.depth()).filter(|&other| moves(&statement.write, other));
+        value.uses(Var::Counter(counter)) && outputs.any(|other| value.uses(Var::Counter(other)))
+    };
+    let window = statement.reads().find(|read| read.subscripts.iter().any(slides));
+    if let Some(source) = window.filter(|_| !moves(&statement.write, counter)) {
+        return (TYPICAL_WINDOW[usize::from(rank(source) > 1)], own);
+    }
+    let is_swept = statement.depth() == 2 && counter == 1 && ranks[statement.loops[0].0] == 0;
+    let is_line = is_swept && own == 1 && ranks.iter().all(|&rank| rank < 2);
+    (if is_line { TYPICAL_LINE } else { TYPICAL_EXTENT[own] }, own + 1)
+}
+
+fn of_loop(bounds: &Bounds, counter: usize, (typical, weight): (i64, usize)) -> Vec<Candidate> {
+    let mut widths: Vec<_> = bounds.widths(counter).collect();
+    let standing = |width: &crate::trips::Width| (width.is_implied, has_counters(&width.value));
+    let best = widths.iter().map(standing).min();
+    widths.retain(|width| Some(standing(width)) == best);
+    let mut candidates = Vec::new();
+    for width in widths {
+        let is_slanted = has_counters(&width.value);
+        let typical = if width.slides && !is_slanted { typical.min(TYPICAL_BAND) } else { typical };
+        let value = width.value.substitute(&|var| matches!(var, Var::Counter(_)).then(|| 0.into()));
+        // Inside a division or an extreme, each parameter is a size of its own.
+        let mut params = Vec::new();
+        value.visit_vars(&mut |var| params.push(Int::from(var)));
+        let values = if value.is_linear() { vec![value] } else { params };
+        candidates.extend(values.into_iter().map(|value| Candidate {
+            order: (is_slanted, value.terms().count(), std::cmp::Reverse(weight)),
+            value,
+            typical,
+        }));
+    }
+    candidates
+}
+
+fn upper_limit(value: &Int, context: &Cond) -> i64 {
+    let is_one_param = matches!(value.terms().collect::<Vec<_>>()[..], [(Atom::Var(_), 1)]);
+    let constraints = context.clone().into_conjuncts().into_iter().filter_map(|part| part.inequalities()).flatten();
+    let limits = constraints.filter(|_| is_one_param).filter_map(|constraint| (constraint + value).as_constant());
+    limits.min().unwrap_or(i64::MAX).max(1)
+}
