@@ -69,6 +69,10 @@ impl Plugin for Tessel {
         false
     }
 
+    fn runs_before_link() -> bool {
+        settings::current().before_link
+    }
+
     fn start_module(module: &Module) {
         if module.get_global("llvm.global.annotations").is_some() {
             let _ = boundary::catch(|| module.get_functions().for_each(keep_opt_out));

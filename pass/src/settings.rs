@@ -19,6 +19,7 @@ pub struct Settings {
     pub format: Option<Format>,
     pub trace: bool,
     pub count: bool,
+    pub before_link: bool,
     /// The directory that gets a machine-readable report for each module.
     pub report: Option<PathBuf>,
     only: Option<Regex>,
@@ -49,6 +50,7 @@ const FLAGS: &[Flag] = &[
     flag!("force", "", options.force, switch, "Transform whatever is legal, whatever the gain or the sizes"),
     flag!("parallel", "", options.parallel, switch, "Run loops on several threads, through OpenMP"),
     flag!("no-alloc", "", options.no_alloc, switch, "Let the new code call no library function"),
+    flag!("before-link", "", before_link, switch, "With ThinLTO, optimize when compiling, and not only when linking"),
     flag!("mpib", "auto|always|never", options.inner_boxes, box_mode, "When to split a domain around its inner box"),
     flag!("schedule", "FILE", schedule, schedules, "Apply the transformations in this file"),
     flag!("export", "DIRECTORY", export, directory, "Write each SCoP into this directory, for other polyhedral tools"),

@@ -1,7 +1,7 @@
 //! Stack slots, addresses, loads and stores.
 
 use llvm_sys::core::*;
-use llvm_sys::prelude::LLVMMetadataRef;
+use llvm_sys::prelude::{LLVMBuilderRef, LLVMMetadataRef, LLVMValueRef};
 use llvm_sys::{LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp};
 
 use super::{Emitter, Opcode, Ty, UNNAMED, Val};
@@ -64,15 +64,13 @@ impl Emitter<'_> {
 
     /// Loads the lanes of a vector that `mask` selects. The others are zero.
     pub fn load_masked(&self, ty: Ty, pointer: Val, mask: Val, touch: Touch) -> Val {
-        self.masked(self.intrinsic("llvm.masked.load", &[ty, pointer.ty()], &[pointer, mask, ty.zero()]), 0, touch)
+        // SAFETY: the builder stands in a block, and all handles are live.
+        self.scoped(Val(unsafe { tessel_masked_load(self.raw(), pointer.0, touch.align, mask.0, ty.zero().0) }), touch)
     }
 
     pub fn store_masked(&self, value: Val, pointer: Val, mask: Val, touch: Touch) {
-        self.masked(
-            self.intrinsic("llvm.masked.store", &[value.ty(), pointer.ty()], &[value, pointer, mask]),
-            1,
-            touch,
-        );
+        // SAFETY: the builder stands in a block, and all handles are live.
+        self.scoped(Val(unsafe { tessel_masked_store(self.raw(), value.0, pointer.0, touch.align, mask.0) }), touch);
     }
 
     /// Volatile, for `errno`: LLVM assumes that `malloc` and `free` leave it alone.
@@ -131,12 +129,6 @@ impl Emitter<'_> {
         self.scoped(access, touch)
     }
 
-    fn masked(&self, call: Val, pointer_argument: u32, touch: Touch) -> Val {
-        // SAFETY: the callers pass a call with that argument.
-        unsafe { LLVMSetInstrParamAlignment(call.0, pointer_argument + 1, touch.align) };
-        self.scoped(call, touch)
-    }
-
     fn scoped(&self, access: Val, touch: Touch) -> Val {
         if let Some(scopes) = touch.scopes {
             self.attach(access, "alias.scope", scopes.own);
@@ -150,4 +142,21 @@ fn volatile(access: Val) -> Val {
     // SAFETY: the callers pass a load or a store.
     unsafe { LLVMSetVolatile(access.0, 1) };
     access
+}
+
+unsafe extern "C" {
+    fn tessel_masked_load(
+        builder: LLVMBuilderRef,
+        pointer: LLVMValueRef,
+        align: u32,
+        mask: LLVMValueRef,
+        otherwise: LLVMValueRef,
+    ) -> LLVMValueRef;
+    fn tessel_masked_store(
+        builder: LLVMBuilderRef,
+        value: LLVMValueRef,
+        pointer: LLVMValueRef,
+        align: u32,
+        mask: LLVMValueRef,
+    ) -> LLVMValueRef;
 }
