@@ -7,6 +7,7 @@ pub mod bindings;
 pub mod guard;
 pub mod limits;
 
+mod coefficients;
 mod detect;
 mod lift;
 mod path;

@@ -2,6 +2,8 @@
 
 use tessel_model::arith::{Atom, Cond, Int, Var};
 
+use crate::coefficients::{self, MOST_WEIGHT, weight};
+
 pub fn is_counter(var: Var) -> bool {
     matches!(var, Var::Counter(_))
 }
@@ -17,11 +19,6 @@ pub fn gcd(a: i64, b: i64) -> i64 {
 /// The greatest common divisor of the coefficients and the constant.
 pub fn content(value: &Int) -> i64 {
     value.terms().fold(value.constant().abs(), |all, term| gcd(all, term.1))
-}
-
-/// The sum of the magnitudes of the coefficients and the constant.
-pub fn weight(value: &Int) -> i128 {
-    value.terms().map(|term| term.1).chain([value.constant()]).map(|factor| i128::from(factor).abs()).sum()
 }
 
 pub fn factors(atom: &Atom) -> &[Atom] {
@@ -90,9 +87,12 @@ pub fn divide(value: &Int, divisor: &Int) -> (Int, Int) {
         let (monomial, factor) = leading(&pending);
         let times = (factor.abs() + (size.abs() - 1) / 2) / size.abs() * factor.signum() * size.signum();
         let monomial = monomial.to_vec();
-        if let Some(others) = without(&monomial, lead) {
-            let step = product(&others) * times;
-            pending = pending - step.clone() * divisor;
+        // What is too large to divide stays in the remainder.
+        if let Some(step) = without(&monomial, lead).map(|others| product(&others) * times)
+            && let Ok(taken) = coefficients::times(&step, divisor)
+            && weight(&pending) + weight(&remainder) <= MOST_WEIGHT
+        {
+            pending = pending - taken;
             quotient = quotient + step;
         }
         let left = terms_where(&pending, |atom, _| factors(atom) == monomial);
@@ -133,6 +133,14 @@ pub fn unfolded(cond: &Cond) -> Cond {
         return cond.clone();
     };
     let rest = value.clone() - Int::from(atom.clone()) * factor;
+    let growth = match atom {
+        Atom::Floor(_, divisor) => (weight(&rest) + 1) * i128::from(*divisor),
+        Atom::Min(parts) | Atom::Max(parts) => parts.iter().map(weight).sum::<i128>() * i128::from(factor).abs(),
+        _ => unreachable!("only these unfold"),
+    };
+    if growth > MOST_WEIGHT {
+        return cond.clone();
+    }
     unfolded(&match atom {
         Atom::Min(parts) | Atom::Max(parts) => {
             Cond::all(parts.iter().map(|part| (part.clone() * factor + &rest).at_least(0)))

@@ -85,6 +85,8 @@ pub enum Cause {
     Pointer,
     #[error("has a constant that is too large")]
     Large,
+    #[error("scatters the counters by large factors or a large modulus")]
+    Scattered,
     #[error("is not linear in the counters")]
     Nonlinear,
 }

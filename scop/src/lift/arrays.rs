@@ -192,6 +192,7 @@ impl Lifter<'_> {
         let mut shape = match self.shape(&uses, group.size(), group.written, self.region.nests.len() == 1)? {
             Ok(shape) => shape,
             Err(Misfit::NotAffine(at)) => return Err(Obstacle::Subscript(Cause::Product).at(origin(at)).into()),
+            Err(Misfit::Large(at)) => return Err(Obstacle::Subscript(Cause::Large).at(origin(at)).into()),
             Err(Misfit::Unaligned(at)) => return Err(Obstacle::MixedWidths(group.name.clone()).at(origin(at)).into()),
             Err(Misfit::Flat(at)) => return Err(Obstacle::RowOverflow(group.name.clone()).at(origin(at)).into()),
         };
@@ -219,7 +220,7 @@ impl Lifter<'_> {
             let is_shared = |atom: &Atom, factor| matches!(atom, &Atom::Var(var @ Var::Param(_)) if shape.subscripts.iter().all(|all| all[dimension].coefficient(var) == factor) && bounds_nothing(var));
             let shared = terms_where(&shape.subscripts[0][dimension], is_shared);
             shape.subscripts.iter_mut().for_each(|all| all[dimension] = all[dimension].clone() - &shared);
-            group.shift = group.shift.clone() + shared * stride;
+            group.shift = group.shift.clone() + crate::coefficients::times(&shared, stride)?;
         }
         group.storage = Storage::Memory { strides, align };
         Ok(shape.subscripts)

@@ -13,10 +13,11 @@ use super::extent::{Extents, Space, at_first};
 use super::integers::{Affine, Need, Needs};
 use super::symbols::is_base;
 use super::{Halt, Lift, Lifter};
+use crate::coefficients::weight;
 use crate::detect::is_remainder;
 use crate::guard::{Reason, Test};
 use crate::path::Choice;
-use crate::polynomial::{has_products, is_counter, varies, weight};
+use crate::polynomial::{has_products, is_counter, varies};
 use crate::region::Edge;
 use crate::{Cause, Obstacle, Refusal, limits};
 

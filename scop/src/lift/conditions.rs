@@ -10,6 +10,7 @@ use super::integers::{Affine, Need, Needs, require, require_if, within};
 use super::symbols::is_base;
 use crate::Cause;
 use crate::bindings::Definition;
+use crate::coefficients::{is_wild_cond, replaced_in};
 use crate::detect::{Scope, connective};
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
@@ -42,7 +43,7 @@ impl Lifter<'_> {
             return Ok(known.into());
         }
         let holds = self.test(value, scope, exit, needs)?;
-        self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear)
+        self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear).and_then(tame)
     }
 
     /// The value of an `i1` in the iterations after which a loop goes on, while that loop is being worked out.
@@ -178,7 +179,7 @@ impl Lifter<'_> {
         let mut needs = Needs::new();
         let found =
             self.outcome(choice, &mut needs).and_then(|holds| self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear));
-        let result = found.map(|holds| (holds, needs));
+        let result = found.and_then(tame).map(|holds| (holds, needs));
         self.memo.choices.insert(choice, result.clone());
         result
     }
@@ -204,7 +205,7 @@ impl Lifter<'_> {
                 let own = region.loop_at(header);
                 let last = self.last(header).map_err(|_| Cause::Carried)?.value;
                 let taken = self.exactly(&own.exits[index].1)?;
-                Ok(taken.map(&|value| value.replace(Var::Counter(own.depth), &last)))
+                replaced_in(&taken, Var::Counter(own.depth), &last).or(Err(Cause::Large))
             }
         }
     }
@@ -228,4 +229,9 @@ impl Lifter<'_> {
     pub(super) fn depends_on_data(&mut self, path: &Path) -> bool {
         path.choices().any(|choice| self.choice(choice).is_err())
     }
+}
+
+/// A condition that isl might take long over counts as a test of the data.
+fn tame(holds: Cond) -> Affine<Cond> {
+    if is_wild_cond(&holds) { Err(Cause::Scattered) } else { Ok(holds) }
 }

@@ -139,7 +139,7 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         lifter.region.carrier(value).filter(|_| matches!(value.kind(), Kind::Int(_)))?;
         let index = lifter.number(value, self.site.scope, &mut needs).ok()?.value;
         let is_plain =
-            !index.mentions(&is_base) && crate::polynomial::weight(&index) <= i128::from(tessel_model::PARAM_LIMIT);
+            !index.mentions(&is_base) && crate::coefficients::weight(&index) <= i128::from(tessel_model::PARAM_LIMIT);
         is_plain.then(|| lifter.commit(needs, &self.site, self.origin))?;
         Some(index)
     }

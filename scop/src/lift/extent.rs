@@ -7,6 +7,7 @@ use tessel_model::arith::{Atom, Cond, Int, Substitution, Var};
 use tessel_model::{Error, Result, isl};
 
 use super::symbols::Symbols;
+use crate::coefficients::{MOST_WEIGHT, is_wild, is_wild_cond, replaced, times, weight};
 use crate::polynomial::{self, has_products, is_counter, unfolded, varies};
 
 /// The points `0 <= counter[d] <= lasts[d]` at which a condition holds.
@@ -47,20 +48,28 @@ impl Space {
         }
     }
 
-    /// The space of the loops alone, where the condition mentions no counter; else a larger one.
-    fn eliminate(&self, value: &Int) -> Option<Int> {
+    pub fn is_wild(&self) -> bool {
+        let bounds = self.lasts.iter().map(|last| last.clone().at_least(0));
+        is_wild_cond(&(Cond::all(bounds) & self.condition.clone()))
+    }
+
+    /// The greatest value over the loops alone, whatever the condition says, if each counter occurs linearly.
+    fn eliminate(&self, value: &Int) -> Result<Option<Int>> {
         let mut value = value.clone();
         for (depth, last) in self.lasts.iter().enumerate().rev() {
             let counter = Var::Counter(depth);
             let factor = value.coefficient(counter);
-            value = value - Int::from(counter) * factor;
-            if value.uses(counter) {
-                return None;
+            if (value.clone() - Int::from(counter) * factor).uses(counter) {
+                return Ok(None);
             }
-            value = value + last.clone() * factor.max(0);
+            value = replaced(&value, counter, &if factor > 0 { last.clone() } else { Int::default() })?;
         }
-        Some(value)
+        Ok(Some(value))
     }
+}
+
+fn added(a: Int, b: Int) -> Result<Int> {
+    if weight(&a) + weight(&b) > 7 * MOST_WEIGHT { Err(Error::Overflow) } else { Ok(a + b) }
 }
 
 pub fn at_first(cond: &Cond) -> Cond {
@@ -98,22 +107,31 @@ impl Extents {
         if some.is_empty()? { Ok(Cond::FALSE) } else { isl::set_to_cond(&some.coalesce()?.gist_params(context)?) }
     }
 
-    /// The greatest value of an affine expression. Where the space is empty, it is arbitrary.
+    /// The greatest value of an affine expression, or more for a wild one. Where the space is empty, it is arbitrary.
     pub fn greatest(&mut self, value: &Int, space: &Space) -> Result<Int> {
         if !varies(value) {
             return Ok(value.clone());
         }
-        if let Some(found) = space.eliminate(value).filter(|_| !space.condition.mentions(&is_counter)) {
+        if !space.condition.mentions(&is_counter)
+            && let Some(found) = space.eliminate(value)?
+        {
             return Ok(found);
         }
         let varying = polynomial::terms_where(value, |atom, _| varies(&atom.clone().into()));
+        if is_wild(&varying) && varying.terms().count() > 1 {
+            let mut sum = value.clone() - &varying;
+            for (atom, factor) in varying.terms() {
+                sum = added(sum, self.greatest(&(Int::from(atom.clone()) * factor), space)?)?;
+            }
+            return Ok(sum);
+        }
         let size = polynomial::content(&varying);
         let key = (varying.clone().floor_div(size), space.clone());
         if !self.greatest.contains_key(&key) {
             let found = self.solve(&key.0, space)?;
             self.greatest.insert(key.clone(), found);
         }
-        Ok(self.greatest[&key].clone() * size + value - varying)
+        added(times(&self.greatest[&key], &size.into())?, value.clone() - varying)
     }
 
     pub fn least(&mut self, value: &Int, space: &Space) -> Result<Int> {
@@ -151,7 +169,7 @@ impl Extents {
             let other = Int::minimum([bound.clone(), other]);
             bound = Int::select(self.simplified(&other_signs)?, other, bound);
         }
-        Ok((bound + parts.rest, signs))
+        Ok((added(bound, parts.rest)?, signs))
     }
 
     fn bound_by_strides(&mut self, terms: &[(Int, Int)], space: &Space) -> Result<(Int, Cond)> {
@@ -165,7 +183,7 @@ impl Extents {
         }
         let (mut sum, mut signs) = (Int::default(), Cond::TRUE);
         for (stride, index) in by_stride {
-            sum = sum + self.greatest(&index, space)? * &stride;
+            sum = added(sum, times(&self.greatest(&index, space)?, &stride)?)?;
             signs = signs & stride.at_least(0);
         }
         Ok((sum, signs))
@@ -191,7 +209,9 @@ impl Extents {
                 return each(parts, self).map(Cond::any);
             }
             _ => {
-                let Some(cond) = symbols.affine_cond(cond) else { return Ok(Cond::FALSE) };
+                let Some(cond) = symbols.affine_cond(cond).filter(|cond| !is_wild_cond(cond)) else {
+                    return Ok(Cond::FALSE);
+                };
                 return Ok(!self
                     .exists(&(space.domain() & unfolded(&!cond.substitute(&space.rebased()))), space.lasts.len())?);
             }

@@ -15,7 +15,8 @@ use super::symbols::intern;
 use super::{Lift, Lifted, Lifter};
 use crate::bindings::{Address, Definition, Location, Source, SourceLoop, Symbol};
 use crate::guard::{Fetch, Rows};
-use crate::polynomial::{any_constraint, unfolded, weight};
+use crate::coefficients::{has_wild_divisions, is_wild, weight};
+use crate::polynomial::{any_constraint, unfolded};
 use crate::{Bindings, Cause, Obstacle, limits};
 
 pub fn location(place: Option<Place>) -> tessel_model::Location {
@@ -112,6 +113,12 @@ impl Lifter<'_> {
             };
             if statement.accesses().flat_map(|access| &access.subscripts).any(is_too_large) {
                 return Err(Obstacle::Subscript(Cause::Large).at(draft.origin).into());
+            }
+            let is_written = |array| body.drafts.iter().any(|other| other.statement.write.array == array);
+            let ordered = draft.statement.accesses().filter(|access| is_written(access.array));
+            let subscripts: Vec<_> = ordered.flat_map(|access| &access.subscripts).collect();
+            if subscripts.iter().copied().any(is_wild) || has_wild_divisions(subscripts) {
+                return Err(Obstacle::Subscript(Cause::Scattered).at(draft.origin).into());
             }
             statements.extend(super::pieces::pieces(statement, &self.model_context(&|_| true))?);
         }

@@ -12,9 +12,10 @@ use super::Lifter;
 use super::symbols::{Base, is_base};
 use crate::Cause;
 use crate::bindings::Definition;
+use crate::coefficients::{self, MOST_WEIGHT, has_wild_divisions, weight};
 use crate::detect::Scope;
 use crate::guard::Reason;
-use crate::polynomial::{self, non_negative, varies, weight};
+use crate::polynomial::{self, non_negative, varies};
 
 #[derive(Debug, Clone)]
 pub struct Number {
@@ -36,8 +37,6 @@ pub struct Need {
 pub type Needs = Vec<Need>;
 pub type Affine<T> = Result<T, Cause>;
 
-/// No sum of coefficients is larger, so that adding a type's bounds cannot overflow.
-const MOST_WEIGHT: i128 = 1 << 60;
 const MOST_TERMS: usize = 48;
 /// Outside the SCoP, a value that takes more terms or steps than this is a parameter of its own.
 const MOST_INVARIANT_TERMS: usize = 8;
@@ -81,7 +80,7 @@ fn times(a: &Int, b: &Int) -> Affine<Int> {
     if varies(a) && varies(b) {
         return Err(Cause::Product);
     }
-    if weight(a) * weight(b) > MOST_WEIGHT { Err(Cause::Large) } else { Ok(a.clone() * b) }
+    coefficients::times(a, b).or(Err(Cause::Large))
 }
 
 impl Lifter<'_> {
@@ -98,24 +97,25 @@ impl Lifter<'_> {
                 continue;
             }
             let last = self.last(header).map_err(|_| Cause::Carried)?.value;
-            number.value = self.after_loop(&number.value, header, &last);
+            number.value = self.after_loop(&number.value, header, &last)?;
             for need in own.iter_mut().filter(|need| need.at.is_none()) {
-                need.holds = need.holds.map(&|value| value.replace(counter, &last));
+                need.holds = coefficients::replaced_in(&need.holds, counter, &last).or(Err(Cause::Large))?;
             }
         }
         own.into_iter().for_each(|need| require(needs, need));
         Ok(number)
     }
 
-    fn after_loop(&mut self, value: &Int, header: BlockId, last: &Int) -> Int {
+    fn after_loop(&mut self, value: &Int, header: BlockId, last: &Int) -> Affine<Int> {
         let counter = Var::Counter(self.region.depth(Some(header)) - 1);
         let mut bases = Vec::new();
         value.visit_vars(&mut |var| bases.extend(if let Var::Local(index) = var { Some(index) } else { None }));
-        let mut value = value.replace(counter, last);
+        let after = coefficients::replaced(value, counter, last).ok().filter(|after| weight(after) <= MOST_WEIGHT);
+        let mut value = after.ok_or(Cause::Large)?;
         for index in bases {
             let pointer = match self.symbols.bases[index].clone() {
                 Base::Row(address) => {
-                    let address = self.after_loop(&address, header, last);
+                    let address = self.after_loop(&address, header, last)?;
                     self.symbols.base(Base::Row(address))
                 }
                 Base::Rotating(own, turns) if own == header => {
@@ -129,7 +129,7 @@ impl Lifter<'_> {
             };
             value = value.replace(Var::Local(index), &pointer);
         }
-        value
+        Ok(value)
     }
 
     /// A value as seen from its own block.
@@ -147,6 +147,7 @@ impl Lifter<'_> {
         let is_invariant = self.invariants.is_invariant(value);
         let most_terms = if is_invariant { MOST_INVARIANT_TERMS } else { MOST_TERMS };
         let result = match found {
+            Ok(number) if has_wild_divisions([&number.value]) => Err(Cause::Scattered),
             Ok(number) if weight(&number.value) <= MOST_WEIGHT && number.value.terms().count() <= most_terms => {
                 Ok((number, needs))
             }

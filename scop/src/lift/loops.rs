@@ -3,12 +3,13 @@
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_model::arith::{Atom, Cond, Int, Var};
-use tessel_model::isl;
+use tessel_model::{PARAM_LIMIT, isl};
 
 use super::integers::{Affine, Need, Needs, Number, as_var, require, require_if};
 use super::symbols::{Base, is_base, split_pointer};
 use super::{Lifter, Memo};
 use crate::bindings::Definition;
+use crate::coefficients::{is_wild, replaced_in, weight};
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::polynomial::{self, non_negative, varies};
@@ -155,7 +156,7 @@ impl Lifter<'_> {
             return if later.is_empty() { Ok(Number { value, signed: false }) } else { Err(Cause::Carried) };
         };
         for need in later {
-            let holds = need.holds.map(&|inner| inner.replace(own, &value));
+            let holds = replaced_in(&need.holds, own, &value).or(Err(Cause::Large))?;
             let at =
                 need.at.or(Some(latch).filter(|&latch| self.region.scope_of(latch) == Some(header))).or(Some(header));
             require(needs, Need { holds, at, ..need });
@@ -298,6 +299,11 @@ impl Lifter<'_> {
             }
         };
         let (end, latch) = (self.affine(&end)?, self.region.terminator(header));
+        if is_wild(&end) {
+            return Err(Cause::Scattered);
+        } else if varies(&end) && weight(&end) > PARAM_LIMIT.into() {
+            return Err(Cause::Large);
+        }
         if !hits_zero && self.lessons.exact.contains(&latch) {
             return Ok(Some(Int::maximum([end, 0.into()])));
         }

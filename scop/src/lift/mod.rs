@@ -229,7 +229,8 @@ impl<'a> Lifter<'a> {
             .map(|header| Ok(self.last(header)?.value))
             .collect::<Result<Vec<_>, Obstacle>>()?;
         lasts.reverse();
-        Ok(Space { lasts, condition: self.reached(site) })
+        let space = Space { lasts, condition: self.reached(site) };
+        if space.is_wild() { Err(Obstacle::Bound(Cause::Scattered)) } else { Ok(space) }
     }
 
     fn reached(&mut self, site: &Site) -> Cond {

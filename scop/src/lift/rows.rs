@@ -9,6 +9,7 @@ use super::integers::{Affine, Needs, Number, as_var};
 use super::symbols::{Base, split_pointer};
 use super::{Lift, Lifter};
 use crate::bindings::{Address, Definition};
+use crate::coefficients::is_wild;
 use crate::guard::{Rows, Uniform};
 use crate::polynomial::{self, terms_where, varies};
 use crate::{Cause, Obstacle};
@@ -145,6 +146,10 @@ impl Lifter<'_> {
     pub(super) fn rows(&mut self, stride: i64, uses: &[(&Int, &Space)]) -> Lift<Rows> {
         let (mut firsts, mut lasts) = (Vec::new(), Vec::new());
         for (row, space) in uses {
+            // The guard loads these entries, so a bound that is not exact will not do.
+            if is_wild(row) {
+                return Err(Obstacle::Subscript(Cause::Scattered).into());
+            }
             let is_read = self.extents.occupied(space)?;
             firsts.push(Int::select(is_read.clone(), self.extents.least(row, space)?, PARAM_LIMIT.into()));
             lasts.push(Int::select(is_read, self.extents.greatest(row, space)?, (-PARAM_LIMIT).into()));

@@ -8,6 +8,7 @@ use tessel_model::arith::{Atom, Cond, Int, Var};
 use super::extent::Space;
 use super::{Lift, Lifter};
 use crate::bindings::Definition;
+use crate::coefficients::{times, weight};
 use crate::polynomial::{self, degree, divide, gcd, primitive, varies};
 
 /// A constant stride is a row's if it is this many times the next stride, or half as many where all accesses use it.
@@ -28,6 +29,7 @@ pub enum Misfit {
     /// The access with this index is no whole number of elements from the base, or is not affine.
     Unaligned(usize),
     NotAffine(usize),
+    Large(usize),
     /// The access with this index covers many rows with its last subscript.
     Flat(usize),
 }
@@ -83,7 +85,7 @@ fn hinted(coefficient: &Int, size: i64, hints: &[Int]) -> Option<Int> {
     };
     let strides = hints
         .iter()
-        .filter(|hint| polynomial::weight(hint) < 1 << 40)
+        .filter(|hint| weight(hint) < 1 << 40)
         .flat_map(|hint| [hint.clone(), hint.clone() * size]);
     let nearest =
         strides.clone().filter_map(|stride| Some((distance(&stride)?, stride))).min().map(|nearest| nearest.1);
@@ -119,6 +121,9 @@ impl Lifter<'_> {
             }
             let mut shape = Shape { strides, subscripts, in_rows: Cond::TRUE };
             let widths = self.widths(&shape, uses, written)?;
+            // No span overflows from here on.
+            let heaviest = |all: &[Int]| Int::from(all.iter().map(weight).sum::<i128>().min(i64::MAX.into()) as i64);
+            times(&heaviest(&shape.strides), &heaviest(&widths))?;
             let Some((dimension, is_overrun)) = self.doubtful_stride(&shape, &widths) else {
                 if written
                     && !may_flatten
@@ -154,9 +159,9 @@ impl Lifter<'_> {
             // A counter times a parameter belongs to another stride.
             let is_foreign = |atom: &_, _| polynomial::factors(atom).len() > 1 && varies(&Clone::clone(atom).into());
             quotient = quotient.clone() - polynomial::terms_where(&quotient, is_foreign);
-            rest = rest - quotient.clone() * stride;
+            rest = rest - times(&quotient, stride).or(Err(Misfit::Large(at)))?;
             let carry = self.carry(&rest, stride, space);
-            rest = rest - stride.clone() * carry;
+            rest = rest - times(stride, &carry.into()).or(Err(Misfit::Large(at)))?;
             subscripts.push(quotient + carry);
         }
         subscripts.push(polynomial::divide_exactly(&rest, size).ok_or(Misfit::Unaligned(at))?);
@@ -199,7 +204,7 @@ impl Lifter<'_> {
     }
 
     fn sample_at(&self, value: &Int, counters: &[i64], param: &dyn Fn(Var) -> i64) -> i64 {
-        value.eval(&|var| match var {
+        estimate(value, &|var| match var {
             Var::Counter(depth) => counters[depth],
             Var::Param(index) => match &self.symbols.params[index] {
                 Definition::Computed(inner) if degree(inner) > 1 => self.sample_at(inner, counters, param),
@@ -272,6 +277,26 @@ impl Lifter<'_> {
         let mut most = 0;
         width.visit_vars(&mut |var| most = most.max(degree(&self.symbols.expanded(&var.into()))));
         most
+    }
+}
+
+/// The value of an expression, or the nearest that fits 64 bits.
+fn estimate(value: &Int, known: &dyn Fn(Var) -> i64) -> i64 {
+    let terms = value.terms().map(|(atom, factor)| estimate_atom(atom, known).saturating_mul(factor));
+    terms.fold(value.constant(), i64::saturating_add)
+}
+
+fn estimate_atom(atom: &Atom, known: &dyn Fn(Var) -> i64) -> i64 {
+    fn holds(cond: &Cond, known: &dyn Fn(Var) -> i64) -> bool {
+        cond.map(&|value| estimate(value, known).into()) == Cond::TRUE
+    }
+    match atom {
+        Atom::Var(var) => known(*var),
+        Atom::Floor(inner, divisor) => estimate(inner, known).div_euclid(*divisor),
+        Atom::Min(parts) => parts.iter().map(|part| estimate(part, known)).fold(i64::MAX, i64::min),
+        Atom::Max(parts) => parts.iter().map(|part| estimate(part, known)).fold(i64::MIN, i64::max),
+        Atom::Select(parts) => estimate(if holds(&parts.0, known) { &parts.1 } else { &parts.2 }, known),
+        Atom::Product(parts) => parts.iter().map(|part| estimate_atom(part, known)).fold(1, i64::saturating_mul),
     }
 }
 

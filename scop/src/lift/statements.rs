@@ -114,6 +114,9 @@ impl Lifter<'_> {
         }
         let pointer = self.number(user.operand(operand), site.scope, &mut needs).map_err(refuse)?;
         let (_, offset) = split_pointer(&pointer.value).ok_or_else(|| refuse(Cause::Pointer))?;
+        if crate::coefficients::weight(&offset) > tessel_model::PARAM_LIMIT.into() {
+            return Err(refuse(Cause::Large).into());
+        }
         if self.pointer_bits < 64 {
             self.as_signed(
                 super::integers::Number { value: offset, signed: false },
