@@ -27,6 +27,8 @@ struct Flags {
 
 enum class Effects { None, Errno, Other };
 
+enum class Allocator { None, Allocate, AllocateZeroed, Free };
+
 using TakeText = void (*)(void *, const char *, size_t);
 
 // Only clang states where a loop starts. In other languages the test in the latch stands on the loop's own line.
@@ -149,6 +151,32 @@ Effects tessel_call_effects(LLVMValueRef Value) {
     return Effects::None;
   bool OnlyErrno = Memory.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory() && Memory.onlyWritesMemory();
   return OnlyErrno ? Effects::Errno : Effects::Other;
+}
+
+Allocator tessel_allocator(LLVMValueRef Value) {
+  auto *Call = dyn_cast<CallInst>(unwrap(Value));
+  if (!Call || !Call->getCalledFunction() || Call->isNoBuiltin())
+    return Allocator::None;
+  // C++ allows it for the calls of a new-expression or of `std::allocator`, which clang marks.
+  if (StringRef Name = Call->getCalledFunction()->getName(); Call->hasFnAttr(Attribute::Builtin)) {
+    if (Name.starts_with("_Znw") || Name.starts_with("_Zna"))
+      return Allocator::Allocate;
+    if (Name.starts_with("_ZdlPv") || Name.starts_with("_ZdaPv"))
+      return Allocator::Free;
+  }
+  Attribute Kind = Call->getFnAttr(Attribute::AllocKind);
+  auto Is = [&](AllocFnKind Part) { return Kind.isValid() && (Kind.getAllocKind() & Part) != AllocFnKind::Unknown; };
+  if (Is(AllocFnKind::Free) && Call->arg_size() && Call->paramHasAttr(0, Attribute::AllocatedPointer))
+    return Allocator::Free;
+  if (Is(AllocFnKind::Alloc) && Is(AllocFnKind::Zeroed) && Call->hasFnAttr(Attribute::AllocSize))
+    return Allocator::AllocateZeroed;
+  return Is(AllocFnKind::Alloc) && Is(AllocFnKind::Uninitialized) ? Allocator::Allocate : Allocator::None;
+}
+
+void tessel_allocated_size(LLVMValueRef Call, int *Positions) {
+  auto [Size, Count] = unwrap<CallBase>(Call)->getFnAttr(Attribute::AllocSize).getAllocSizeArgs();
+  Positions[0] = Size;
+  Positions[1] = Count ? int(*Count) : -1;
 }
 
 bool tessel_is_speculatable(LLVMValueRef Value) { return isSafeToSpeculativelyExecute(unwrap<Instruction>(Value)); }

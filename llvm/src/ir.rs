@@ -59,6 +59,17 @@ pub enum Effects {
     Other,
 }
 
+/// What a call does to the heap, if the language lets a compiler leave out a matching pair.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Allocator {
+    None,
+    Allocate,
+    AllocateZeroed,
+    /// Its first argument.
+    Free,
+}
+
 /// The address `base + constant + sum(index * scale)`, in bytes.
 pub struct Address {
     pub base: Value,
@@ -302,6 +313,18 @@ impl Value {
         ask!(tessel_call_effects(self.0))
     }
 
+    pub fn allocator(self) -> Allocator {
+        ask!(tessel_allocator(self.0))
+    }
+
+    /// The arguments of an allocation whose product is its size in bytes.
+    pub fn allocated_size(self) -> Vec<Value> {
+        assert_eq!(self.allocator(), Allocator::AllocateZeroed, "an allocation that states its size");
+        let mut positions = [-1; 2];
+        ask!(tessel_allocated_size(self.0, &mut positions));
+        positions.into_iter().filter_map(|at| Some(self.operand(u32::try_from(at).ok()?))).collect()
+    }
+
     /// Whether this instruction may run where the program would not have run it.
     pub fn is_speculatable(self) -> bool {
         ask!(tessel_is_speculatable(self.instruction().as_value_ref()))
@@ -443,6 +466,8 @@ unsafe extern "C" {
         constant: *mut i64,
     ) -> i32;
     fn tessel_call_effects(call: LLVMValueRef) -> Effects;
+    fn tessel_allocator(value: LLVMValueRef) -> Allocator;
+    fn tessel_allocated_size(call: LLVMValueRef, positions: *mut [i32; 2]);
     fn tessel_is_speculatable(value: LLVMValueRef) -> bool;
     fn tessel_is_same_operation(a: LLVMValueRef, b: LLVMValueRef) -> bool;
     fn tessel_calls_returns_twice(function: LLVMValueRef) -> bool;

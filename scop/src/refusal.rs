@@ -44,6 +44,8 @@ pub enum Obstacle {
     ControlFlow,
     #[error("a local array's scope crosses the nest's edge; declare it outside all the loops")]
     Lifetime,
+    #[error("it allocates or frees memory that outlives an iteration; do that before or after the nest")]
+    Allocation,
     #[error("a subscript of {0} runs past the end of its row; index the array in one shape throughout")]
     RowOverflow(String),
     #[error("{0} is accessed in pieces that overlap in part; use one element type and aligned offsets")]
@@ -95,7 +97,7 @@ impl Obstacle {
     /// The name of the remark in optimization records.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Call(_) => "Call",
+            Self::Call(_) | Self::Allocation => "Call",
             Self::IndirectCall => "IndirectCall",
             Self::OrderedAccess => "OrderedAccess",
             Self::SideEffect => "SideEffect",

@@ -2,7 +2,7 @@
 
 use inkwell::values::FunctionValue;
 use tessel_llvm::cfg::BlockId;
-use tessel_llvm::ir::{self, Block, Effects, Kind, Opcode, Value};
+use tessel_llvm::ir::{self, Allocator, Block, Effects, Kind, Opcode, Value};
 
 use super::Survey;
 use crate::{Obstacle, Refusal};
@@ -61,12 +61,33 @@ impl Transfer {
     }
 }
 
-/// Whether a call starts (`true`) or ends the life of a local array.
-pub fn lifetime_marker(call: Value) -> Option<bool> {
-    match call.callee_name()?.as_str() {
-        "llvm.lifetime.start" => Some(true),
-        "llvm.lifetime.end" => Some(false),
-        _ => None,
+/// What an instruction does to the life of an object, or to the stack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Life {
+    Starts(Value),
+    Ends(Value),
+    Saves,
+    /// Frees what the stack has gained since this value was saved.
+    Restores(Value),
+}
+
+impl Life {
+    pub fn of(value: Value) -> Option<Self> {
+        if value.is(Opcode::Alloca) {
+            return Some(Self::Starts(value));
+        }
+        let last = || *value.operands().last().expect("a marker names its object");
+        match value.allocator() {
+            Allocator::Allocate | Allocator::AllocateZeroed => Some(Self::Starts(value)),
+            Allocator::Free => Some(Self::Ends(value.operand(0))),
+            Allocator::None => match value.callee_name()?.as_str() {
+                "llvm.lifetime.start" => Some(Self::Starts(last())),
+                "llvm.lifetime.end" => Some(Self::Ends(last())),
+                "llvm.stacksave" => Some(Self::Saves),
+                "llvm.stackrestore" => Some(Self::Restores(last())),
+                _ => None,
+            },
+        }
     }
 }
 
@@ -77,7 +98,7 @@ pub fn is_complex_routine(call: Value) -> bool {
 
 /// Whether a block between two nests can be part of their SCoP.
 pub fn may_join_nests(block: Block) -> bool {
-    block.instructions().all(|value| instruction(value).is_ok() && lifetime_marker(value).is_none())
+    block.instructions().all(|value| instruction(value).is_ok() && Life::of(value).is_none())
 }
 
 /// Refuses an instruction with an effect that the model lacks.
@@ -90,7 +111,7 @@ pub fn instruction(value: Value) -> Result<(), Refusal> {
         Call | Invoke | CallBr => {
             value.callee_name().map_or(Obstacle::IndirectCall, |name| Obstacle::Call(ir::demangle(&name)))
         }
-        Alloca | VAArg | LandingPad | CatchPad | CleanupPad | CatchSwitch | CatchRet | CleanupRet => {
+        VAArg | LandingPad | CatchPad | CleanupPad | CatchSwitch | CatchRet | CleanupRet => {
             Obstacle::SideEffect
         }
         IndirectBr => Obstacle::ControlFlow,
@@ -103,7 +124,8 @@ fn is_harmless(call: Value) -> bool {
     const HINTS: [&str; 3] = ["llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch"];
     call.callee_name().is_some_and(|name| call.effects() != Effects::Other || HINTS.contains(&name.as_str()))
         || Transfer::of(call).is_some()
-        || lifetime_marker(call).is_some()
+        || Life::of(call).is_some()
+        || call.callee_name().is_some_and(|name| name.contains("__rust_no_alloc_shim_is_unstable"))
         || is_complex_routine(call)
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tessel_llvm::ir::{Opcode, Value};
+use tessel_llvm::ir::Value;
 use tessel_model::arith::{Atom, Cond, Int, Var};
 use tessel_model::{Access, ArrayId, Expr, Node, Op, Operator, Storage, Type};
 
@@ -13,7 +13,6 @@ use super::symbols::{Base, intern, split_pointer};
 use super::{Lift, Lifter};
 use crate::bindings::Address;
 use crate::detect::is_descriptor_stride;
-use crate::detect::screen::{Transfer, lifetime_marker};
 use crate::guard::Reason;
 use crate::polynomial::{self, gcd, terms_where};
 use crate::{Cause, Obstacle, limits};
@@ -37,7 +36,7 @@ pub struct Group {
 #[derive(Clone)]
 pub struct Use {
     pub draft: usize,
-    access: Access,
+    pub access: Access,
     /// From the base or the row's pointer.
     pub offset: Int,
     pub row: Option<Int>,
@@ -90,7 +89,7 @@ impl Group {
 
 impl Lifter<'_> {
     /// Gives each access of the drafts its array and its subscripts.
-    pub(super) fn arrays(&mut self, body: &mut Body) -> Lift<Arrays> {
+    pub(super) fn arrays(&mut self, body: &mut Body, locals: &[super::locals::Local]) -> Lift<Arrays> {
         let mut arrays = Arrays { groups: self.groups(body)?, names: self.name_loops(body) };
         limits::ARRAYS.admits(arrays.groups.len())?;
         let mut shaped = HashMap::new();
@@ -101,7 +100,7 @@ impl Lifter<'_> {
                 shaped.insert((access.draft, access.access.clone()), (Access { array, subscripts }, group.ty));
             }
         }
-        self.localize(&mut arrays.groups, body)?;
+        self.localize(locals, &mut arrays.groups, body)?;
         for (index, draft) in body.drafts.iter_mut().enumerate() {
             let find = |access: &Access| shaped.get(&(index, access.clone()));
             let reshaped = |expr: &Expr| {
@@ -262,60 +261,6 @@ impl Lifter<'_> {
             }
         }
         tests.into_iter().for_each(|(holds, reason)| self.add_test(holds, Cond::TRUE, reason));
-    }
-
-    /// Whether every pointer into an object is one that the lifter traces back to it.
-    fn has_one_name(&self, object: Value) -> bool {
-        let (mut pointers, mut next) = (vec![object], 0);
-        while let Some(&pointer) = pointers.get(next) {
-            next += 1;
-            for user in pointer.users() {
-                let is_access = match user.opcode() {
-                    Some(Opcode::Store) => user.operand(0) != pointer,
-                    Some(Opcode::Call) => lifetime_marker(user).is_some() || Transfer::of(user).is_some(),
-                    opcode => matches!(opcode, Some(Opcode::Load | Opcode::ICmp)),
-                };
-                if user.is(Opcode::GetElementPtr) || (user.is(Opcode::Phi) && self.is_traced(user)) {
-                    intern(&mut pointers, user);
-                } else if !is_access {
-                    return false;
-                }
-            }
-        }
-        pointers.iter().all(|pointer| !self.symbols.bases.contains(&Base::Fixed(*pointer)) || *pointer == object)
-    }
-
-    /// Whether a phi is the SCoP's, or a clone's that cannot reach it.
-    fn is_traced(&self, phi: Value) -> bool {
-        let block = phi.block().and_then(|block| self.region.cfg.id(block));
-        block.is_none_or(|block| {
-            block == self.region.nests[0] || !self.region.cfg.dominates(block, self.region.nests[0])
-        })
-    }
-
-    /// A local array that is born and dies within one iteration is a temporary.
-    fn localize(&mut self, groups: &mut [Group], body: &Body) -> Lift<()> {
-        let markers: Vec<_> =
-            self.region.instructions.iter().copied().filter(|&call| lifetime_marker(call).is_some()).collect();
-        for &marker in &markers {
-            let object = *marker.operands().last().expect("a marker names its object");
-            let own: Vec<_> =
-                markers.iter().copied().filter(|other| other.operands().last() == Some(&object)).collect();
-            let (first, last) = (self.site(own[0]), self.site(own[own.len() - 1]));
-            let is_closed = lifetime_marker(own[0]) == Some(true)
-                && lifetime_marker(own[own.len() - 1]) == Some(false)
-                && first.scope == last.scope
-                && first.path.implies(&last.path);
-            let mut users: Vec<_> = groups.iter_mut().filter(|group| group.base == object).collect();
-            let is_within = |access: &Use| (first.slot..last.slot).contains(&body.drafts[access.draft].site.slot);
-            let is_plain =
-                users.len() <= 1 && users.iter().all(|group| group.table.is_none() && group.uses.iter().all(is_within));
-            if !is_closed || !is_plain || !object.is(Opcode::Alloca) || !self.has_one_name(object) {
-                return Err(Obstacle::Lifetime.at(marker).into());
-            }
-            users.iter_mut().for_each(|group| group.storage = Storage::Temporary);
-        }
-        Ok(())
     }
 }
 

@@ -112,6 +112,9 @@ impl Lifter<'_> {
 
     fn comparison(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {
         let (test, bits) = (value.int_predicate().expect("an icmp"), self.bits(value.operand(0)));
+        if matches!(test, EQ | NE) && value.operand(1).is_null() && self.is_fresh(value.operand(0)) {
+            return Ok((test == NE).into());
+        }
         let (a, b) = (self.number(value.operand(0), scope, needs)?, self.number(value.operand(1), scope, needs)?);
         let difference = a.value.clone() - &b.value;
         let difference = if self.scope_of(value) == scope {

@@ -194,6 +194,9 @@ impl Lifter<'_> {
         if value.address(self.region.survey.function).is_some() {
             return self.address(value, needs);
         }
+        if self.is_fresh(value) {
+            return self.leaf(value);
+        }
         let is_invariant = self.invariants.is_invariant(value);
         let constant = value.operands().get(1).and_then(|operand| operand.as_int());
         let flags = value.flags();

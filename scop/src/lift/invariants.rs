@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use inkwell::IntPredicate;
 use tessel_llvm::ir::{self, Effects, Kind, Opcode, Value};
 
-use crate::detect::screen::{self, Transfer};
+use crate::detect::screen::{self, Life, Transfer};
 use crate::detect::steers;
 use crate::region::{Edge, Region};
 
@@ -208,8 +208,8 @@ impl<'a> Invariants<'a> {
                 stores.extend(self.roots(value.operand(1)).into_iter().map(|root| (root, bytes(value.operand(0)))));
             } else if Transfer::of(value).is_some() {
                 stores.extend(self.roots(value.operand(0)).into_iter().map(|root| ((root.0, None), 0)));
-            } else if screen::lifetime_marker(value).is_some() {
-                scoped.extend(value.operands());
+            } else if let Some(Life::Starts(object) | Life::Ends(object)) = Life::of(value) {
+                scoped.push(object);
             }
         }
         let is_overwritten = |&load: &Value| {
@@ -271,5 +271,7 @@ pub fn bytes(value: Value) -> i64 {
 }
 
 fn is_pure(value: Value) -> bool {
-    value.kind() != Kind::Void && (!value.is(Opcode::Call) || value.effects() == Effects::None)
+    value.kind() != Kind::Void
+        && !value.is(Opcode::Alloca)
+        && (!value.is(Opcode::Call) || value.effects() == Effects::None)
 }

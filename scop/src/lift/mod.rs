@@ -14,6 +14,7 @@ mod fetch;
 mod finish;
 mod integers;
 mod invariants;
+mod locals;
 mod loops;
 mod names;
 mod operations;
@@ -182,10 +183,11 @@ impl<'a> Lifter<'a> {
 
     fn run(mut self, forced: bool) -> Lift<Lifted> {
         self.control(forced)?;
+        let locals = self.locals()?;
         let mut body = self.statements()?;
         self.settle_context()?;
         self.drop_dead(&mut body)?;
-        let mut arrays = self.arrays(&mut body)?;
+        let mut arrays = self.arrays(&mut body, &locals)?;
         self.test_commitments()?;
         self.protect(&body, &mut arrays)?;
         // An evaluation that was cut short may have left out what another one relies on.

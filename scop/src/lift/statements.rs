@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::cfg::BlockId;
-use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
+use tessel_llvm::ir::{Allocator, Effects, Kind, Opcode, Value};
 use tessel_model::arith::{Atom, Cond, Int, Var};
 use tessel_model::{Access, ArrayId, Expr, LoopId, Node, Op, Operator, Statement, Type};
 
@@ -222,10 +222,12 @@ impl<'l, 'a> Builder<'l, 'a> {
     fn new(lifter: &'l mut Lifter<'a>, shared: HashSet<Value>) -> Lift<Self> {
         let region = lifter.region;
         let mut writes = Vec::new();
-        for &value in
-            region.instructions.iter().filter(|&&value| value.is(Opcode::Store) || Transfer::of(value).is_some())
-        {
-            writes.push((value, lifter.pointer(value, u32::from(value.is(Opcode::Store)))?));
+        for &value in &region.instructions {
+            if value.allocator() == Allocator::AllocateZeroed {
+                writes.push((value, lifter.symbols.base(Base::Fixed(value))));
+            } else if value.is(Opcode::Store) || Transfer::of(value).is_some() {
+                writes.push((value, lifter.pointer(value, u32::from(value.is(Opcode::Store)))?));
+            }
         }
         limits::STATEMENTS.admits(writes.len())?;
         let errno = errno_calls(&region.instructions).fold(0, |all, call| all | errno_values(call));
@@ -411,7 +413,7 @@ impl<'l, 'a> Builder<'l, 'a> {
         let address = |pointer: &Int| match split_pointer(pointer)
             .map(|(base, offset)| (&self.lifter.symbols.bases[base], offset))?
         {
-            (&Base::Fixed(base), offset) => Some(Address { base, offset }),
+            (&Base::Fixed(base), offset) if !self.lifter.is_fresh(base) => Some(Address { base, offset }),
             _ => None,
         };
         let mut alternatives = Vec::new();

@@ -1,4 +1,4 @@
-//! `memset`, `memcpy` and `memmove` as loops, in the element type and the shape of the array's other accesses.
+//! `memset`, `memcpy`, `memmove` and `calloc` as loops, in the element type and the shape of the array's other accesses.
 
 use tessel_llvm::ir::Value;
 use tessel_model::arith::{Cond, Int};
@@ -8,6 +8,7 @@ use super::expressions::Writer;
 use super::integers::{Need, Needs};
 use super::statements::{Builder, Cell, Origin, Role};
 use super::{Lift, shape};
+use crate::coefficients::times;
 use crate::detect::screen::Transfer;
 use crate::guard::Reason;
 use crate::polynomial::{self, varies};
@@ -21,14 +22,17 @@ struct Level {
 
 impl Builder<'_, '_> {
     pub(super) fn transfer(&mut self, call: Value, target: &Int) -> Lift<()> {
-        let (kind, site) = (Transfer::of(call).expect("a transfer"), self.lifter.site(call));
+        // An allocation of zeros is the one write that is no transfer.
+        let (transfer, site) = (Transfer::of(call), self.lifter.site(call));
+        let kind = transfer.unwrap_or(Transfer::Set);
         let source = (kind != Transfer::Set).then(|| self.lifter.pointer(call, 1)).transpose()?;
         let mut needs = Needs::new();
-        let length = self
-            .lifter
-            .number(call.operand(2), site.scope, &mut needs)
-            .map_err(|cause| Obstacle::Bound(cause).at(call))?;
-        let length = self.lifter.as_unsigned(length, self.lifter.bits(call.operand(2)), None, &mut needs);
+        let mut length = Int::from(1);
+        for factor in if transfer.is_some() { vec![call.operand(2)] } else { call.allocated_size() } {
+            let number =
+                self.lifter.number(factor, site.scope, &mut needs).map_err(|cause| Obstacle::Bound(cause).at(call))?;
+            length = times(&length, &self.lifter.as_unsigned(number, self.lifter.bits(factor), None, &mut needs))?;
+        }
 
         let pointers: Vec<_> = [target].into_iter().chain(&source).collect();
         let (ty, offsets) = self.neighbours(&pointers, &length);
@@ -39,9 +43,12 @@ impl Builder<'_, '_> {
         let depth = self.lifter.region.depth(site.scope);
         let counters: Vec<_> = (0..levels.len()).map(|level| Int::counter(depth + level)).collect();
         let offset: Int = levels.iter().zip(&counters).map(|(level, counter)| level.stride.clone() * counter).sum();
-        let write = self.cell_at(&(target.clone() + &offset), ty, call.argument_alignment(0));
+        let write = self.cell_at(&(target.clone() + &offset), ty, transfer.map_or(8, |_| call.argument_alignment(0)));
         let Some(source) = source else {
-            let byte = Writer::new(self, &site, call).value(call.operand(1))?;
+            let byte = match transfer {
+                Some(_) => Writer::new(self, &site, call).value(call.operand(1))?,
+                None => Expr::leaf(Type::Int(8), Op::Constant(0)),
+            };
             return self.add_in(&levels, write, repeated(byte, ty), call);
         };
         let may_overlap =
