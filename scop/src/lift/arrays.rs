@@ -188,7 +188,9 @@ impl Lifter<'_> {
         self.make_whole(group);
         let uses: Vec<_> = group.uses.iter().map(|access| (access.offset.clone(), &access.space)).collect();
         let origin = |at: usize| body.drafts[group.uses[at].draft].origin;
-        let mut shape = match self.shape(&uses, group.size(), group.written, self.region.nests.len() == 1)? {
+        let offsets: Vec<_> = group.uses.iter().map(|access| self.in_single_steps(group, access, body)).collect();
+        let strides = super::shape::candidates(&offsets, group.size(), &self.stride_hints(Some(group.base)));
+        let mut shape = match self.shape(&uses, strides, group.written, self.region.nests.len() == 1)? {
             Ok(shape) => shape,
             Err(Misfit::NotAffine(at)) => return Err(Obstacle::Subscript(Cause::Product).at(origin(at)).into()),
             Err(Misfit::Large(at)) => return Err(Obstacle::Subscript(Cause::Large).at(origin(at)).into()),

@@ -163,10 +163,10 @@ impl Lifter<'_> {
             Kind::Pointer if value.is_null() => Err(Cause::Pointer),
             Kind::Pointer => Ok(exactly(self.symbols.base(Base::Fixed(value)))),
             Kind::Int(_) if value.as_int().is_some() => Err(Cause::Large),
-            Kind::Int(bits @ ..=64) => {
-                let signed = bits > 1;
-                Ok(Number { value: self.symbols.param(Definition::Value { value, signed }), signed })
+            Kind::Int(1) => {
+                Ok(Number { value: self.symbols.param(Definition::Value { value, signed: false }), signed: false })
             }
+            Kind::Int(..=64) => Ok(exactly(self.parameter(value))),
             _ => Err(Cause::Nonlinear),
         }
     }
@@ -261,7 +261,8 @@ impl Lifter<'_> {
             user.address(self.region.survey.function).is_some_and(|at| at.terms.iter().all(|term| term.1 == 1))
         };
         if varies(a) != varies(b) && !(instruction.is(Opcode::Mul) && instruction.users().all(in_bytes)) {
-            super::symbols::intern(&mut self.hints, if varies(a) { b } else { a }.clone());
+            let factor = if varies(a) { b } else { a }.clone();
+            super::symbols::intern(&mut self.hints, super::hints::Hint { factor, product: instruction });
         }
         times(a, b)
     }

@@ -12,6 +12,7 @@ mod expressions;
 mod extent;
 mod fetch;
 mod finish;
+mod hints;
 mod integers;
 mod invariants;
 mod locals;
@@ -31,7 +32,7 @@ use std::collections::{HashMap, HashSet};
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{self, Kind, Opcode, Value};
 use tessel_model::Scop;
-use tessel_model::arith::{Cond, Int};
+use tessel_model::arith::Cond;
 
 use self::extent::{Extents, Space};
 use self::integers::{Affine, Need, Needs, Number};
@@ -89,6 +90,8 @@ struct Lessons {
     pinned: HashSet<Value>,
     /// Instructions that need their exact model, with no assumption.
     exact: HashSet<Value>,
+    /// Pairs of a lower and an upper bound whose difference is a stride.
+    spans: Vec<[Value; 2]>,
 }
 
 enum Halt {
@@ -139,8 +142,7 @@ struct Lifter<'a> {
     tables: Vec<Value>,
     row_fields: Vec<rows::RowField>,
     symbols: Symbols,
-    /// What the source multiplies counters by.
-    hints: Vec<Int>,
+    hints: Vec<hints::Hint>,
     memo: Memo,
     /// The phis whose steps are being worked out.
     pending: Vec<Value>,
@@ -185,6 +187,7 @@ impl<'a> Lifter<'a> {
         self.control(forced)?;
         let locals = self.locals()?;
         let mut body = self.statements()?;
+        self.learn_spans()?;
         self.settle_context()?;
         self.drop_dead(&mut body)?;
         let mut arrays = self.arrays(&mut body, &locals)?;

@@ -101,16 +101,15 @@ fn reduce(coefficient: &Int, stride: &Int) -> Int {
 }
 
 impl Lifter<'_> {
-    /// With `may_flatten`, a constant stride whose rows an access overruns is given up; else that is a misfit.
+    /// Tries the candidate `strides`. With `may_flatten`, a constant one whose rows an access overruns is given up;
+    /// else that is a misfit.
     pub(super) fn shape(
         &mut self,
         uses: &[(Int, &Space)],
-        size: i64,
+        mut strides: Vec<Int>,
         written: bool,
         may_flatten: bool,
     ) -> Lift<Result<Shape, Misfit>> {
-        let offsets: Vec<_> = uses.iter().map(|access| access.0.clone()).collect();
-        let mut strides = candidates(&offsets, size, &self.hints);
         loop {
             let mut subscripts = Vec::new();
             for (at, (offset, space)) in uses.iter().enumerate() {

@@ -89,7 +89,7 @@ impl Builder<'_, '_> {
     fn levels(&mut self, length: Int, ty: Type, offsets: &[Int], needs: &mut Needs) -> Option<Vec<Level>> {
         let size = ty.bytes() as i64;
         let (mut levels, mut length) = (Vec::new(), length);
-        for stride in shape::candidates(offsets, size, &self.lifter.hints) {
+        for stride in shape::candidates(offsets, size, &self.lifter.stride_hints(None)) {
             let whole = polynomial::divide_exactly(&length, &stride)
                 .filter(|count| count.as_constant().is_none_or(|count| count > 1));
             if let Some(count) = whole.filter(|_| stride != size.into()) {
