@@ -209,6 +209,10 @@ impl<'a> Region<'a> {
         self.around(scope).count()
     }
 
+    pub fn has_inner_loops(&self, header: BlockId) -> bool {
+        self.loops.iter().any(|inner| inner.parent == Some(header))
+    }
+
     pub fn index_of(&self, header: BlockId) -> usize {
         self.loops.iter().position(|known| known.header == header).expect("a loop of the region")
     }

@@ -66,7 +66,7 @@ impl Lifter<'_> {
 
         // The last of several inner loops between two sizes is often a remainder or a padding, and empty.
         let has_sibling = region.loops.iter().any(|other| other.parent == own.parent && other.header != header);
-        let is_leaf = region.loops.iter().all(|other| other.parent != Some(header));
+        let is_leaf = !region.has_inner_loops(header);
         let may_be_empty = (is_leaf && has_sibling && last.value.terms().any(|term| term.1 < 0))
             || last.value.mentions(&|var| self.symbols.value_of(var).is_some_and(is_remainder));
         self.commitments[first..].iter_mut().for_each(|commitment| commitment.outright |= !may_be_empty);

@@ -112,9 +112,14 @@ impl Lifter<'_> {
         {
             return Err(Cause::Nonlinear);
         }
-        let part = self.symbols.param(Definition::Computed(whole.clone().floor_div(divisor)));
         require(needs, Need { remedy: Some(division), ..Need::new(non_negative(whole.clone()), Reason::NoWrap) });
+        Ok(self.part_of(whole, divisor, needs))
+    }
+
+    /// A parameter for an invariant over a constant, rounded down.
+    pub(super) fn part_of(&mut self, whole: Int, divisor: i64, needs: &mut Needs) -> Int {
+        let part = self.symbols.param(Definition::Computed(whole.clone().floor_div(divisor)));
         require(needs, Need::new((whole - part.clone() * divisor).within(0, divisor - 1), Reason::Definition));
-        Ok(part)
+        part
     }
 }

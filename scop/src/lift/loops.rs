@@ -19,6 +19,9 @@ use crate::{Cause, Obstacle};
 /// At most this many pointers take turns.
 const MOST_TURNS: usize = 4;
 
+/// The steps of loops over blocks. The number of blocks is a parameter, so that their points have linear bounds.
+const BLOCKS: std::ops::RangeInclusive<i64> = 4..=4096;
+
 /// The number of a loop's last iteration, and what that needs on entry to the loop.
 #[derive(Debug, Clone)]
 pub struct Last {
@@ -289,6 +292,10 @@ impl Lifter<'_> {
                 let (quotient, exact) = self.symbols.divide_exactly(&first, size).ok_or(Cause::Nonlinear)?;
                 require(needs, Need::new(exact, Reason::Multiple));
                 quotient
+            }
+            (None, Some(size)) if BLOCKS.contains(&size) && !varies(&first) && self.region.has_inner_loops(header) => {
+                let whole = self.affine(&(first + size))?;
+                self.part_of(whole, size, needs)
             }
             (None, Some(size)) => self.affine(&(first + size))?.floor_div(size),
             (None, None) if varies(&first) => return Err(Cause::Product),
