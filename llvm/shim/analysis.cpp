@@ -7,6 +7,7 @@
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 
@@ -151,6 +152,19 @@ Effects tessel_call_effects(LLVMValueRef Value) {
     return Effects::None;
   bool OnlyErrno = Memory.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory() && Memory.onlyWritesMemory();
   return OnlyErrno ? Effects::Errno : Effects::Other;
+}
+
+bool tessel_may_write_memory(LLVMValueRef Value) {
+  auto *Call = dyn_cast<CallBase>(unwrap(Value));
+  bool IsHint = Call && isa<IntrinsicInst>(Call) && Call->onlyAccessesInaccessibleMemory();
+  return unwrap<Instruction>(Value)->mayWriteToMemory() && !IsHint;
+}
+
+int64_t tessel_record_size(LLVMValueRef Address) {
+  auto *Gep = unwrap<GetElementPtrInst>(Address);
+  Type *Element = Gep->getResultElementType();
+  bool IsRecord = Element->isStructTy() && !Element->isScalableTy() && !Gep->hasAllConstantIndices();
+  return IsRecord ? Gep->getDataLayout().getTypeAllocSize(Element).getFixedValue() : 0;
 }
 
 Allocator tessel_allocator(LLVMValueRef Value) {

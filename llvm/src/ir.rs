@@ -313,6 +313,15 @@ impl Value {
         ask!(tessel_call_effects(self.0))
     }
 
+    pub fn may_write_memory(self) -> bool {
+        ask!(tessel_may_write_memory(self.instruction().as_value_ref()))
+    }
+
+    /// The size of the struct that a `getelementptr` picks from an array of them.
+    pub fn record_size(self) -> Option<i64> {
+        self.is(Opcode::GetElementPtr).then(|| ask!(tessel_record_size(self.0))).filter(|&size| size > 0)
+    }
+
     pub fn allocator(self) -> Allocator {
         ask!(tessel_allocator(self.0))
     }
@@ -466,6 +475,8 @@ unsafe extern "C" {
         constant: *mut i64,
     ) -> i32;
     fn tessel_call_effects(call: LLVMValueRef) -> Effects;
+    fn tessel_may_write_memory(value: LLVMValueRef) -> bool;
+    fn tessel_record_size(address: LLVMValueRef) -> i64;
     fn tessel_allocator(value: LLVMValueRef) -> Allocator;
     fn tessel_allocated_size(call: LLVMValueRef, positions: *mut [i32; 2]);
     fn tessel_is_speculatable(value: LLVMValueRef) -> bool;

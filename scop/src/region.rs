@@ -22,6 +22,8 @@ pub struct Region<'a> {
     pub blocks: Vec<BlockId>,
     pub loops: Vec<Loop>,
     pub instructions: Vec<Value>,
+    /// The stores and block transfers among them.
+    pub writes: Vec<Value>,
     /// Edges that the guard must show are never taken.
     pub avoided: Vec<Edge>,
     /// For each edge that may be taken, the way to it from the header of the innermost loop around both ends.
@@ -58,11 +60,13 @@ impl<'a> Region<'a> {
             blocks: Vec::new(),
             loops: Vec::new(),
             instructions: Vec::new(),
+            writes: Vec::new(),
             avoided: Vec::new(),
             edges: HashMap::new(),
             paths: HashMap::new(),
             slots: HashMap::new(),
-            next_slot: 0,
+            // Slot 0 is before everything.
+            next_slot: 1,
         };
         let last = *region.nests.last().expect("a chain has a nest");
         loop {
@@ -90,6 +94,7 @@ impl<'a> Region<'a> {
             screen::instruction(value)?;
             self.slots.insert(value, self.next_slot);
             self.instructions.push(value);
+            self.writes.extend((value.is(Opcode::Store) || screen::Transfer::of(value).is_some()).then_some(value));
             self.next_slot += 1;
         }
         limits::INSTRUCTIONS.admits(self.instructions.len())?;

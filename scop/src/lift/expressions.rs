@@ -60,6 +60,12 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
     pub fn merge(mut self, phi: Value, arms: &[(Value, Path)]) -> Lift<Expr> {
         let root = match arms {
             [(value, _)] if *value == phi && self.site.scope.is_none() => self.input(phi)?,
+            [(start, _)]
+                if self.builder.lifter.hands_on(phi, *start)
+                    && let Some(cell) = self.builder.reload(*start, phi)? =>
+            {
+                self.push(self.type_of(phi)?, Op::Read(cell), [])
+            }
             _ => self.selection(phi, arms)?,
         };
         Ok(self.expr.rooted_at(root))

@@ -13,8 +13,9 @@ use crate::detect::steers;
 use crate::region::{Edge, Region};
 
 pub struct Invariants<'a> {
-    region: &'a Region<'a>,
-    /// For an invariant instruction, the first of its equals; for a phi with one value, that value.
+    pub(super) region: &'a Region<'a>,
+    /// For an invariant instruction, the first of its equals; for a phi with one value, or a load of what the region
+    /// has just stored, that value.
     pub equal: HashMap<Value, Value>,
     /// An instruction that stands for an earlier value, if the guard finds them equal.
     pub reloads: Vec<(Value, Value)>,
@@ -61,8 +62,9 @@ impl<'a> Invariants<'a> {
         self.equal.clear();
         let mut seen: HashMap<Vec<Value>, Vec<Value>> = HashMap::new();
         for &value in &self.region.instructions {
+            let is_integer_load = value.is(Opcode::Load) && matches!(value.kind(), Kind::Int(32 | 64));
             let first = if self.varying.contains(&value) {
-                None
+                is_integer_load.then(|| self.stored_value(value)).flatten().map(|stored| self.resolve(stored))
             } else if value.is(Opcode::Phi) {
                 self.number_phi(value)
             } else if is_pure(value) && value.operands().into_iter().all(|operand| self.is_invariant(operand)) {
@@ -224,7 +226,8 @@ impl<'a> Invariants<'a> {
             scoped.contains(&object) || stores.iter().filter(|store| store.0.0 == object).any(reaches)
         };
         let loads = self.region.instructions.iter().copied().filter(|&value| value.is(Opcode::Load));
-        loads.filter(|&load| self.equal.contains_key(&load)).filter(is_overwritten).collect()
+        let is_hoisted = |load: &Value| self.equal.contains_key(load) && !self.varying.contains(load);
+        loads.filter(is_hoisted).filter(is_overwritten).collect()
     }
 
     fn steers(&self, load: Value) -> bool {

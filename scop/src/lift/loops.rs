@@ -219,7 +219,17 @@ impl Lifter<'_> {
                 _ => next.replace(counter, by),
             };
         let (first, value) = (shifted(&(-1).into()), shifted(&(Int::from(counter) - 1)));
-        if value.uses(own) || first != *start { Err(Cause::Carried) } else { Ok(value) }
+        if value.uses(own) || (first != *start && first != self.as_row(start)) { Err(Cause::Carried) } else { Ok(value) }
+    }
+
+    /// A pointer that was loaded from a table just before the nest, as the row that the table still holds there.
+    fn as_row(&mut self, pointer: &Int) -> Int {
+        let row = self.fixed(pointer).filter(|start| self.is_current(start.0)).and_then(|(load, offset)| {
+            let mut needs = Needs::new();
+            let entry = self.number(load.operand(0), None, &mut needs).ok().filter(|_| needs.is_empty())?;
+            Some(self.symbols.base(Base::Row(entry.value)) + offset)
+        });
+        row.unwrap_or_else(|| pointer.clone())
     }
 
     pub(super) fn last(&mut self, header: BlockId) -> Result<Last, Obstacle> {

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod assume;
+mod cells;
 mod coalesce;
 mod conditions;
 mod divisions;

@@ -66,6 +66,8 @@ pub enum Role {
     Value,
     /// Takes a header's phi from one iteration to the next.
     Carrier,
+    /// Holds what a cell has on entry to the region.
+    Reloaded,
     /// Holds a block while it is moved.
     Buffer,
 }
@@ -96,6 +98,7 @@ impl Lifter<'_> {
                 let mut body = builder.body;
                 body.drafts.sort_by_key(|draft| draft.site.slot);
                 self.coalesce(&mut body);
+                self.keep_last_stores(&mut body);
                 for own in &self.region.loops {
                     self.unroll_turns(own.header, &mut body)?;
                 }
@@ -332,6 +335,20 @@ impl<'l, 'a> Builder<'l, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Reads again, before everything, the cell from which a value was loaded ahead of the region.
+    pub fn reload(&mut self, load: Value, user: Value) -> Lift<Option<Access>> {
+        let (site, mut needs) = (Site { scope: None, path: Path::always(), slot: 0 }, Needs::new());
+        let pointer = self.lifter.number(load.operand(0), None, &mut needs).ok();
+        let Some(pointer) = pointer.filter(|pointer| self.lifter.fixed(&pointer.value).is_some()) else { return Ok(None) };
+        self.lifter.commit(needs, &site, user);
+        let (cell, ty) = (self.memory(&pointer.value, load, load)?, type_of(load)?);
+        let write = self.body.cell(Cell::Temporary(Role::Reloaded, load, ty), Vec::new());
+        if self.body.drafts.iter().all(|draft| draft.statement.write != write) {
+            self.add(write.clone(), Expr::leaf(ty, Op::Read(cell)), &site, user)?;
+        }
+        Ok(Some(write))
     }
 
     fn define_value(&mut self, write: Access, value: Value) -> Lift<()> {
