@@ -49,6 +49,14 @@ impl Lifter<'_> {
         Ok(Number { value: self.affine(&kept.value)?.floor_div(1 << low) * (1 << low), ..kept })
     }
 
+    /// `x ^ 1`: one more where `x` is even, and one less where it is odd.
+    pub(super) fn other_parity(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
+        let source = self.operand(value, 0, needs)?;
+        let whole = self.affine(&source.value)?;
+        let odd_part = polynomial::terms_where(&whole, |_, factor| factor % 2 != 0) + whole.constant().rem_euclid(2);
+        Ok(Number { value: whole + 1 - odd_part.modulo(2) * 2, ..source })
+    }
+
     /// The first operand over a constant, as this division, remainder or shift rounds it.
     pub(super) fn quotient(&mut self, value: Value, divisor: i64, needs: &mut Needs) -> Affine<Number> {
         use Opcode::*;

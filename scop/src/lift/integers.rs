@@ -213,6 +213,7 @@ impl Lifter<'_> {
                 })
             }
             (SExt | ZExt, _) if !is_invariant || self.bits(value.operand(0)) >= 32 => self.extension(value, needs),
+            (Xor, Some(1)) if !is_invariant => self.other_parity(value, needs),
             (And, Some(mask)) => self.masked(value, mask, needs),
             (AShr | LShr, Some(shift @ 0..=59)) => self.quotient(value, 1 << shift, needs),
             (SDiv | UDiv, Some(divisor @ 1..=0xffff_ffff)) => self.quotient(value, divisor, needs),

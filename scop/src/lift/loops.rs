@@ -7,6 +7,7 @@ use tessel_model::{PARAM_LIMIT, isl};
 
 use super::integers::{Affine, Need, Needs, Number, as_var, require, require_if};
 use super::symbols::{Base, is_base, split_pointer};
+use super::turns::MOST_TURNS;
 use super::{Lifter, Memo};
 use crate::bindings::Definition;
 use crate::coefficients::{is_wild, replaced_in, weight};
@@ -15,9 +16,6 @@ use crate::path::{Choice, Path};
 use crate::polynomial::{self, non_negative, varies};
 use crate::region::Edge;
 use crate::{Cause, Obstacle};
-
-/// At most this many pointers take turns.
-const MOST_TURNS: usize = 4;
 
 /// The steps of loops over blocks. The number of blocks is a parameter, so that their points have linear bounds.
 const BLOCKS: std::ops::RangeInclusive<i64> = 4..=4096;
@@ -36,7 +34,9 @@ impl Lifter<'_> {
             return Ok(Number { value: self.symbols.base(Base::Pending(phi)), signed: true });
         }
         match self.region.carrier(phi) {
-            Some(header) => self.rotation(phi, header, needs).or_else(|_| self.induction(phi, header, needs)),
+            Some(header) => (self.rotation(phi, header, needs))
+                .or_else(|_| self.induction(phi, header, needs))
+                .or_else(|cause| self.toggled(phi, header).or(Err(cause))),
             None => self.merged(phi, &self.region.entering(block), self.region.scope_of(block), needs),
         }
     }

@@ -27,6 +27,7 @@ mod shape;
 mod statements;
 mod symbols;
 mod transfers;
+mod turns;
 
 use std::collections::{HashMap, HashSet};
 

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Allocator, Effects, Kind, Opcode, Value};
-use tessel_model::arith::{Atom, Cond, Int, Var};
+use tessel_model::arith::{Atom, Cond, Int};
 use tessel_model::{Access, ArrayId, Expr, LoopId, Node, Op, Operator, Statement, Type};
 
 use super::expressions::{Writer, may_trap};
@@ -19,7 +19,6 @@ use super::{Lift, Lifter, Site};
 use crate::bindings::{Address, Source, Target};
 use crate::detect::screen::Transfer;
 use crate::path::Path;
-use crate::polynomial::gcd;
 use crate::region::Edge;
 use crate::{Cause, Obstacle, limits};
 
@@ -140,60 +139,6 @@ impl Lifter<'_> {
             Base::Rotating(_, turns) => turns.iter().flat_map(|turn| self.objects(turn)).collect(),
             Base::Fixed(_) | Base::Pending(_) => vec![base],
         }
-    }
-
-    /// Repeats the body of a loop in which pointers take turns, until each is back in its place.
-    fn unroll_turns(&mut self, header: BlockId, body: &mut Body) -> Lift<()> {
-        let bases = self.symbols.bases.clone();
-        let turns_of = |var| match var {
-            Var::Local(index) => Some(&bases[index]).and_then(|base| match base {
-                Base::Rotating(own, turns) if *own == header => Some(turns),
-                _ => None,
-            }),
-            _ => None,
-        };
-        let mut period = 1;
-        for subscript in
-            body.drafts.iter().flat_map(|draft| draft.statement.accesses()).flat_map(|access| &access.subscripts)
-        {
-            subscript.visit_vars(&mut |var| {
-                period *= turns_of(var).map_or(1, |turns| turns.len() as i64 / gcd(period, turns.len() as i64))
-            });
-        }
-        if period == 1 {
-            return Ok(());
-        }
-        let depth = self.region.loop_at(header).depth;
-        let is_own = |id: &LoopId| matches!(body.loops[id.0], Origin::Loop(own) if own == header);
-        let runs: Vec<_> =
-            body.drafts.iter().map(|draft| draft.statement.loops.get(depth).copied().filter(is_own)).collect();
-        let mut drafts = std::mem::take(&mut body.drafts).into_iter();
-        for run in runs.chunk_by(|a, b| a == b) {
-            let originals: Vec<_> = drafts.by_ref().take(run.len()).collect();
-            if run[0].is_none() {
-                body.drafts.extend(originals);
-                continue;
-            }
-            for turn in 0..period {
-                let with = |var| match var {
-                    Var::Counter(own) if own == depth => Some(Int::from(var) * period + turn),
-                    _ => turns_of(var).map(|turns| turns[turn as usize % turns.len()].clone()),
-                };
-                let mut copies = HashMap::new();
-                for original in &originals {
-                    let (mut statement, mut space) =
-                        (original.statement.substitute(&with), original.space.substitute(&with));
-                    for id in statement.loops.iter_mut().skip(depth + 1).filter(|_| turn > 0) {
-                        *id = *copies.entry(*id).or_insert_with(|| body.add_loop(body.loops[id.0]));
-                    }
-                    space.condition =
-                        space.condition & if turn > 0 { space.lasts[depth].clone().at_least(turn) } else { Cond::TRUE };
-                    space.lasts[depth] = (space.lasts[depth].clone() - turn).floor_div(period);
-                    body.drafts.push(Draft { statement, space, site: original.site.clone(), origin: original.origin });
-                }
-            }
-        }
-        Ok(limits::STATEMENTS.admits(body.drafts.len())?)
     }
 
     /// Drops the statements that the context leaves no iteration.
