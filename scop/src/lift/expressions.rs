@@ -8,6 +8,7 @@ use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
 use tessel_model::arith::{Cond, Int};
 use tessel_model::{Access, Expr, InputId, IntTest, Node, NodeId, Op, Operator, Type};
 
+use super::alternatives::Pointers;
 use super::integers::Needs;
 use super::invariants::bytes;
 use super::operations::{complex_part, loaded_lane, type_of};
@@ -238,24 +239,35 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
 
     /// Whether a store between a load and this statement may change what the load would give.
     fn is_overwritten(&mut self, load: Value, slot: usize) -> Lift<bool> {
-        let pointer = self.builder.lifter.pointer(load, 0)?;
+        let pointers = self.builder.lifter.pointers(load)?;
+        Ok(pointers.all().iter().any(|pointer| self.is_stored_to(pointer, load, slot)))
+    }
+
+    fn is_stored_to(&self, pointer: &Int, load: Value, slot: usize) -> bool {
         let lifter = &*self.builder.lifter;
-        let objects = lifter.objects(&pointer);
+        let objects = lifter.objects(pointer);
         let clobbers = |(write, target): &(Value, Int)| {
             let site = lifter.site(*write);
-            let distance = (target.clone() - &pointer)
+            let distance = (target.clone() - pointer)
                 .as_constant()
                 .filter(|_| write.is(Opcode::Store) && site.scope == self.site.scope);
             (slot..self.site.slot).contains(&site.slot)
                 && lifter.objects(target).iter().any(|object| objects.contains(object))
                 && distance.is_none_or(|distance| -bytes(write.operand(0)) < distance && distance < bytes(load))
         };
-        Ok(self.builder.writes.iter().any(clobbers))
+        self.builder.writes.iter().any(clobbers)
     }
 
-    pub fn load(&mut self, load: Value) -> Lift<Access> {
-        let pointer = self.builder.lifter.pointer(load, 0)?;
-        self.builder.memory(&pointer, load, load)
+    pub fn load(&mut self, load: Value, ty: Type) -> Lift<NodeId> {
+        let pointers = self.builder.lifter.pointers(load)?;
+        let mut reads = Vec::new();
+        for pointer in pointers.all() {
+            let cell = self.builder.memory(pointer, load, load)?;
+            reads.push(self.push(ty, Op::Read(cell), []));
+        }
+        let Pointers::Either(test, _) = pointers else { return Ok(reads[0]) };
+        let test = self.node(test)?;
+        Ok(self.push(ty, Op::Apply(Operator::Select), [test, reads[0], reads[1]]))
     }
 
     pub fn lane(&mut self, value: Value, ty: Type) -> Lift<Access> {

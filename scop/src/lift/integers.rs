@@ -392,6 +392,9 @@ impl Lifter<'_> {
 
     fn selection(&mut self, value: Value, needs: &mut Needs) -> Affine<Number> {
         let holds = self.affine_test(value.operand(0), self.scope_of(value), false, needs)?;
+        if let Some(known) = holds.as_constant() {
+            return self.operand(value, if known { 1 } else { 2 }, needs);
+        }
         let (mut first, mut second) = (Needs::new(), Needs::new());
         let (a, b) = (self.operand(value, 1, &mut first)?, self.operand(value, 2, &mut second)?);
         require_if(needs, &holds, first);

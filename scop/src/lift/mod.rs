@@ -3,6 +3,7 @@
 //! An attempt may learn that it took too much for granted, or that it can take more: a branch is dead, a load
 //! cannot be hoisted, a value does wrap. It then notes the lesson and starts again.
 
+mod alternatives;
 mod arrays;
 mod assume;
 mod cells;

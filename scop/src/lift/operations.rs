@@ -81,10 +81,7 @@ impl Writer<'_, '_, '_> {
             Opcode::Phi => return self.phi(value),
             Opcode::Freeze => return self.node(value.operand(0)),
             Opcode::Call => return self.call(value, ty),
-            Opcode::Load => {
-                let access = self.load(value)?;
-                return Ok(self.push(ty, Op::Read(access), []));
-            }
+            Opcode::Load => return self.load(value, ty),
             Opcode::ExtractElement if loaded_lane(value).is_some() => {
                 let access = self.lane(value, ty)?;
                 return Ok(self.push(ty, Op::Read(access), []));
