@@ -50,6 +50,11 @@ impl Lifter<'_> {
                 self.lessons.dead.insert((block, region.cfg.successors(block)[usize::from(taken)]));
             }
         }
+        if self.lessons.dead.len() == known && failure.is_none() && !self.lessons.without_facts {
+            let skipping: Vec<_> = region.blocks.iter().filter_map(|&block| self.skipping_edge(block)).collect();
+            self.lessons.dead.extend(&skipping);
+            self.lessons.facts.extend(skipping);
+        }
         if self.lessons.dead.len() > known {
             Err(Halt::Again)
         } else {
@@ -114,7 +119,7 @@ impl Lifter<'_> {
 
     fn avoid(&mut self, (from, to): Edge) -> Result<(), Refusal> {
         let (branch, target) = (self.region.terminator(from), self.region.cfg.block(to));
-        if target.instructions().all(|value| value.is(Opcode::Unreachable)) {
+        if target.instructions().all(|value| value.is(Opcode::Unreachable)) || self.lessons.facts.contains(&(from, to)) {
             return Ok(());
         }
         let mut needs = Needs::new();

@@ -77,7 +77,7 @@ impl Lifter<'_> {
             let site = self.site(twin);
             if when == Cond::TRUE {
                 break;
-            } else if self.is_predicated(&site) {
+            } else if self.is_doubtful(&site) {
                 return Err(self.pin(value));
             }
             // No loop is entered without an iteration, so the first iteration needs no bound.
@@ -99,6 +99,10 @@ fn add_uses(sources: &mut Sources, body: &Body, arrays: &Arrays, lifter: &Lifter
     for &(later, earlier) in &lifter.guard.reloads {
         sources.add_instruction(later);
         sources.add(earlier);
+    }
+    for scan in &lifter.guard.scans {
+        scan.clone().integers().into_iter().for_each(|value| sources.add_int(value));
+        scan.invariants().into_iter().for_each(|value| sources.add(value));
     }
     body.inputs.iter().for_each(|&input| sources.add(input));
     for draft in &body.drafts {

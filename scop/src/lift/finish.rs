@@ -289,6 +289,7 @@ impl Lifted {
                 }
             }
         }
+        ints.extend(self.guard.scans.iter_mut().flat_map(crate::guard::Scan::integers));
         for range in &mut self.guard.ranges {
             ints.extend([&mut range.start, &mut range.end]);
             addresses.push(&mut range.base);

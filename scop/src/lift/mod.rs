@@ -12,6 +12,7 @@ mod conditions;
 mod divisions;
 mod expressions;
 mod extent;
+mod facts;
 mod fetch;
 mod finish;
 mod hints;
@@ -74,10 +75,14 @@ pub fn lift(survey: &Survey, chain: &Chain, forced: bool) -> Result<Lifted, Refu
 }
 
 fn attempts(survey: &Survey, chain: &Chain, forced: bool, mut lessons: Lessons) -> Result<Lifted, Refusal> {
+    let given = lessons.dead.clone();
     for _ in 0..limits::ATTEMPTS.most {
         let region = Region::new(survey, chain, &lessons.dead)?;
         match Lifter::new(&region, &mut lessons).run(forced) {
             Ok(lifted) => return Ok(lifted),
+            Err(Halt::Refused(_)) if !lessons.facts.is_empty() => {
+                return attempts(survey, chain, forced, Lessons { dead: given, without_facts: true, ..Lessons::default() });
+            }
             Err(Halt::Refused(refusal)) => return Err(refusal),
             Err(Halt::Again) => tracing::trace!(?lessons, "lifting again"),
         }
@@ -89,6 +94,10 @@ fn attempts(survey: &Survey, chain: &Chain, forced: bool, mut lessons: Lessons) 
 struct Lessons {
     /// Edges that the assumptions rule out.
     dead: HashSet<Edge>,
+    /// Those of them that a scan of the data rules out.
+    facts: HashSet<Edge>,
+    /// The tests of the data stay in the model.
+    without_facts: bool,
     /// Instructions that the guard cannot run ahead of the nest.
     pinned: HashSet<Value>,
     /// Instructions that need their exact model, with no assumption.
@@ -194,6 +203,7 @@ impl<'a> Lifter<'a> {
         self.settle_context()?;
         self.drop_dead(&mut body)?;
         let mut arrays = self.arrays(&mut body, &locals)?;
+        self.guard.scans = self.scans(&body, &arrays)?;
         self.test_commitments()?;
         self.protect(&body, &mut arrays)?;
         // An evaluation that was cut short may have left out what another one relies on.

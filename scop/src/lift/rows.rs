@@ -130,7 +130,7 @@ impl Lifter<'_> {
         });
         let fields = fields.collect::<Option<Vec<_>>>().filter(|_| stride > 0);
         let row = fields.as_ref().and_then(|_| self.symbols.affine(&index.floor_div(stride)));
-        let (Some(fields), Some(row), false) = (fields, row, self.is_predicated(&site)) else {
+        let (Some(fields), Some(row), false) = (fields, row, self.is_doubtful(&site)) else {
             return Err(self.pin(field.value));
         };
         let space = self.space(&site)?;
@@ -166,7 +166,7 @@ impl Lifter<'_> {
         };
         let loads: Vec<_> =
             region.instructions.iter().filter_map(|&load| Some((load, row_of(self, load)?, self.site(load)))).collect();
-        let (doubtful, certain): (Vec<_>, Vec<_>) = loads.into_iter().partition(|load| self.is_predicated(&load.2));
+        let (doubtful, certain): (Vec<_>, Vec<_>) = loads.into_iter().partition(|load| self.is_doubtful(&load.2));
         for (load, row, site) in doubtful {
             let is_around = |scope| region.around(site.scope).any(|header| Some(header) == scope);
             if !certain

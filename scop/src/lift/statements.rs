@@ -208,6 +208,9 @@ impl<'l, 'a> Builder<'l, 'a> {
             let value = Writer::new(self, &site, store).value(value)?;
             self.add(write, value, &site, store)?;
         }
+        for load in self.lifter.scanned_loads() {
+            self.temporary(Role::Value, load)?;
+        }
         self.results()?;
         self.define_temporaries()?;
         for (call, pointer) in transfers {
