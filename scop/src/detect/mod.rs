@@ -2,6 +2,7 @@
 
 mod expect;
 pub(crate) mod screen;
+mod walk;
 
 use std::collections::HashSet;
 
@@ -13,7 +14,7 @@ use tessel_llvm::ir::Block;
 pub(crate) use expect::{connective, is_descriptor_stride, is_remainder, steers};
 pub use screen::{is_openmp_share, is_opted_out, objection};
 
-use crate::{DONE_HINT, limits};
+use crate::DONE_HINT;
 
 /// The loop that directly holds something, or `None` outside the loops in question.
 pub(crate) type Scope = Option<BlockId>;
@@ -59,32 +60,6 @@ impl<'ctx> Survey<'ctx> {
         self.heights.iter().any(|&height| height > 1)
     }
 
-    /// The chains directly within the loop that has this header, or within the function.
-    pub fn chains(&self, within: Option<Block>) -> Vec<Chain> {
-        let scope = within.map(|header| self.id(header));
-        let blocks: Vec<_> =
-            scope.map_or_else(|| self.cfg.blocks().collect(), |header| self.cfg.members(header).to_vec());
-        let mut hot = HashSet::from([blocks[0]]);
-        for &block in &blocks {
-            if hot.contains(&block) {
-                hot.extend(self.expected_successors(block, scope));
-            }
-        }
-        let is_nest = |&block: &BlockId| self.cfg.is_header(block) && self.cfg.outer_loop(block) == scope;
-        let nests: Vec<_> = blocks.into_iter().filter(is_nest).collect();
-        let mut taken: HashSet<_> =
-            nests.iter().copied().filter(|&nest| self.is_done(nest) || self.is_spare(nest, &nests, &hot)).collect();
-        let mut chains = Vec::new();
-        for &first in &nests {
-            let following = std::iter::successors(Some(first), |&nest| self.next_nest(nest, scope, &hot));
-            let chain: Vec<_> = following.take(limits::NESTS).take_while(|&nest| taken.insert(nest)).collect();
-            if !chain.is_empty() {
-                chains.push(Chain(chain.into_iter().map(|nest| self.cfg.block(nest)).collect()));
-            }
-        }
-        chains
-    }
-
     /// The levels of loops in a nest.
     pub fn depth(&self, header: Block) -> usize {
         self.heights[self.id(header).0]
@@ -122,45 +97,6 @@ impl<'ctx> Survey<'ctx> {
 
     fn is_done(&self, header: BlockId) -> bool {
         self.hints(header).iter().any(|hint| hint == DONE_HINT || hint == "llvm.loop.isvectorized")
-    }
-
-    /// Whether a nest is a clone for degenerate sizes: off the expected path, which has a nest at least as deep.
-    fn is_spare(&self, nest: BlockId, nests: &[BlockId], hot: &HashSet<BlockId>) -> bool {
-        let mut above = std::iter::successors(Some(nest), |&block| self.cfg.dominator(block));
-        let Some(fork) = above.find(|block| hot.contains(block)).filter(|&fork| fork != nest) else { return false };
-        nests.iter().any(|&other| {
-            self.cfg.dominates(fork, other)
-                && hot.contains(&other)
-                && self.heights[other.0] + self.transfers(other) >= self.heights[nest.0]
-        })
-    }
-
-    /// 1 if LLVM has turned a loop of this nest into a call.
-    fn transfers(&self, nest: BlockId) -> usize {
-        let mut instructions = self.cfg.members(nest).iter().flat_map(|&block| self.cfg.block(block).instructions());
-        instructions.any(|value| screen::Transfer::of(value).is_some()).into()
-    }
-
-    /// The nest that every expected path leads to next, if nothing on the way has an effect that cannot be modelled.
-    fn next_nest(&self, nest: BlockId, scope: Scope, hot: &HashSet<BlockId>) -> Option<BlockId> {
-        let (mut last, mut block) = (nest, self.exit_of(nest, scope)?);
-        loop {
-            let from_elsewhere = |&from: &BlockId| {
-                let on_the_way = from == last || self.cfg.contains(last, from) || self.cfg.contains(block, from);
-                !on_the_way && hot.contains(&from) && self.expected_successors(from, scope).contains(&block)
-            };
-            if block <= last || self.cfg.predecessors(block).iter().any(from_elsewhere) {
-                return None;
-            }
-            if self.cfg.is_header(block) {
-                return (self.cfg.outer_loop(block) == scope).then_some(block);
-            }
-            if self.cfg.loop_of(block) != scope || !screen::may_join_nests(self.cfg.block(block)) {
-                return None;
-            }
-            let [next] = self.expected_successors(block, scope)[..] else { return None };
-            (last, block) = (block, next);
-        }
     }
 
     /// Where a nest is expected to continue: at the exit that comes last in an iteration.
