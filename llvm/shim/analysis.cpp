@@ -154,6 +154,14 @@ Effects tessel_call_effects(LLVMValueRef Value) {
   return OnlyErrno ? Effects::Errno : Effects::Other;
 }
 
+bool tessel_calls_library(LLVMValueRef Value) {
+  auto *Call = dyn_cast<CallInst>(unwrap(Value));
+  Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  return Callee && Callee->isDeclaration() && Call->doesNotThrow() && !Call->isNoBuiltin() &&
+         !Call->getFunction()->hasFnAttribute("no-builtins") &&
+         none_of(Call->args(), [](const Use &Argument) { return Argument->getType()->isPointerTy(); });
+}
+
 bool tessel_may_write_memory(LLVMValueRef Value) {
   auto *Call = dyn_cast<CallBase>(unwrap(Value));
   bool IsHint = Call && isa<IntrinsicInst>(Call) && Call->onlyAccessesInaccessibleMemory();

@@ -313,6 +313,11 @@ impl Value {
         ask!(tessel_call_effects(self.0))
     }
 
+    /// Whether a call is to a function from elsewhere that may be taken for the C library's, and throws nothing.
+    pub fn calls_library(self) -> bool {
+        ask!(tessel_calls_library(self.0))
+    }
+
     pub fn may_write_memory(self) -> bool {
         ask!(tessel_may_write_memory(self.instruction().as_value_ref()))
     }
@@ -475,6 +480,7 @@ unsafe extern "C" {
         constant: *mut i64,
     ) -> i32;
     fn tessel_call_effects(call: LLVMValueRef) -> Effects;
+    fn tessel_calls_library(value: LLVMValueRef) -> bool;
     fn tessel_may_write_memory(value: LLVMValueRef) -> bool;
     fn tessel_record_size(address: LLVMValueRef) -> i64;
     fn tessel_allocator(value: LLVMValueRef) -> Allocator;

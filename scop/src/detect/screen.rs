@@ -96,6 +96,18 @@ pub fn is_complex_routine(call: Value) -> bool {
     call.callee_name().is_some_and(|name| matches!(name.as_str(), "__muldc3" | "__mulsc3" | "__divdc3" | "__divsc3"))
 }
 
+/// What a call does besides giving its result. LLVM does not know that libm's roundings to an integer, and a few
+/// other functions of the standard, touch nothing but `errno`.
+pub fn effects(call: Value) -> Effects {
+    const OF_LIBM: [&str; 11] =
+        ["lrint", "llrint", "lround", "llround", "ilogb", "logb", "erf", "erfc", "tgamma", "nextafter", "scalbn"];
+    let is_of_libm = |name: String| OF_LIBM.iter().any(|known| name.strip_prefix(known).is_some_and(|end| end.is_empty() || end == "f"));
+    match call.effects() {
+        Effects::Other if call.callee_name().is_some_and(is_of_libm) && call.calls_library() => Effects::Errno,
+        known => known,
+    }
+}
+
 /// Whether a block between two nests can be part of their SCoP.
 pub fn may_join_nests(block: Block) -> bool {
     block.instructions().all(|value| instruction(value).is_ok() && Life::of(value).is_none())
@@ -122,7 +134,7 @@ pub fn instruction(value: Value) -> Result<(), Refusal> {
 
 fn is_harmless(call: Value) -> bool {
     const HINTS: [&str; 3] = ["llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch"];
-    call.callee_name().is_some_and(|name| call.effects() != Effects::Other || HINTS.contains(&name.as_str()))
+    call.callee_name().is_some_and(|name| effects(call) != Effects::Other || HINTS.contains(&name.as_str()))
         || Transfer::of(call).is_some()
         || Life::of(call).is_some()
         || call.callee_name().is_some_and(|name| name.contains("__rust_no_alloc_shim_is_unstable"))
@@ -132,14 +144,13 @@ fn is_harmless(call: Value) -> bool {
 impl Survey<'_> {
     /// Refuses a loop for which the user has said how to vectorize, unroll or distribute it.
     pub(crate) fn respect_pragmas(&self, header: BlockId) -> Result<(), Refusal> {
-        const ASKED: [&str; 7] = [
+        const ASKED: [&str; 6] = [
             "vectorize.",
             "interleave.",
             "distribute.",
             "unroll.",
             "unroll_and_jam.",
             "pipeline.",
-            "parallel_accesses",
         ];
         // -fno-unroll-loops puts this hint on every loop.
         let no_unrolling = |header| self.hints(header).iter().any(|hint| hint == "llvm.loop.unroll.disable");
@@ -150,12 +161,22 @@ impl Survey<'_> {
         if hints.iter().any(|hint| hint == crate::OFF_HINT) {
             return Err(Refusal { block: Some(self.cfg.block(header)), ..Obstacle::OptedOut.into() });
         }
-        let mut names = hints.iter().filter_map(|hint| hint.strip_prefix("llvm.loop."));
+        // `omp simd` and `ivdep` state a fact, and ask for vectors only on the strength of it. With a reduction they
+        // also let LLVM choose the order of its sum, and so its bits.
+        let sums = || self.cfg.block(header).phis().any(|phi| matches!(phi.kind(), Kind::F32 | Kind::F64));
+        let is_fact = hints.iter().any(|hint| hint == "llvm.loop.parallel_accesses");
+        let follows_from_fact = |hint: &str| ["parallel_accesses", "vectorize.enable"].contains(&hint);
+        if is_fact && hints.iter().any(|hint| hint == "llvm.loop.vectorize.enable") && sums() {
+            let (place, block) = (self.cfg.loop_start(header), Some(self.cfg.block(header)));
+            return Err(Refusal { obstacle: Obstacle::Pragma("simd, with a reduction".into()), place, block });
+        }
+        let names = hints.iter().filter_map(|hint| hint.strip_prefix("llvm.loop."));
+        let mut names = names.filter(|hint| !(is_fact && follows_from_fact(hint)));
         let Some(hint) = names.find(|hint| ASKED.iter().any(|start| hint.starts_with(start)) && !is_global(hint))
         else {
             return Ok(());
         };
-        let what = if hint == "parallel_accesses" { "simd" } else { hint.split('.').next().unwrap_or(hint) };
+        let what = hint.split('.').next().unwrap_or(hint);
         let (place, block) = (self.cfg.loop_start(header), Some(self.cfg.block(header)));
         Err(Refusal { obstacle: Obstacle::Pragma(what.into()), place, block })
     }

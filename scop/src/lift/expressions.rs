@@ -226,7 +226,7 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
                     self.builder.lifter.arms(value, &region.entering(region.home(value).expect("a phi of the region")));
                 self.has_run(value) && arms.iter().any(|arm| self.builder.lifter.depends_on_data(&arm.1))
             }
-            Some(Opcode::Call) if value.effects() == Effects::Errno => {
+            Some(Opcode::Call) if crate::detect::screen::effects(value) == Effects::Errno => {
                 !self.builder.errno_is_ordered && own.path.implies(&self.site.path)
             }
             _ => true,

@@ -39,8 +39,8 @@ pub fn type_of(value: Value) -> Result<Type, Obstacle> {
 /// The values that a libm function can give `errno`, as a set of bits.
 pub fn errno_values(call: Value) -> u8 {
     let name = call.callee_name().unwrap_or_default();
-    match name.strip_suffix('f').unwrap_or(&name) {
-        "sqrt" | "sin" | "cos" | "acos" | "acosh" => DOMAIN_ERROR,
+    match name.strip_suffix('f').filter(|_| name != "erf").unwrap_or(&name) {
+        "lrint" | "llrint" | "lround" | "llround" | "sqrt" | "sin" | "cos" | "acos" | "acosh" => DOMAIN_ERROR,
         "exp" | "exp2" | "exp10" | "expm1" | "cosh" | "sinh" | "tanh" | "hypot" | "erfc" | "atan" | "atan2" => {
             RANGE_ERROR
         }
@@ -138,9 +138,11 @@ impl Writer<'_, '_, '_> {
                 let root = self.push(ty, Op::Intrinsic("llvm.sqrt".into()), [operands[0]]);
                 return self.rare_call(call, None, [is_negative, root], ty);
             }
-            None if callee.get_call_conventions() == 0 && !callee.get_type().is_var_arg() && !name.is_empty() => {
-                Op::Call(name)
+            // These have two overloaded types, and so go by their full names.
+            Some("lrint" | "llrint" | "lround" | "llround" | "ldexp") => {
+                Op::Call(callee.get_name().to_string_lossy().into_owned())
             }
+            None if !callee.get_type().is_var_arg() && !name.is_empty() => Op::Call(name),
             _ => return Err(Obstacle::Operation(tessel_llvm::ir::demangle(&name)).at(call).into()),
         };
         let operands = self.nodes(&arguments)?;

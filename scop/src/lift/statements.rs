@@ -394,7 +394,7 @@ impl<'l, 'a> Builder<'l, 'a> {
 }
 
 fn errno_calls(instructions: &[Value]) -> impl Iterator<Item = Value> {
-    instructions.iter().copied().filter(|value| value.is(Opcode::Call) && value.effects() == Effects::Errno)
+    instructions.iter().copied().filter(|value| value.is(Opcode::Call) && crate::detect::screen::effects(*value) == Effects::Errno)
 }
 
 /// The same value in a type that memory can hold.
