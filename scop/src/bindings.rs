@@ -91,11 +91,20 @@ pub struct SourceLoop {
 impl Bindings {
     /// The start of the loop that the model puts at `location`, or else of the first loop.
     pub fn place_of(&self, location: tessel_model::Location) -> Option<Place> {
-        let is_there = |source: &&SourceLoop| crate::lift::location(source.place) == location;
+        let is_there = |source: &&SourceLoop| self::location(source.place) == location;
         let transfer =
-            || self.origins.iter().map(|origin| origin.place()).find(|&place| crate::lift::location(place) == location);
+            || self.origins.iter().map(|origin| origin.place()).find(|&place| self::location(place) == location);
         self.loops.iter().find(is_there).map(|source| source.place).or_else(transfer).unwrap_or(self.loops[0].place)
     }
+}
+
+/// A place as the model states it.
+pub(crate) fn location(place: Option<Place>) -> tessel_model::Location {
+    let place = place.map(Place::shown);
+    place.map_or_else(tessel_model::Location::default, |place| tessel_model::Location {
+        line: place.line(),
+        column: place.column(),
+    })
 }
 
 impl Target {

@@ -11,7 +11,7 @@ use tessel_model::{Access, Expr, InputId, IntTest, Node, NodeId, Op, Operator, T
 use super::alternatives::Pointers;
 use super::integers::Needs;
 use super::invariants::bytes;
-use super::operations::{complex_part, loaded_lane, type_of};
+use super::operations::{complex_part, is_cheap_and_unseen, loaded_lane, type_of};
 use super::statements::{Builder, Cell, Role};
 use super::symbols::{intern, is_base};
 use super::{Lift, Site};
@@ -30,9 +30,9 @@ pub struct Writer<'b, 'l, 'a> {
     nodes: HashMap<Value, NodeId>,
 }
 
-/// Whether an expression may be evaluated only where the source evaluates it.
-pub fn may_trap(expr: &Expr, cells: &[Cell]) -> bool {
-    !expr.is_speculatable() || expr.reads().any(|access| matches!(cells[access.array.0], Cell::Memory { .. }))
+/// Whether an expression may run where the source branches around it.
+pub fn is_speculatable(expr: &Expr, cells: &[Cell]) -> bool {
+    expr.is_speculatable() && !expr.reads().any(|access| matches!(cells[access.array.0], Cell::Memory { .. }))
 }
 
 impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
@@ -192,7 +192,7 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         own.scope == self.site.scope && self.certain.as_ref().is_some_and(|certain| certain.implies(&own.path))
     }
 
-    /// Whether computing a value here could trap only if the original has.
+    /// Whether all of a value's operations that could be seen, or take long, have run in the original by now.
     fn is_safe(&self, value: Value, seen: &mut HashSet<Value>) -> bool {
         let lifter = &self.builder.lifter;
         let value = lifter.invariants.resolve(value);
@@ -205,7 +205,7 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         }
         value.is(Opcode::Phi)
             || (!value.is(Opcode::Load)
-                && value.is_speculatable()
+                && is_cheap_and_unseen(value)
                 && value.operands().into_iter().all(|operand| self.is_safe(operand, seen)))
     }
 

@@ -87,7 +87,7 @@ impl Lifter<'_> {
                 return None;
             } else if step.is(Opcode::Load) {
                 self.invariants.roots(step.operand(0)).iter().all(|root| !is_written(root.0)).then_some(())?;
-            } else if step.is(Opcode::Phi) || !step.is_speculatable() {
+            } else if step.is(Opcode::Phi) || !super::operations::is_cheap_and_unseen(step) {
                 return None;
             } else {
                 let varying = step.operands().into_iter().filter(|&operand| !self.invariants.is_invariant(operand));

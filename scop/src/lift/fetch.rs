@@ -1,10 +1,12 @@
 //! What the guard reads ahead of the nests, and under which conditions it may.
 
 use tessel_llvm::ir::{Opcode, Value};
+use tessel_model::Operation;
 use tessel_model::arith::Cond;
 
 use super::arrays::Arrays;
 use super::extent::at_first;
+use super::operations::operation_of;
 use super::statements::Body;
 use super::{Halt, Lift, Lifter};
 use crate::bindings::Source;
@@ -47,7 +49,7 @@ impl Lifter<'_> {
         // What is known of a pointer that the nest loads holds only where it does.
         let is_derived =
             || value.is(Opcode::Load) && self.region.slot(self.invariants.root(value.operand(0)).0).is_some();
-        !self.invariants.is_invariant(value) || !value.is_speculatable() || is_derived()
+        !self.invariants.is_invariant(value) || !value.is_speculatable() || is_derived() || operation_of(value) == Operation::Library
     }
 
     pub(super) fn pin(&mut self, value: Value) -> Halt {

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use tessel_llvm::debug::Place;
 use tessel_model::arith::{Atom, Cond, Int, Var};
 use tessel_model::{Access, Array, ArrayId, Expr, Input, LoopId, Node, Op, PARAM_LIMIT, Scop, Statement, Storage, isl};
 
@@ -13,19 +12,11 @@ use super::operations::type_of;
 use super::statements::{Body, Cell, Origin};
 use super::symbols::intern;
 use super::{Lift, Lifted, Lifter};
-use crate::bindings::{Address, Definition, Location, Source, SourceLoop, Symbol};
+use crate::bindings::{Address, Definition, Location, Source, SourceLoop, Symbol, location};
 use crate::guard::{Fetch, Rows};
 use crate::coefficients::{has_wild_divisions, is_wild, weight};
 use crate::polynomial::{any_constraint, unfolded};
 use crate::{Bindings, Cause, Obstacle, limits};
-
-pub fn location(place: Option<Place>) -> tessel_model::Location {
-    let place = place.map(Place::shown);
-    place.map_or_else(tessel_model::Location::default, |place| tessel_model::Location {
-        line: place.line(),
-        column: place.column(),
-    })
-}
 
 /// The same statement with other accesses of the same types.
 pub fn with_accesses(statement: &Statement, mut change: impl FnMut(&Access) -> Access) -> Statement {

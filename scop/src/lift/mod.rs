@@ -48,7 +48,6 @@ use crate::path::{Choice, Path};
 use crate::region::{Edge, Region};
 use crate::{Bindings, Cause, Chain, Guard, Obstacle, Refusal, Survey, limits};
 
-pub(crate) use self::finish::location;
 
 pub struct Lifted {
     pub scop: Scop,

@@ -2,7 +2,7 @@
 
 use inkwell::IntPredicate;
 use tessel_llvm::ir::{Effects, Kind, Opcode, Value};
-use tessel_model::{FloatTest, IntTest, Node, NodeId, Op, Operator, Type};
+use tessel_model::{FloatTest, IntTest, Node, NodeId, Op, Operation, Operator, Type};
 
 use super::Lift;
 use super::expressions::{BOOL, Writer};
@@ -34,6 +34,26 @@ pub fn type_of(value: Value) -> Result<Type, Obstacle> {
         Kind::Pointer => Err(Obstacle::PointerValue),
         _ => Err(Obstacle::Type(value.type_name())),
     }
+}
+
+/// The kind of work that an instruction stands for.
+pub fn operation_of(value: Value) -> Operation {
+    let op = match (operator(value), value.callee_name()) {
+        (Some(operator), _) => Op::Apply(operator),
+        // These become a few quick operations.
+        (_, Some(name)) if name.ends_with("i.sat") || name == "llvm.powi" => return Operation::Convert,
+        (_, Some(name)) if name.ends_with(".with.overflow") => return Operation::Integer,
+        (_, Some(name)) => Op::Intrinsic(name),
+        _ => return Operation::Leaf,
+    };
+    Node::new(Type::F64, op, []).operation()
+}
+
+/// Whether an instruction may run where the source branches around it. LLVM alone would allow `llvm.log`, which sets
+/// `errno` in the end; the only integer divisions that it allows are by constants.
+pub fn is_cheap_and_unseen(value: Value) -> bool {
+    let operation = operation_of(value);
+    value.is_speculatable() && (!operation.is_dear() || operation == Operation::IntDivide)
 }
 
 /// The values that a libm function can give `errno`, as a set of bits.

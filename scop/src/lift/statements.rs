@@ -10,7 +10,7 @@ use tessel_llvm::ir::{Allocator, Effects, Kind, Opcode, Value};
 use tessel_model::arith::{Atom, Cond, Int};
 use tessel_model::{Access, ArrayId, Expr, LoopId, Node, Op, Operator, Statement, Type};
 
-use super::expressions::{Writer, may_trap};
+use super::expressions::{Writer, is_speculatable};
 use super::extent::Space;
 use super::integers::Needs;
 use super::operations::{errno_values, type_of};
@@ -248,10 +248,10 @@ impl<'l, 'a> Builder<'l, 'a> {
         Ok(self.body.cell(Cell::Temporary(role, value, ty), Vec::new()))
     }
 
-    /// Adds a statement. One that only fills a temporary runs whatever the data, unless it could trap.
+    /// Adds a statement. One that only fills a temporary runs whatever the data, if that is cheap and unseen.
     pub fn add(&mut self, write: Access, value: Expr, site: &Site, origin: Value) -> Lift<&mut Draft> {
         let cell = self.body.cells[write.array.0];
-        let is_harmless = matches!(cell, Cell::Temporary(..)) && !may_trap(&value, &self.body.cells);
+        let is_harmless = matches!(cell, Cell::Temporary(..)) && is_speculatable(&value, &self.body.cells);
         let predicate = if is_harmless { None } else { Writer::new(self, site, origin).predicate()? };
         if predicate.is_some()
             && matches!(cell, Cell::Temporary(role, ..) if role == Role::Value || (role == Role::Carrier && site.scope != self.lifter.scope_of(origin)))
@@ -263,7 +263,7 @@ impl<'l, 'a> Builder<'l, 'a> {
         loops.reverse();
         let calls_libm = |node: &Node| matches!(node.op, Op::Call(_) | Op::RareCall { part: None, .. });
         let ordered = self.errno_is_ordered && value.nodes().iter().any(calls_libm);
-        let location = super::finish::location(origin.with_line().place());
+        let location = crate::bindings::location(origin.with_line().place());
         let statement = Statement { loops, domain: Cond::TRUE, write, value, predicate, ordered, location, origin: 0 };
         self.body.drafts.push(Draft { statement, space: self.lifter.space(site)?, site: site.clone(), origin });
         limits::STATEMENTS.admits(self.body.drafts.len())?;
