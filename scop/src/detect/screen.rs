@@ -101,7 +101,9 @@ pub fn is_complex_routine(call: Value) -> bool {
 pub fn effects(call: Value) -> Effects {
     const OF_LIBM: [&str; 11] =
         ["lrint", "llrint", "lround", "llround", "ilogb", "logb", "erf", "erfc", "tgamma", "nextafter", "scalbn"];
-    let is_of_libm = |name: String| OF_LIBM.iter().any(|known| name.strip_prefix(known).is_some_and(|end| end.is_empty() || end == "f"));
+    let is_of_libm = |name: String| {
+        OF_LIBM.iter().any(|known| name.strip_prefix(known).is_some_and(|end| end.is_empty() || end == "f"))
+    };
     match call.effects() {
         Effects::Other if call.callee_name().is_some_and(is_of_libm) && call.calls_library() => Effects::Errno,
         known => known,
@@ -123,9 +125,7 @@ pub fn instruction(value: Value) -> Result<(), Refusal> {
         Call | Invoke | CallBr => {
             value.callee_name().map_or(Obstacle::IndirectCall, |name| Obstacle::Call(ir::demangle(&name)))
         }
-        VAArg | LandingPad | CatchPad | CleanupPad | CatchSwitch | CatchRet | CleanupRet => {
-            Obstacle::SideEffect
-        }
+        VAArg | LandingPad | CatchPad | CleanupPad | CatchSwitch | CatchRet | CleanupRet => Obstacle::SideEffect,
         IndirectBr => Obstacle::ControlFlow,
         _ => return Ok(()),
     };
@@ -144,14 +144,8 @@ fn is_harmless(call: Value) -> bool {
 impl Survey<'_> {
     /// Refuses a loop for which the user has said how to vectorize, unroll or distribute it.
     pub(crate) fn respect_pragmas(&self, header: BlockId) -> Result<(), Refusal> {
-        const ASKED: [&str; 6] = [
-            "vectorize.",
-            "interleave.",
-            "distribute.",
-            "unroll.",
-            "unroll_and_jam.",
-            "pipeline.",
-        ];
+        const ASKED: [&str; 6] =
+            ["vectorize.", "interleave.", "distribute.", "unroll.", "unroll_and_jam.", "pipeline."];
         // -fno-unroll-loops puts this hint on every loop.
         let no_unrolling = |header| self.hints(header).iter().any(|hint| hint == "llvm.loop.unroll.disable");
         let is_global = |hint: &str| {

@@ -65,7 +65,11 @@ impl Survey<'_> {
 
     /// Where a node is expected to go on.
     fn onward(&self, node: BlockId, scope: Scope) -> Vec<BlockId> {
-        if self.is_nest(node, scope) { Vec::from_iter(self.exit_of(node, scope)) } else { self.expected_successors(node, scope) }
+        if self.is_nest(node, scope) {
+            Vec::from_iter(self.exit_of(node, scope))
+        } else {
+            self.expected_successors(node, scope)
+        }
     }
 
     fn tree(&self, scope: Scope) -> Tree {

@@ -57,7 +57,8 @@ impl Lifter<'_> {
 
     /// The test of the data that goes into an address through a selection or an extension.
     fn deciding_test(&mut self, value: Value, steps: usize) -> Option<Value> {
-        if steps > MOST_STEPS || self.invariants.is_invariant(value) || value.is(Opcode::Phi) || value.is(Opcode::Load) {
+        if steps > MOST_STEPS || self.invariants.is_invariant(value) || value.is(Opcode::Phi) || value.is(Opcode::Load)
+        {
             return None;
         }
         if value.kind() == Kind::Int(1) {

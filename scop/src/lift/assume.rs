@@ -119,7 +119,8 @@ impl Lifter<'_> {
 
     fn avoid(&mut self, (from, to): Edge) -> Result<(), Refusal> {
         let (branch, target) = (self.region.terminator(from), self.region.cfg.block(to));
-        if target.instructions().all(|value| value.is(Opcode::Unreachable)) || self.lessons.facts.contains(&(from, to)) {
+        if target.instructions().all(|value| value.is(Opcode::Unreachable)) || self.lessons.facts.contains(&(from, to))
+        {
             return Ok(());
         }
         let mut needs = Needs::new();

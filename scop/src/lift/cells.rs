@@ -89,7 +89,9 @@ impl Lifter<'_> {
             let is_read = body.drafts.iter().flat_map(|draft| draft.statement.reads()).any(may_read);
             let has_calls = |draft: &Draft| draft.statement.expressions().any(Expr::has_calls);
             let last = body.drafts.iter().rfind(|draft| writes(draft)).and_then(|last| self.at_the_end(last));
-            if let Some(last) = last.filter(|_| !is_read && !body.drafts.iter().any(|own| writes(own) && has_calls(own))) {
+            if let Some(last) =
+                last.filter(|_| !is_read && !body.drafts.iter().any(|own| writes(own) && has_calls(own)))
+            {
                 body.drafts.retain(|draft| !writes(draft));
                 body.drafts.push(last);
             }
@@ -121,7 +123,9 @@ impl Invariants<'_> {
     fn stores_to(&self, pointer: Value, size: i64) -> Vec<Value> {
         let (object, Some(offset)) = self.root(pointer) else { return Vec::new() };
         let mut stores = Vec::new();
-        for &write in self.region.writes.iter().filter(|_| self.region.slot(object).is_none() || self.is_invariant(object)) {
+        for &write in
+            self.region.writes.iter().filter(|_| self.region.slot(object).is_none() || self.is_invariant(object))
+        {
             let target = write.operand(u32::from(write.is(Opcode::Store)));
             for (_, start) in self.roots(target).into_iter().filter(|root| root.0 == object) {
                 match start.filter(|_| Transfer::of(write).is_none()) {
@@ -138,7 +142,9 @@ impl Invariants<'_> {
     /// Whether all that the region writes to a store's cell is integers like this one, through this address.
     fn is_counter_cell(&self, store: Value) -> bool {
         let (kind, stores) = (store.operand(0).kind(), self.stores_to(store.operand(1), bytes(store.operand(0))));
-        matches!(kind, Kind::Int(32 | 64)) && !stores.is_empty() && stores.iter().all(|own| own.operand(0).kind() == kind)
+        matches!(kind, Kind::Int(32 | 64))
+            && !stores.is_empty()
+            && stores.iter().all(|own| own.operand(0).kind() == kind)
     }
 
     /// The value of the region that a load of an integer is sure to give, because the region has stored it there.
@@ -184,8 +190,8 @@ impl Search<'_> {
         let mut edges = region.entering(block);
         edges.extend(if region.cfg.is_header(block) { region.back_edges(block) } else { Vec::new() });
         block != region.nests[0]
-            && edges.into_iter().all(|edge| {
-                self.holds(if is_own_phi { region.incoming(value, edge) } else { value }, edge.0, None)
-            })
+            && edges
+                .into_iter()
+                .all(|edge| self.holds(if is_own_phi { region.incoming(value, edge) } else { value }, edge.0, None))
     }
 }

@@ -38,7 +38,8 @@ impl Lifter<'_> {
         let (header, test) = (region.scope_of(block)?, branch.condition().filter(|_| branch.is(Opcode::Br))?);
         let (&[yes, no], [_, _]) = (region.cfg.successors(block), &region.targets(block)[..]) else { return None };
         let has_loop = |to: BlockId| {
-            let is_inner = |inner: &crate::region::Loop| inner.parent == Some(header) && region.cfg.dominates(to, inner.header);
+            let is_inner =
+                |inner: &crate::region::Loop| inner.parent == Some(header) && region.cfg.dominates(to, inner.header);
             to != header && region.entering(to).len() == 1 && region.loops.iter().any(is_inner)
         };
         let goes_on = [true, false].into_iter().find(|&taken| has_loop(yes) == taken && has_loop(no) != taken)?;

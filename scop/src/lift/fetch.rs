@@ -49,7 +49,10 @@ impl Lifter<'_> {
         // What is known of a pointer that the nest loads holds only where it does.
         let is_derived =
             || value.is(Opcode::Load) && self.region.slot(self.invariants.root(value.operand(0)).0).is_some();
-        !self.invariants.is_invariant(value) || !value.is_speculatable() || is_derived() || operation_of(value) == Operation::Library
+        !self.invariants.is_invariant(value)
+            || !value.is_speculatable()
+            || is_derived()
+            || operation_of(value) == Operation::Library
     }
 
     pub(super) fn pin(&mut self, value: Value) -> Halt {

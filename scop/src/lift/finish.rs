@@ -13,8 +13,8 @@ use super::statements::{Body, Cell, Origin};
 use super::symbols::intern;
 use super::{Lift, Lifted, Lifter};
 use crate::bindings::{Address, Definition, Location, Source, SourceLoop, Symbol, location};
-use crate::guard::{Fetch, Rows};
 use crate::coefficients::{has_wild_divisions, is_wild, weight};
+use crate::guard::{Fetch, Rows};
 use crate::polynomial::{any_constraint, unfolded};
 use crate::{Bindings, Cause, Obstacle, limits};
 

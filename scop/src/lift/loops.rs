@@ -219,7 +219,11 @@ impl Lifter<'_> {
                 _ => next.replace(counter, by),
             };
         let (first, value) = (shifted(&(-1).into()), shifted(&(Int::from(counter) - 1)));
-        if value.uses(own) || (first != *start && first != self.as_row(start)) { Err(Cause::Carried) } else { Ok(value) }
+        if value.uses(own) || (first != *start && first != self.as_row(start)) {
+            Err(Cause::Carried)
+        } else {
+            Ok(value)
+        }
     }
 
     /// A pointer that was loaded from a table just before the nest, as the row that the table still holds there.

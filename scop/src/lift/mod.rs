@@ -48,7 +48,6 @@ use crate::path::{Choice, Path};
 use crate::region::{Edge, Region};
 use crate::{Bindings, Cause, Chain, Guard, Obstacle, Refusal, Survey, limits};
 
-
 pub struct Lifted {
     pub scop: Scop,
     pub bindings: Bindings,
@@ -80,7 +79,12 @@ fn attempts(survey: &Survey, chain: &Chain, forced: bool, mut lessons: Lessons) 
         match Lifter::new(&region, &mut lessons).run(forced) {
             Ok(lifted) => return Ok(lifted),
             Err(Halt::Refused(_)) if !lessons.facts.is_empty() => {
-                return attempts(survey, chain, forced, Lessons { dead: given, without_facts: true, ..Lessons::default() });
+                return attempts(
+                    survey,
+                    chain,
+                    forced,
+                    Lessons { dead: given, without_facts: true, ..Lessons::default() },
+                );
             }
             Err(Halt::Refused(refusal)) => return Err(refusal),
             Err(Halt::Again) => tracing::trace!(?lessons, "lifting again"),

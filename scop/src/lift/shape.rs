@@ -83,10 +83,8 @@ fn hinted(coefficient: &Int, size: i64, hints: &[Int]) -> Option<Int> {
             .map(i64::abs)
             .filter(|&bytes| bytes <= if is_row { 4 * size } else { 0 })
     };
-    let strides = hints
-        .iter()
-        .filter(|hint| weight(hint) < 1 << 40)
-        .flat_map(|hint| [hint.clone(), hint.clone() * size]);
+    let strides =
+        hints.iter().filter(|hint| weight(hint) < 1 << 40).flat_map(|hint| [hint.clone(), hint.clone() * size]);
     let nearest =
         strides.clone().filter_map(|stride| Some((distance(&stride)?, stride))).min().map(|nearest| nearest.1);
     let divides =

@@ -289,7 +289,9 @@ impl<'l, 'a> Builder<'l, 'a> {
     pub fn reload(&mut self, load: Value, user: Value) -> Lift<Option<Access>> {
         let (site, mut needs) = (Site { scope: None, path: Path::always(), slot: 0 }, Needs::new());
         let pointer = self.lifter.number(load.operand(0), None, &mut needs).ok();
-        let Some(pointer) = pointer.filter(|pointer| self.lifter.fixed(&pointer.value).is_some()) else { return Ok(None) };
+        let Some(pointer) = pointer.filter(|pointer| self.lifter.fixed(&pointer.value).is_some()) else {
+            return Ok(None);
+        };
         self.lifter.commit(needs, &site, user);
         let (cell, ty) = (self.memory(&pointer.value, load, load)?, type_of(load)?);
         let write = self.body.cell(Cell::Temporary(Role::Reloaded, load, ty), Vec::new());
@@ -394,7 +396,10 @@ impl<'l, 'a> Builder<'l, 'a> {
 }
 
 fn errno_calls(instructions: &[Value]) -> impl Iterator<Item = Value> {
-    instructions.iter().copied().filter(|value| value.is(Opcode::Call) && crate::detect::screen::effects(*value) == Effects::Errno)
+    instructions
+        .iter()
+        .copied()
+        .filter(|value| value.is(Opcode::Call) && crate::detect::screen::effects(*value) == Effects::Errno)
 }
 
 /// The same value in a type that memory can hold.

@@ -29,13 +29,15 @@ impl Lifter<'_> {
             return Err(Cause::Carried);
         };
         let phis = region.cfg.block(header).phis();
-        let first: HashMap<_, _> = phis.filter_map(|own| Some((own, folded(region.incoming(own, *entering), &HashMap::new(), 0)?))).collect();
+        let first: HashMap<_, _> =
+            phis.filter_map(|own| Some((own, folded(region.incoming(own, *entering), &HashMap::new(), 0)?))).collect();
         let step = |now: &HashMap<Value, i64>| {
             Some(now.keys().filter_map(|&own| Some((own, folded(region.incoming(own, *back), now, 0)?))).collect())
         };
         // The phis that are not back at their start after a round, such as counters, must not matter to this one.
         for period in 2..=MOST_TURNS {
-            let after_round = |start: &HashMap<Value, i64>| std::iter::successors(Some(start.clone()), step).nth(period);
+            let after_round =
+                |start: &HashMap<Value, i64>| std::iter::successors(Some(start.clone()), step).nth(period);
             let mut start = first.clone();
             while let Some(end) = after_round(&start).filter(|end| *end != start) {
                 start.retain(|own, value| end.get(own) == Some(value));
@@ -146,7 +148,9 @@ fn folded(value: Value, known: &HashMap<Value, i64>, steps: usize) -> Option<i64
         Some(Opcode::Sub) => operand(0)? - operand(1)?,
         Some(Opcode::URem | Opcode::SRem) => operand(0)?.checked_rem(operand(1)?)?,
         Some(Opcode::ZExt) => operand(0)?,
-        Some(Opcode::ICmp) if value.int_predicate() == Some(inkwell::IntPredicate::EQ) => (operand(0)? == operand(1)?).into(),
+        Some(Opcode::ICmp) if value.int_predicate() == Some(inkwell::IntPredicate::EQ) => {
+            (operand(0)? == operand(1)?).into()
+        }
         Some(Opcode::Select) => operand(if operand(0)? != 0 { 1 } else { 2 })?,
         _ => return None,
     };
