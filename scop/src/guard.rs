@@ -43,6 +43,8 @@ pub enum Reason {
     Branch,
     Check,
     Multiple,
+    Quotient,
+    Groups,
     /// It follows from what a symbol stands for.
     Definition,
     InRow(String),
@@ -192,6 +194,8 @@ impl std::fmt::Display for Reason {
             Self::Check => write!(out, "no bounds check or assertion fails"),
             Self::Definition => write!(out, "a quotient is rounded down"),
             Self::Multiple => write!(out, "offsets are whole elements"),
+            Self::Quotient => write!(out, "all strided walks have one length"),
+            Self::Groups => write!(out, "a loop runs in whole groups"),
             Self::InRow(array) => write!(out, "subscripts of {array} stay in their rows"),
             Self::Contiguous(array) => write!(out, "{array} is contiguous"),
             Self::Stride(array) => write!(out, "the strides of {array} are not negative"),
@@ -220,15 +224,20 @@ pub(crate) struct Sources<'a> {
     invariants: &'a HashMap<Value, Value>,
     definitions: Vec<&'a Definition>,
     pub found: Vec<Value>,
+    /// The parameters on the way.
+    pub params: HashSet<usize>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(invariants: &'a HashMap<Value, Value>, definitions: Vec<&'a Definition>) -> Self {
-        Self { invariants, definitions, found: Vec::new() }
+        Self { invariants, definitions, found: Vec::new(), params: HashSet::new() }
     }
 
     pub fn add_var(&mut self, var: Var) {
         let Var::Param(index) = var else { return };
+        if !self.params.insert(index) {
+            return;
+        }
         match self.definitions[index] {
             Definition::Value { value, .. } => self.add(*value),
             Definition::Distance(to, from) => [to, from].into_iter().for_each(|value| self.add(*value)),

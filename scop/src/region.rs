@@ -16,6 +16,8 @@ pub struct Region<'a> {
     pub cfg: &'a Cfg,
     /// The loop around the chain.
     around: Scope,
+    /// The loops that have two counters: one for a group of iterations, and one within it.
+    grouped: HashSet<BlockId>,
     /// The outermost headers.
     pub nests: Vec<BlockId>,
     pub exit: BlockId,
@@ -36,6 +38,7 @@ pub struct Region<'a> {
 pub struct Loop {
     pub header: BlockId,
     pub parent: Scope,
+    /// Of its counter, or of the inner of its two.
     pub depth: usize,
     /// The way to the loop within its parent.
     pub entry: Path,
@@ -49,12 +52,18 @@ pub struct Loop {
 
 impl<'a> Region<'a> {
     /// `dead` edges count as unexpected, besides those that the survey does not expect.
-    pub fn new(survey: &'a Survey<'a>, chain: &Chain, dead: &HashSet<Edge>) -> Result<Self, Refusal> {
+    pub fn new(
+        survey: &'a Survey<'a>,
+        chain: &Chain,
+        dead: &HashSet<Edge>,
+        grouped: HashSet<BlockId>,
+    ) -> Result<Self, Refusal> {
         let nests: Vec<_> = chain.0.iter().map(|&header| survey.id(header)).collect();
         let mut region = Self {
             survey,
             cfg: &survey.cfg,
             around: survey.cfg.outer_loop(nests[0]),
+            grouped,
             exit: nests[0],
             nests,
             blocks: Vec::new(),
@@ -106,7 +115,7 @@ impl<'a> Region<'a> {
 
     fn add_loop(&mut self, header: BlockId, parent: Scope, entry: Path, dead: &HashSet<Edge>) -> Result<(), Refusal> {
         self.survey.respect_pragmas(header)?;
-        let (index, depth) = (self.loops.len(), self.depth(parent));
+        let (index, depth) = (self.loops.len(), self.depth(Some(header)) - 1);
         limits::DEPTH.admits(depth + 1).map_err(|obstacle| obstacle.at(self.terminator(header)))?;
         limits::LOOPS.admits(index + 1)?;
         self.loops.push(Loop { header, parent, depth, entry, exits: Vec::new(), before: self.next_slot, end: 0 });
@@ -210,8 +219,13 @@ impl<'a> Region<'a> {
         std::iter::successors(scope, |&header| self.parent(header))
     }
 
+    /// The number of counters in a scope.
     pub fn depth(&self, scope: Scope) -> usize {
-        self.around(scope).count()
+        self.around(scope).map(|header| 1 + usize::from(self.is_grouped(header))).sum()
+    }
+
+    pub fn is_grouped(&self, header: BlockId) -> bool {
+        self.grouped.contains(&header)
     }
 
     pub fn has_inner_loops(&self, header: BlockId) -> bool {

@@ -16,7 +16,7 @@ use super::invariants::{Invariants, bytes};
 use super::statements::{Body, Cell, Draft};
 use super::{Lifter, Site};
 use crate::coefficients::weight;
-use crate::detect::screen::Transfer;
+use crate::detect::screen::{Life, Transfer};
 use crate::path::Path;
 use crate::polynomial::varies;
 
@@ -68,12 +68,15 @@ impl Lifter<'_> {
 
     /// Keeps only the last store of all to each cell that holds a counter, and that no statement reads.
     pub(super) fn keep_last_stores(&self, body: &mut Body) {
+        let is_scoped =
+            |object| self.region.instructions.iter().any(|&value| Life::of(value) == Some(Life::Starts(object)));
         let is_counter = |draft: &&Draft| {
             draft.origin.is(Opcode::Store)
                 && !draft.statement.loops.is_empty()
                 && matches!(body.cells[draft.statement.write.array.0], Cell::Memory { .. })
                 && matches!(&draft.statement.write.subscripts[..], [pointer] if self.fixed(pointer).is_some_and(|at| !varies(&at.1)))
                 && self.invariants.is_counter_cell(draft.origin)
+                && !is_scoped(self.invariants.root(draft.origin.operand(1)).0)
         };
         let mut cells = Vec::new();
         for draft in body.drafts.iter().filter(is_counter) {

@@ -206,7 +206,7 @@ impl Lifter<'_> {
             }
             Choice::Exit(header, index) => {
                 let own = region.loop_at(header);
-                let last = self.last(header).map_err(|_| Cause::Carried)?.value;
+                let last = self.last(header).ok().filter(|last| last.group.is_none()).ok_or(Cause::Carried)?.value;
                 let taken = self.exactly(&own.exits[index].1)?;
                 replaced_in(&taken, Var::Counter(own.depth), &last).or(Err(Cause::Large))
             }

@@ -54,7 +54,7 @@ impl Space {
     }
 
     /// The greatest value over the loops alone, whatever the condition says, if each counter occurs linearly.
-    fn eliminate(&self, value: &Int) -> Result<Option<Int>> {
+    pub fn eliminate(&self, value: &Int) -> Result<Option<Int>> {
         let mut value = value.clone();
         for (depth, last) in self.lasts.iter().enumerate().rev() {
             let counter = Var::Counter(depth);

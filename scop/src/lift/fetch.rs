@@ -2,7 +2,7 @@
 
 use tessel_llvm::ir::{Opcode, Value};
 use tessel_model::Operation;
-use tessel_model::arith::Cond;
+use tessel_model::arith::{Cond, Var};
 
 use super::arrays::Arrays;
 use super::extent::at_first;
@@ -12,18 +12,20 @@ use super::{Halt, Lift, Lifter};
 use crate::bindings::Source;
 use crate::guard::{Fetch, Sources};
 use crate::polynomial::is_counter;
+use crate::{Cause, Obstacle};
 
 impl Lifter<'_> {
     /// Finds the fetches that the model and the guard depend on, and gives all the loads among their sources.
     pub(super) fn fetches(&mut self, body: &Body, arrays: &Arrays) -> Lift<Vec<Value>> {
         self.define_row_fields_early();
         self.guard.reloads = self.invariants.reloads.clone();
-        let mut found = self.sources(|sources| add_uses(sources, body, arrays, self));
+        self.guard.reloads.extend(&self.reloads);
+        let mut found = self.sources(|sources| add_uses(sources, body, arrays, self))?;
         let mut next = 0;
         while let Some(&value) = found.get(next) {
             next += 1;
             for fetch in self.fetches_of(value)? {
-                let before = self.sources(|sources| add_conditions(sources, &fetch));
+                let before = self.sources(|sources| add_conditions(sources, &fetch))?;
                 let is_later = |&source: &Value| {
                     self.may_fault(source) && self.region.slot(source) >= self.region.slot(fetch.value())
                 };
@@ -39,10 +41,12 @@ impl Lifter<'_> {
         Ok(found)
     }
 
-    fn sources<'s>(&'s self, add: impl FnOnce(&mut Sources<'s>)) -> Vec<Value> {
+    fn sources<'s>(&'s self, add: impl FnOnce(&mut Sources<'s>)) -> Lift<Vec<Value>> {
         let mut sources = Sources::new(&self.invariants.equal, self.symbols.params.iter().collect());
         add(&mut sources);
-        sources.found
+        // The guard cannot compute a quotient that varies.
+        let is_closed = !sources.params.iter().any(|&index| self.is_open(Var::Param(index)));
+        if is_closed { Ok(sources.found) } else { Err(Obstacle::Subscript(Cause::Product).into()) }
     }
 
     fn may_fault(&self, value: Value) -> bool {

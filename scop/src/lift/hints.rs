@@ -47,6 +47,16 @@ impl Lifter<'_> {
 
     /// An invariant integer as a parameter, or as the lower end of its span plus the span.
     pub(super) fn parameter(&mut self, value: Value) -> Int {
+        let is_same_cell = |size: &&Value| {
+            value.is(Opcode::Load) && size.operand(0) == value.operand(0) && size.kind() == value.kind()
+        };
+        let is_outside = |value| self.region.slot(value).is_none();
+        if let Some(&size) =
+            self.lessons.reloaded.iter().find(is_same_cell).filter(|&&size| size != value && is_outside(size))
+        {
+            intern(&mut self.reloads, (value, size));
+            return self.parameter(size);
+        }
         let own = self.symbols.param(Definition::Value { value, signed: true });
         let Some(&[low, _]) = self.lessons.spans.iter().find(|span| span[1] == value) else { return own };
         let low = self.symbols.param(Definition::Value { value: low, signed: true });

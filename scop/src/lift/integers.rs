@@ -91,23 +91,27 @@ impl Lifter<'_> {
         let home = self.region.home(value).and_then(|block| self.region.scope_of(block));
         let region = self.region;
         for header in region.around(home).take_while(|&header| !region.around(scope).any(|open| open == header)) {
-            let counter = Var::Counter(region.depth(Some(header)) - 1);
-            let pending = own.iter().any(|need| need.at.is_none() && need.holds.mentions(&|var| var == counter));
-            if !pending && !number.value.mentions(&|var| var == counter || is_base(var)) {
+            let depths = region.depth(region.parent(header))..region.depth(Some(header));
+            let is_own = |var| matches!(var, Var::Counter(depth) if depths.contains(&depth));
+            let pending = own.iter().any(|need| need.at.is_none() && need.holds.mentions(&is_own));
+            if number.value.mentions(&|var| self.is_open(var)) {
+                return Err(Cause::Product);
+            } else if !pending && !number.value.mentions(&|var| is_own(var) || is_base(var)) {
                 continue;
             }
-            let last = self.last(header).map_err(|_| Cause::Carried)?.value;
-            number.value = self.after_loop(&number.value, header, &last)?;
-            for need in own.iter_mut().filter(|need| need.at.is_none()) {
-                need.holds = coefficients::replaced_in(&need.holds, counter, &last).or(Err(Cause::Large))?;
+            let last = self.last(header).map_err(|_| Cause::Carried)?;
+            for (counter, last) in depths.rev().map(Var::Counter).zip([last.value].into_iter().chain(last.group)) {
+                number.value = self.after_loop(&number.value, header, counter, &last)?;
+                for need in own.iter_mut().filter(|need| need.at.is_none()) {
+                    need.holds = coefficients::replaced_in(&need.holds, counter, &last).or(Err(Cause::Large))?;
+                }
             }
         }
         own.into_iter().for_each(|need| require(needs, need));
         Ok(number)
     }
 
-    fn after_loop(&mut self, value: &Int, header: BlockId, last: &Int) -> Affine<Int> {
-        let counter = Var::Counter(self.region.depth(Some(header)) - 1);
+    fn after_loop(&mut self, value: &Int, header: BlockId, counter: Var, last: &Int) -> Affine<Int> {
         let mut bases = Vec::new();
         value.visit_vars(&mut |var| bases.extend(if let Var::Local(index) = var { Some(index) } else { None }));
         let after = coefficients::replaced(value, counter, last).ok().filter(|after| weight(after) <= MOST_WEIGHT);
@@ -115,7 +119,7 @@ impl Lifter<'_> {
         for index in bases {
             let pointer = match self.symbols.bases[index].clone() {
                 Base::Row(address) => {
-                    let address = self.after_loop(&address, header, last)?;
+                    let address = self.after_loop(&address, header, counter, last)?;
                     self.symbols.base(Base::Row(address))
                 }
                 Base::Rotating(own, turns) if own == header => {
@@ -225,11 +229,13 @@ impl Lifter<'_> {
             (ExtractValue, _) if value.field() == Some(0) => self.checked(value.operand(0), needs),
             (Load, _) => self.loaded(value, needs),
             _ if is_invariant => Err(Cause::Nonlinear),
-            (SRem | URem, None) if self.invariants.is_invariant(value.operand(1)) => self.wrapped(value, needs),
+            (SDiv | UDiv | SRem | URem, None) if self.invariants.is_invariant(value.operand(1)) => {
+                self.by_size(value, needs)
+            }
             (IntToPtr, _) if self.bits(value.operand(0)) == self.pointer_bits => self.operand(value, 0, needs),
             (Select, _) => self.selection(value, needs),
             (Phi, _) => self.phi(value, needs),
-            (SDiv | UDiv | SRem | URem, None) if !self.invariants.is_invariant(value.operand(1)) => Err(Cause::Product),
+            (SDiv | UDiv | SRem | URem, None) => Err(Cause::Product),
             _ => Err(self.operand(value, 0, needs).err().unwrap_or(Cause::Nonlinear)),
         }
     }
@@ -360,6 +366,18 @@ impl Lifter<'_> {
             }
             require(needs, Need { remedy: Some(call), ..Need::new(a.clone().at_least(b), Reason::TripCount) });
             return Ok(Number { value: a, signed });
+        }
+        // Rust's `chunks` takes what is left of a slice, or its size if that is less. All chunks are taken to be whole.
+        let is_rest = |rest: &Int| {
+            let shrinks =
+                |term: (&Atom, i64)| matches!(term, (Atom::Product(_), ..0)) && varies(&term.0.clone().into());
+            rest.mentions(&is_base) || rest.terms().any(shrinks)
+        };
+        for (rest, size) in [(&a, &b), (&b, &a)] {
+            if name == "llvm.umin" && is_rest(rest) && !varies(size) && !size.mentions(&is_base) {
+                require(needs, Need::new(rest.clone().at_least(size), Reason::Groups));
+                return Ok(Number { value: size.clone(), signed });
+            }
         }
         let both = [self.affine(&a)?, self.affine(&b)?];
         Ok(Number { value: if name.ends_with("min") { Int::minimum(both) } else { Int::maximum(both) }, signed })

@@ -10,7 +10,7 @@ use super::symbols::{Base, is_base, split_pointer};
 use super::turns::MOST_TURNS;
 use super::{Lifter, Memo};
 use crate::bindings::Definition;
-use crate::coefficients::{is_wild, replaced_in, weight};
+use crate::coefficients::{is_wild, replaced_in, times, weight};
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::polynomial::{self, non_negative, varies};
@@ -24,6 +24,8 @@ const BLOCKS: std::ops::RangeInclusive<i64> = 4..=4096;
 #[derive(Debug, Clone)]
 pub struct Last {
     pub value: Int,
+    /// For a loop that runs in groups, the last of them. The value then counts within a group.
+    pub group: Option<Int>,
     pub needs: Needs,
 }
 
@@ -114,7 +116,7 @@ impl Lifter<'_> {
         };
         let cycle: Vec<_> = std::iter::successors(Some(phi), next).take(MOST_TURNS).collect();
         let closes = matches!(self.arms(cycle[cycle.len() - 1], &back)[..], [(next, _)] if next == phi);
-        if self.bits(phi) != self.pointer_bits || cycle.len() < 2 || !closes {
+        if self.bits(phi) != self.pointer_bits || cycle.len() < 2 || !closes || self.region.is_grouped(header) {
             return Err(Cause::Carried);
         }
         let turns =
@@ -140,7 +142,7 @@ impl Lifter<'_> {
 
         let own = as_var(&self.symbols.base(Base::Pending(phi))).expect("a base is a variable");
         let next = match next {
-            Err(Cause::Pointer) if phi.kind() != Kind::Pointer => {
+            Err(Cause::Pointer) if phi.kind() != Kind::Pointer && !self.region.is_grouped(header) => {
                 later.clear();
                 let (step, signed) = self.step_on_every_path(phi, header, &start.value, &mut later)?;
                 Number { value: Int::from(own) + step, signed }
@@ -148,9 +150,11 @@ impl Lifter<'_> {
             next => next?,
         };
         let step = next.value.clone() - own;
-        let value = if !step.mentions(&|var| var == own || is_base(var)) && !varies(&step) {
-            start.value + step * counter
-        } else if !step.mentions(&|var| var == counter || is_base(var)) {
+        let value = if step.mentions(&|var| self.is_open(var)) {
+            return Err(Cause::Product);
+        } else if !step.mentions(&|var| var == own || is_base(var)) && !varies(&step) {
+            start.value + times(&step, &self.iteration(header)?).or(Err(Cause::Large))?
+        } else if !step.mentions(&|var| var == counter || is_base(var)) || self.region.is_grouped(header) {
             return Err(Cause::Product);
         } else {
             self.previous(&next.value, header, counter, own, &start.value)?
@@ -260,6 +264,7 @@ impl Lifter<'_> {
             {
                 holds = self.going_on(header, |this| this.outcome(choice, &mut Needs::new())).map_err(refuse)?;
             }
+            let holds = self.ungrouped(holds, header).map_err(Obstacle::Bound)?;
             for part in if outcome { holds } else { !holds }.into_conjuncts() {
                 ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
             }
@@ -267,7 +272,7 @@ impl Lifter<'_> {
         if ends.is_empty() {
             Err(Obstacle::Bound(Cause::Carried))
         } else {
-            Ok(Last { value: Int::minimum(ends), needs })
+            self.grouped(Last { value: Int::minimum(ends), group: None, needs }, header).map_err(Obstacle::Bound)
         }
     }
 

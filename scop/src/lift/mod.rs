@@ -24,6 +24,7 @@ mod names;
 mod operations;
 mod overlap;
 mod pieces;
+mod quotients;
 mod rows;
 mod shape;
 mod statements;
@@ -36,7 +37,7 @@ use std::collections::{HashMap, HashSet};
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{self, Kind, Opcode, Value};
 use tessel_model::Scop;
-use tessel_model::arith::Cond;
+use tessel_model::arith::{Cond, Int};
 
 use self::extent::{Extents, Space};
 use self::integers::{Affine, Need, Needs, Number};
@@ -75,7 +76,7 @@ pub fn lift(survey: &Survey, chain: &Chain, forced: bool) -> Result<Lifted, Refu
 fn attempts(survey: &Survey, chain: &Chain, forced: bool, mut lessons: Lessons) -> Result<Lifted, Refusal> {
     let given = lessons.dead.clone();
     for _ in 0..limits::ATTEMPTS.most {
-        let region = Region::new(survey, chain, &lessons.dead)?;
+        let region = Region::new(survey, chain, &lessons.dead, lessons.groups.keys().copied().collect())?;
         match Lifter::new(&region, &mut lessons).run(forced) {
             Ok(lifted) => return Ok(lifted),
             Err(Halt::Refused(_)) if !lessons.facts.is_empty() => {
@@ -107,6 +108,12 @@ struct Lessons {
     exact: HashSet<Value>,
     /// Pairs of a lower and an upper bound whose difference is a stride.
     spans: Vec<[Value; 2]>,
+    /// The operands of the quotients that have not cancelled. Their remainders are exact too.
+    divided: HashSet<Vec<Value>>,
+    /// Sizes that stand for all loads from their cells.
+    reloaded: Vec<Value>,
+    /// The loops that run in groups, each with the division that gives the group.
+    groups: HashMap<BlockId, Value>,
 }
 
 enum Halt {
@@ -158,6 +165,9 @@ struct Lifter<'a> {
     row_fields: Vec<rows::RowField>,
     symbols: Symbols,
     hints: Vec<hints::Hint>,
+    open: Vec<quotients::Open>,
+    /// Pairs of a load and the size that it is taken to give.
+    reloads: Vec<(Value, Value)>,
     memo: Memo,
     /// The phis whose steps are being worked out.
     pending: Vec<Value>,
@@ -188,6 +198,8 @@ impl<'a> Lifter<'a> {
             row_fields: Vec::new(),
             symbols: Symbols::default(),
             hints: Vec::new(),
+            open: Vec::new(),
+            reloads: Vec::new(),
             memo: Memo::default(),
             pending: Vec::new(),
             nesting: 0,
@@ -203,6 +215,7 @@ impl<'a> Lifter<'a> {
         let locals = self.locals()?;
         let mut body = self.statements()?;
         self.learn_spans()?;
+        self.close_quotients(&body)?;
         self.settle_context()?;
         self.drop_dead(&mut body)?;
         let mut arrays = self.arrays(&mut body, &locals)?;
@@ -244,14 +257,19 @@ impl<'a> Lifter<'a> {
 
     /// The iterations in which a site is reached, or would be for some data.
     fn space(&mut self, site: &Site) -> Result<Space, Obstacle> {
-        let region = self.region;
-        let mut lasts = region
-            .around(site.scope)
-            .map(|header| Ok(self.last(header)?.value))
-            .collect::<Result<Vec<_>, Obstacle>>()?;
-        lasts.reverse();
-        let space = Space { lasts, condition: self.reached(site) };
+        let space = Space { lasts: self.lasts(site.scope)?, condition: self.reached(site) };
         if space.is_wild() { Err(Obstacle::Bound(Cause::Scattered)) } else { Ok(space) }
+    }
+
+    /// The last value of each counter of a scope, outermost first.
+    fn lasts(&mut self, scope: Scope) -> Result<Vec<Int>, Obstacle> {
+        let (region, mut lasts) = (self.region, Vec::new());
+        for header in region.around(scope) {
+            let last = self.last(header)?;
+            lasts.extend([last.value].into_iter().chain(last.group));
+        }
+        lasts.reverse();
+        Ok(lasts)
     }
 
     fn reached(&mut self, site: &Site) -> Cond {
@@ -265,12 +283,13 @@ impl<'a> Lifter<'a> {
     fn commit(&mut self, needs: Needs, site: &Site, origin: Value) {
         for need in needs {
             let site = need.at.map_or_else(|| site.clone(), |block| self.site(self.region.terminator(block)));
+            let need = Need { holds: self.at_both_ends(need.holds, &site), ..need };
             let is_known = |known: &Commitment| {
                 known.need == need && known.site.scope == site.scope && site.path.implies(&known.site.path)
             };
             if !self.commitments.iter().any(is_known) {
                 self.commitments.push(Commitment {
-                    outright: matches!(need.reason, Reason::Multiple | Reason::Definition),
+                    outright: matches!(need.reason, Reason::Multiple | Reason::Quotient | Reason::Definition),
                     need,
                     site,
                     origin,

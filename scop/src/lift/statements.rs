@@ -185,7 +185,9 @@ impl<'l, 'a> Builder<'l, 'a> {
         if let Some(call) = errno_calls(&region.instructions).next().filter(touches_errno) {
             return Err(Obstacle::Errno.at(call).into());
         }
-        let body = Body { loops: region.loops.iter().map(|own| Origin::Loop(own.header)).collect(), ..Body::default() };
+        // Each loop comes once more, for the loop over its groups if it has any.
+        let loops = region.loops.iter().chain(&region.loops).map(|own| Origin::Loop(own.header));
+        let body = Body { loops: loops.collect(), ..Body::default() };
         Ok(Self {
             lifter,
             body,
@@ -259,7 +261,11 @@ impl<'l, 'a> Builder<'l, 'a> {
             self.add(write.clone(), Expr::leaf(value.ty(), Op::Constant(0)), site, origin)?;
         }
         let region = self.lifter.region;
-        let mut loops: Vec<_> = region.around(site.scope).map(|header| LoopId(region.index_of(header))).collect();
+        let ids = |header| {
+            let own = LoopId(region.index_of(header));
+            [own].into_iter().chain(region.is_grouped(header).then_some(LoopId(region.loops.len() + own.0)))
+        };
+        let mut loops: Vec<_> = region.around(site.scope).flat_map(ids).collect();
         loops.reverse();
         let calls_libm = |node: &Node| matches!(node.op, Op::Call(_) | Op::RareCall { part: None, .. });
         let ordered = self.errno_is_ordered && value.nodes().iter().any(calls_libm);

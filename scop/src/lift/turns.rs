@@ -28,7 +28,7 @@ impl Lifter<'_> {
         let ([entering], [back]) = (&region.entering(header)[..], &region.back_edges(header)[..]) else {
             return Err(Cause::Carried);
         };
-        let phis = region.cfg.block(header).phis();
+        let phis = region.cfg.block(header).phis().filter(|_| !region.is_grouped(header));
         let first: HashMap<_, _> =
             phis.filter_map(|own| Some((own, folded(region.incoming(own, *entering), &HashMap::new(), 0)?))).collect();
         let step = |now: &HashMap<Value, i64>| {
@@ -98,7 +98,7 @@ impl Lifter<'_> {
                 period *= turns_of(var).map_or(1, |turns| turns.len() as i64 / gcd(period, turns.len() as i64))
             });
         }
-        if period == 1 {
+        if period == 1 || self.region.is_grouped(header) {
             return Ok(());
         }
         let depth = self.region.loop_at(header).depth;
