@@ -166,9 +166,17 @@ impl Value {
 
     /// The instructions that use this argument or instruction, once for each use.
     pub fn users(self) -> impl Iterator<Item = Value> {
+        (!self.is_constant()).then(|| self.all_users()).into_iter().flatten()
+    }
+
+    /// The instructions that call this function.
+    pub fn callers(self) -> impl Iterator<Item = Value> {
+        self.all_users().filter(move |user| user.callee().is_some_and(|callee| Self::of(callee) == self))
+    }
+
+    fn all_users(self) -> impl Iterator<Item = Value> {
         let present = |edge: llvm_sys::prelude::LLVMUseRef| (!edge.is_null()).then_some(edge);
-        let first = if self.is_constant() { None } else { present(ask!(LLVMGetFirstUse(self.0))) };
-        std::iter::successors(first, move |&edge| present(ask!(LLVMGetNextUse(edge))))
+        std::iter::successors(present(ask!(LLVMGetFirstUse(self.0))), move |&edge| present(ask!(LLVMGetNextUse(edge))))
             .map(|edge| Self(ask!(LLVMGetUser(edge))))
     }
 

@@ -2,6 +2,7 @@
 
 pub mod cfg;
 pub mod debug;
+pub mod draft;
 pub mod edit;
 pub mod emit;
 pub mod ir;

@@ -17,7 +17,7 @@ mod region;
 mod scan;
 
 pub use bindings::Bindings;
-pub use detect::{Chain, Survey, is_openmp_share, is_opted_out, objection};
+pub use detect::{Chain, Helper, Survey, helper_calls, is_openmp_share, is_opted_out, objection};
 pub use guard::Guard;
 pub use lift::{Lifted, lift};
 pub use refusal::{Cause, Obstacle, Refusal};

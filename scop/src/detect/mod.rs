@@ -1,6 +1,7 @@
 //! Detection: which nests follow each other on the path where loops have work to do.
 
 mod expect;
+mod helpers;
 pub(crate) mod screen;
 mod walk;
 
@@ -12,6 +13,7 @@ use tessel_llvm::debug::Place;
 use tessel_llvm::ir::Block;
 
 pub(crate) use expect::{connective, is_descriptor_stride, is_remainder, steers};
+pub use helpers::{Helper, helper_calls};
 pub use screen::{is_openmp_share, is_opted_out, objection};
 
 use crate::DONE_HINT;
