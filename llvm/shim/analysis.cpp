@@ -1,5 +1,7 @@
 // What LLVM knows of a function and its C API does not tell: dominators, loops, effects and aliasing.
 
+#include "versions.h"
+
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -117,7 +119,7 @@ void tessel_flags(LLVMValueRef Value, Flags *Out) {
   Out->Exact = isa<PossiblyExactOperator>(I) && I->isExact();
   Out->Disjoint = isa<PossiblyDisjointInst>(I) && cast<PossiblyDisjointInst>(I)->isDisjoint();
   Out->NonNegative = isa<PossiblyNonNegInst>(I) && I->hasNonNeg();
-  Out->SameSign = isa<ICmpInst>(I) && cast<ICmpInst>(I)->hasSameSign();
+  Out->SameSign = isa<ICmpInst>(I) && hasSameSign(*cast<ICmpInst>(I));
   Out->Contract = isa<FPMathOperator>(I) && I->hasAllowContract();
   Out->Reassoc = isa<FPMathOperator>(I) && I->hasAllowReassoc();
   Out->Ordered = I->isVolatile() || I->isAtomic();
@@ -131,7 +133,7 @@ int tessel_address_terms(LLVMValueRef Address, LLVMValueRef Function, LLVMValueR
     return -1;
   const DataLayout &Layout = unwrap<llvm::Function>(Function)->getDataLayout();
   unsigned Width = Layout.getIndexTypeSizeInBits(Gep->getType());
-  SmallMapVector<Value *, APInt, 4> Terms;
+  AddressTerms Terms;
   APInt Offset(Width, 0);
   if (Width > 64 || !Gep->collectOffset(Layout, Width, Terms, Offset))
     return -1;
@@ -147,11 +149,9 @@ Effects tessel_call_effects(LLVMValueRef Value) {
   auto &Call = *unwrap<CallBase>(Value);
   if (!Call.doesNotThrow() || !Call.willReturn() || Call.isConvergent() || Call.hasOperandBundles())
     return Effects::Other;
-  MemoryEffects Memory = Call.getMemoryEffects();
-  if (Memory.doesNotAccessMemory())
+  if (Call.doesNotAccessMemory())
     return Effects::None;
-  bool OnlyErrno = Memory.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory() && Memory.onlyWritesMemory();
-  return OnlyErrno ? Effects::Errno : Effects::Other;
+  return onlyWritesErrno(Call) ? Effects::Errno : Effects::Other;
 }
 
 bool tessel_calls_library(LLVMValueRef Value) {
