@@ -14,11 +14,13 @@ pub struct Refusal {
     pub place: Option<Place>,
     /// The block at which to cut a chain.
     pub block: Option<Block>,
+    /// The array from which a bound or a subscript is read, where it has a name.
+    pub source: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
-    #[error("it calls {0}, which may have side effects; inline it, declare it const, or move the call out of the nest")]
+    #[error("it calls {0}, which may have side effects; move the call out of the nest")]
     Call(String),
     #[error("it calls through a pointer or runs assembly; move that out of the nest")]
     IndirectCall,
@@ -34,9 +36,9 @@ pub enum Obstacle {
     Operation(String),
     #[error("it stores a pointer or computes with one; use indices, or set the pointers before the nest")]
     PointerValue,
-    #[error("a loop's bound {0}; use a counter with a fixed step, and compute the bound before the nest")]
+    #[error("a loop's bound {0}{cure}", cure = .0.cure("use a counter with a fixed step, and compute the bound before the nest"))]
     Bound(Cause),
-    #[error("a subscript {0}; use sums of counters times values that the nest does not change")]
+    #[error("a subscript {0}{cure}", cure = .0.cure("use sums of counters times values that the nest does not change"))]
     Subscript(Cause),
     #[error("it can be left early, depending on the data; test the data before or after the nest")]
     EarlyExit,
@@ -93,6 +95,13 @@ pub enum Cause {
     Nonlinear,
 }
 
+impl Cause {
+    /// A lookup or a hash is what its author meant, and has no other spelling.
+    fn cure(self, words: &str) -> String {
+        if matches!(self, Self::Loaded | Self::Scattered) { String::new() } else { format!("; {words}") }
+    }
+}
+
 impl Obstacle {
     /// The name of the remark in optimization records.
     pub fn name(&self) -> &'static str {
@@ -131,13 +140,13 @@ impl Obstacle {
     }
 
     pub(crate) fn at(self, value: Value) -> Refusal {
-        Refusal { obstacle: self, place: value.place(), block: value.block() }
+        Refusal { obstacle: self, place: value.place(), block: value.block(), source: None }
     }
 }
 
 impl<T: Into<Obstacle>> From<T> for Refusal {
     fn from(obstacle: T) -> Self {
-        Self { obstacle: obstacle.into(), place: None, block: None }
+        Self { obstacle: obstacle.into(), place: None, block: None, source: None }
     }
 }
 
@@ -146,7 +155,11 @@ impl fmt::Display for Refusal {
         if let Some(place) = self.place.and_then(Place::in_user_code) {
             write!(out, "at line {}, ", place.line())?;
         }
-        self.obstacle.fmt(out)?;
+        match (&self.obstacle, &self.source) {
+            (Obstacle::Bound(Cause::Loaded), Some(array)) => write!(out, "a loop's bound is read from '{array}'")?,
+            (Obstacle::Subscript(Cause::Loaded), Some(array)) => write!(out, "a subscript is read from '{array}'")?,
+            _ => self.obstacle.fmt(out)?,
+        }
         if self.obstacle == Obstacle::Analysis(tessel_model::Error::Budget) {
             out.write_str("; split it into smaller nests")?;
         }

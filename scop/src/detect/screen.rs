@@ -155,23 +155,23 @@ impl Survey<'_> {
         if hints.iter().any(|hint| hint == crate::OFF_HINT) {
             return Err(Refusal { block: Some(self.cfg.block(header)), ..Obstacle::OptedOut.into() });
         }
-        // `omp simd` and `ivdep` state a fact, and ask for vectors only on the strength of it. With a reduction they
-        // also let LLVM choose the order of its sum, and so its bits.
-        let sums = || self.cfg.block(header).phis().any(|phi| matches!(phi.kind(), Kind::F32 | Kind::F64));
-        let is_fact = hints.iter().any(|hint| hint == "llvm.loop.parallel_accesses");
-        let follows_from_fact = |hint: &str| ["parallel_accesses", "vectorize.enable"].contains(&hint);
-        if is_fact && hints.iter().any(|hint| hint == "llvm.loop.vectorize.enable") && sums() {
-            let (place, block) = (self.cfg.loop_start(header), Some(self.cfg.block(header)));
-            return Err(Refusal { obstacle: Obstacle::Pragma("simd, with a reduction".into()), place, block });
-        }
-        let names = hints.iter().filter_map(|hint| hint.strip_prefix("llvm.loop."));
-        let mut names = names.filter(|hint| !(is_fact && follows_from_fact(hint)));
-        let Some(hint) = names.find(|hint| ASKED.iter().any(|start| hint.starts_with(start)) && !is_global(hint))
-        else {
-            return Ok(());
+        let refusal = |what: &str| Refusal {
+            place: self.cfg.loop_start(header),
+            block: Some(self.cfg.block(header)),
+            ..Obstacle::Pragma(what.into()).into()
         };
-        let what = hint.split('.').next().unwrap_or(hint);
-        let (place, block) = (self.cfg.loop_start(header), Some(self.cfg.block(header)));
-        Err(Refusal { obstacle: Obstacle::Pragma(what.into()), place, block })
+        let mut names: Vec<_> = hints.iter().filter_map(|hint| hint.strip_prefix("llvm.loop.")).collect();
+        // `omp simd` and `ivdep` state a fact, and ask for vectors only on the strength of it. But with a reduction
+        // they also let LLVM choose the order of its sum, and so its bits.
+        if names.contains(&"parallel_accesses") {
+            let sums = self.cfg.block(header).phis().any(|phi| matches!(phi.kind(), Kind::F32 | Kind::F64));
+            if sums && names.contains(&"vectorize.enable") {
+                return Err(refusal("simd, with a reduction"));
+            }
+            names.retain(|&hint| hint != "vectorize.enable");
+        }
+        let asked =
+            names.into_iter().find(|hint| ASKED.iter().any(|start| hint.starts_with(start)) && !is_global(hint));
+        asked.map_or(Ok(()), |hint| Err(refusal(hint.split('.').next().unwrap_or(hint))))
     }
 }

@@ -65,7 +65,10 @@ impl Lifter<'_> {
     fn bound(&mut self, header: BlockId) -> Result<(), Refusal> {
         let (region, origin) = (self.region, self.region.terminator(header));
         let place = region.cfg.loop_start(header);
-        let last = self.last(header).map_err(|obstacle| Refusal { place, ..obstacle.at(origin) })?;
+        let last = self.last(header).map_err(|obstacle| {
+            let test = region.back_edges(header).first().and_then(|edge| region.terminator(edge.0).condition());
+            Refusal { place, source: test.and_then(|test| self.name_of_lookup(test)), ..obstacle.at(origin) }
+        })?;
         let (own, first) = (region.loop_at(header), self.commitments.len());
         self.commit(last.needs, &self.site_before(header), origin);
 

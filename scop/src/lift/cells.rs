@@ -12,10 +12,11 @@ use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::{Access, Expr, Op};
 
 use super::extent::Space;
+use super::integers::{Needs, Number};
 use super::invariants::{Invariants, bytes};
 use super::statements::{Body, Cell, Draft};
 use super::{Lifter, Site};
-use crate::coefficients::weight;
+use crate::coefficients::{times, weight};
 use crate::detect::screen::{Life, Transfer};
 use crate::path::Path;
 use crate::polynomial::varies;
@@ -64,6 +65,14 @@ impl Lifter<'_> {
         };
         let end = std::iter::successors(Some(phi), next).take(8).last();
         self.region.parent(header).is_some() && end.is_some_and(is_in_array) && self.is_current(start)
+    }
+
+    /// A load of a counter that its loop keeps in memory alone.
+    pub(super) fn counter_in_memory(&mut self, load: Value, needs: &mut Needs) -> Option<Number> {
+        let Stepped { header, start, step, is_signed } = self.invariants.stepped_cell(load)?;
+        let start = self.number(start, self.region.parent(header), needs).ok()?;
+        let value = start.value + times(&self.iteration(header).ok()?, &step.into()).ok()?;
+        Some(Number { value, signed: start.signed && is_signed })
     }
 
     /// Keeps only the last store of all to each cell that holds a counter, and that no statement reads.
@@ -120,7 +129,52 @@ impl Lifter<'_> {
     }
 }
 
+/// A cell to which a loop adds a constant at the end of each iteration.
+pub struct Stepped {
+    header: BlockId,
+    /// What it holds on entry to the loop.
+    start: Value,
+    step: i64,
+    /// The sum cannot wrap as a signed number.
+    is_signed: bool,
+}
+
 impl Invariants<'_> {
+    /// The cell that a load reads, if the load comes before the step in the loop that counts in it.
+    pub(super) fn stepped_cell(&self, load: Value) -> Option<Stepped> {
+        let region = self.region;
+        let is_integer =
+            load.is(Opcode::Load) && matches!(load.kind(), Kind::Int(32 | 64)) && self.is_overwritten(load);
+        let block = region.home(load).filter(|_| is_integer)?;
+        let stores = self.stores_to(load.operand(0), bytes(load));
+        let is_in = |header, value: Value| region.home(value).is_some_and(|own| region.cfg.contains(header, own));
+        let header =
+            region.around(region.scope_of(block)).find(|&header| stores.iter().any(|&own| is_in(header, own)))?;
+        let (&[(latch, _)], &[(before, _)]) = (&region.back_edges(header)[..], &region.entering(header)[..]) else {
+            return None;
+        };
+        let [store] = stores.iter().copied().filter(|&own| is_in(header, own)).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let sum = Some(store.operand(0)).filter(|sum| sum.is(Opcode::Add))?;
+        let reads_old = |old: Value| {
+            let is_same_cell = old.is(Opcode::Load) && self.root(old.operand(0)) == self.root(load.operand(0));
+            is_same_cell && is_in(header, old) && region.slot(old) < region.slot(store)
+        };
+        let is_stepped = region.home(store) == Some(latch)
+            && region.scope_of(latch) == Some(header)
+            && header != region.nests[0]
+            && stores.iter().all(|own| own.operand(0).kind() == load.kind())
+            && reads_old(sum.operand(0))
+            && reads_old(load);
+        let step = sum.operand(1).as_int().filter(|_| is_stepped)?;
+        let holds = |&start: &Value| {
+            Search { invariants: self, stores: &stores, assumed: HashSet::new() }.holds(start, before, None)
+        };
+        let start = stores.iter().map(|own| own.operand(0)).find(holds)?;
+        Some(Stepped { header, start, step, is_signed: sum.flags().no_signed_wrap })
+    }
+
     /// The stores of the region to an integer at a fixed address, if no other write to its object can reach it.
     /// The guard tests that none through another pointer does.
     fn stores_to(&self, pointer: Value, size: i64) -> Vec<Value> {

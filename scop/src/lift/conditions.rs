@@ -11,7 +11,7 @@ use super::symbols::is_base;
 use crate::Cause;
 use crate::bindings::Definition;
 use crate::coefficients::{is_wild_cond, replaced_in};
-use crate::detect::{Scope, connective};
+use crate::detect::{Scope, connective, steers};
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::polynomial::{self, non_negative, varies};
@@ -25,6 +25,9 @@ impl Lifter<'_> {
             return Ok((constant != 0).into());
         }
         self.spend()?;
+        if self.is_flag(value) {
+            return Ok(self.symbols.param(Definition::Value { value, signed: false }).at_least(1));
+        }
         let mut own = Needs::new();
         match self.composite(value, scope, exit, &mut own) {
             Ok(holds) => {
@@ -36,6 +39,18 @@ impl Lifter<'_> {
             }
             Err(cause) => Err(cause),
         }
+    }
+
+    /// Whether a test is for one value of an invariant that is no size. As a parameter of its own it leaves the domains
+    /// on both of its sides convex.
+    fn is_flag(&self, test: Value) -> bool {
+        matches!(test.int_predicate(), Some(EQ | NE))
+            && self.invariants.is_invariant(test)
+            && test.operand(1).as_int().is_some()
+            && matches!(test.operand(0).opcode(), None | Some(Opcode::Load))
+            && !self.invariants.steers(test.operand(0))
+            && !steers(self.region.survey, test.operand(0))
+            && test.operand(0).users().filter(|user| user.is(Opcode::ICmp)).count() == 1
     }
 
     pub(super) fn affine_test(&mut self, value: Value, scope: Scope, exit: bool, needs: &mut Needs) -> Affine<Cond> {

@@ -140,10 +140,11 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         Ok(self.push(self.type_of(value)?, Op::Read(access), []))
     }
 
-    /// A header's phi that is a function of the counters.
+    /// A header's phi, or a counter in memory, that is a function of the counters.
     fn index(&mut self, value: Value) -> Option<Int> {
         let (lifter, mut needs) = (&mut *self.builder.lifter, Needs::new());
-        lifter.region.carrier(value).filter(|_| matches!(value.kind(), Kind::Int(_)))?;
+        let is_counter = lifter.region.carrier(value).is_some() || lifter.invariants.stepped_cell(value).is_some();
+        (is_counter && matches!(value.kind(), Kind::Int(_))).then_some(())?;
         let index = lifter.number(value, self.site.scope, &mut needs).ok()?.value;
         let is_plain =
             !index.mentions(&is_base) && crate::coefficients::weight(&index) <= i128::from(tessel_model::PARAM_LIMIT);
@@ -157,12 +158,11 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         if self.builder.lifter.invariants.is_invariant(value) || !seen.insert(value) {
             return true;
         }
-        if value.is(Opcode::Phi) {
+        if value.is(Opcode::Phi) || value.is(Opcode::Load) {
             return self.index(value).is_some();
         }
         matches!(value.kind(), Kind::Int(_))
             && seen.len() < 32
-            && !value.is(Opcode::Load)
             && value.is_speculatable()
             && value.operands().into_iter().all(|operand| self.is_index_arithmetic(operand, seen))
     }

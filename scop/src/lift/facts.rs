@@ -11,6 +11,7 @@ use inkwell::IntPredicate;
 use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_model::arith::{Atom, Cond, Int, Var};
+use tessel_model::isl;
 
 use super::arrays::Arrays;
 use super::extent::Space;
@@ -137,7 +138,11 @@ impl Lifter<'_> {
         let (site, test) = (self.site(branch), branch.condition().expect("a conditional branch"));
         let Some(steps) = self.steps_of(test).filter(|_| !self.is_predicated(&site)) else { return Ok(None) };
         let mut space = self.space(&site)?;
-        space.condition = self.extents.simplified(&space.condition)?;
+        let bounds = space.lasts.iter().enumerate().map(|(depth, last)| Int::counter(depth).within(0, last));
+        if space.condition != Cond::TRUE {
+            let known = Cond::all(bounds) & self.extents.context.clone();
+            space.condition = isl::gist(&isl::simplify(&(space.condition & known.clone()))?, &known)?;
+        }
         let mut loads = Vec::new();
         for &load in steps.iter().filter(|step| step.is(Opcode::Load)) {
             if !self.region.around(site.scope).any(|header| Some(header) == self.scope_of(load)) {

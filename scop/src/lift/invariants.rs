@@ -58,6 +58,11 @@ impl<'a> Invariants<'a> {
         self.region.slot(value).is_none() || self.equal.contains_key(&value)
     }
 
+    /// Whether a load is from a fixed address, but the region may store there.
+    pub fn is_overwritten(&self, load: Value) -> bool {
+        self.varying.contains(&load)
+    }
+
     fn number(&mut self) {
         self.equal.clear();
         let mut seen: HashMap<Vec<Value>, Vec<Value>> = HashMap::new();
@@ -230,7 +235,7 @@ impl<'a> Invariants<'a> {
         loads.filter(is_hoisted).filter(is_overwritten).collect()
     }
 
-    fn steers(&self, load: Value) -> bool {
+    pub fn steers(&self, load: Value) -> bool {
         let mut twins = self.region.instructions.iter().filter(|&&other| self.resolve(other) == self.resolve(load));
         matches!(load.kind(), Kind::Int(_)) && twins.any(|&twin| steers(self.region.survey, twin))
     }

@@ -254,7 +254,7 @@ impl Lifter<'_> {
     fn solve_last(&mut self, header: BlockId) -> Result<Last, Obstacle> {
         let region = self.region;
         let again = Path::union(region.back_edges(header).into_iter().map(|edge| region.edge(edge)));
-        let [way] = &again.0[..] else { return Err(Obstacle::EarlyExit) };
+        let [way] = &again.0[..] else { return self.last_of_many_ways(header, &again) };
         let (counter, mut needs, mut ends) = (Var::Counter(region.loop_at(header).depth), Needs::new(), Vec::new());
         for (at, &(choice, outcome)) in way.iter().enumerate() {
             let is_bound = at + 1 == way.len() && ends.is_empty() && !self.is_data_test(choice);
@@ -273,6 +273,28 @@ impl Lifter<'_> {
             Err(Obstacle::Bound(Cause::Carried))
         } else {
             self.grouped(Last { value: Int::minimum(ends), group: None, needs }, header).map_err(Obstacle::Bound)
+        }
+    }
+
+    /// The same where jump threading has copied the test for going on into each arm of an earlier branch.
+    fn last_of_many_ways(&mut self, header: BlockId, again: &Path) -> Result<Last, Obstacle> {
+        let ways = self.exactly(again).ok().filter(|_| !self.region.is_grouped(header)).ok_or(Obstacle::EarlyExit)?;
+        let each: Vec<_> = ways.clone().into_disjuncts().into_iter().map(Cond::into_conjuncts).collect();
+        let shared = each.iter().flatten().filter(|part| each.iter().all(|way| way.contains(part)));
+        let shared = Cond::all(shared.cloned());
+        if !isl::implies(&shared, &ways)? {
+            return Err(Obstacle::EarlyExit);
+        }
+        let (counter, mut needs, mut ends) =
+            (Var::Counter(self.region.loop_at(header).depth), Needs::new(), Vec::new());
+        // The tests were read as tests of an exit, with the needs of such; `decisions` commits those.
+        for part in shared.into_conjuncts() {
+            ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
+        }
+        if ends.is_empty() {
+            Err(Obstacle::EarlyExit)
+        } else {
+            Ok(Last { value: Int::minimum(ends), group: None, needs })
         }
     }
 

@@ -103,6 +103,24 @@ impl Lifter<'_> {
         }
     }
 
+    /// The name of the array from which the nest loads an integer that goes into `value`.
+    pub(super) fn name_of_lookup(&self, value: Value) -> Option<String> {
+        const MOST_VISITS: usize = 32;
+        let (mut values, mut next) = (vec![value], 0);
+        while let Some(&value) = values.get(next).filter(|_| next < MOST_VISITS) {
+            next += 1;
+            if self.invariants.is_invariant(value) {
+                continue;
+            } else if value.is(Opcode::Load) {
+                return self
+                    .name_of(self.invariants.root(value.operand(0)).0)
+                    .filter(|_| value.kind() != Kind::Pointer);
+            }
+            value.operands().into_iter().for_each(|operand| _ = super::symbols::intern(&mut values, operand));
+        }
+        None
+    }
+
     /// A pointer in a struct goes by the struct's name, and a number by the struct's and the field's.
     fn name_of_loaded(&self, load: Value) -> Option<String> {
         let (object, offset) = self.invariants.root(load.operand(0));

@@ -30,6 +30,9 @@ fn moving(address: &Int) -> Int {
 impl Lifter<'_> {
     /// A pointer to a row, or an integer that a row's entry holds.
     pub(super) fn loaded(&mut self, load: Value, needs: &mut Needs) -> Affine<Number> {
+        if let Some(counter) = self.counter_in_memory(load, needs) {
+            return Ok(counter);
+        }
         let is_entry =
             self.region.slot(load).is_some() && self.tables.contains(&self.invariants.root(load.operand(0)).0);
         if !is_entry || !matches!(load.kind(), Kind::Pointer | Kind::Int(32 | 64)) {

@@ -20,7 +20,7 @@ use crate::bindings::{Address, Source, Target};
 use crate::detect::screen::Transfer;
 use crate::path::Path;
 use crate::region::Edge;
-use crate::{Cause, Obstacle, limits};
+use crate::{Cause, Obstacle, Refusal, limits};
 
 #[derive(Default)]
 pub struct Body {
@@ -114,7 +114,9 @@ impl Lifter<'_> {
         if user.operand(operand).kind() != Kind::Pointer {
             return Err(Obstacle::Type(user.operand(operand).type_name()).at(user).into());
         }
-        let pointer = self.number(user.operand(operand), site.scope, &mut needs).map_err(refuse)?;
+        let pointer = self.number(user.operand(operand), site.scope, &mut needs);
+        let pointer =
+            pointer.map_err(|cause| Refusal { source: self.name_of_lookup(user.operand(operand)), ..refuse(cause) })?;
         let (_, offset) = split_pointer(&pointer.value).ok_or_else(|| refuse(Cause::Pointer))?;
         if crate::coefficients::weight(&offset) > tessel_model::PARAM_LIMIT.into() {
             return Err(refuse(Cause::Large).into());

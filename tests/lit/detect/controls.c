@@ -36,13 +36,17 @@ void scalar(int n, float a[][100]) {
 }
 
 #ifndef ONLY_REFUSED
+// This pragma lets LLVM choose the order of the sum.
 // CHECK-LABEL: define {{.*}} @simd(
 // CHECK-NOT:   tessel
-void simd(int n, float a[][100]) {
-  for (int i = 0; i < n; i++)
-#pragma omp simd
+void simd(int n, float a[][100], float *sums) {
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
     for (int j = 0; j < n; j++)
-      a[i][j] *= 3;
+      sum += a[i][j];
+    sums[i] = sum;
+  }
 }
 
 // The threads share the loop as the source says. Each optimizes its share, and starts no more threads.

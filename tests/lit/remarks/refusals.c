@@ -9,7 +9,7 @@
 #define NEST for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
 
 void call(int n, double a[n][n]) {
-  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+3]], it calls printf, which may have side effects; inline it, declare it const, or move the call out of the nest
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+3]], it calls printf, which may have side effects; move the call out of the nest
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       a[j][i] = printf("%d", i);
@@ -46,7 +46,7 @@ void pointer_value(int n, double *a[n][n], double *b) {
 }
 
 void loaded_bound(int n, double a[n][n], const int *length) {
-  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+2]], a loop's bound depends on data that the nest loads or may overwrite; use a counter with a fixed step, and compute the bound before the nest
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+2]], a loop's bound is read from 'length'
   for (int i = 0; i < n; i++)
     for (int j = 0; j < length[i]; j++)
       a[j][i] += 1;
@@ -67,7 +67,7 @@ void doubling_counter(int n, double a[n][n]) {
 }
 
 void loaded_subscript(int n, double a[n][n], const int *index) {
-  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+1]], a subscript depends on data that the nest loads or may overwrite; use sums of counters times values that the nest does not change
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+1]], a subscript is read from 'index'
   NEST a[index[j]][i] += 1;
 }
 
@@ -79,6 +79,16 @@ void product_subscript(int n, double *a) {
 void nonlinear_subscript(int n, double a[n][n]) {
   // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+1]], a subscript is not linear in the counters; use sums of counters times values that the nest does not change
   NEST a[j ^ i][i] += 1;
+}
+
+void hashed_subscript(int n, double a[n][n], const double *grain) {
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+1]], a subscript scatters the counters by large factors or a large modulus [
+  NEST a[j][i] += grain[(j + 57 * i) & 255];
+}
+
+void frees(int n, double a[n][n], void **blocks) {
+  // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+1]], it allocates or frees memory that outlives an iteration; do that before or after the nest
+  NEST a[j][i] += 1, __builtin_free(blocks[j]);
 }
 
 void early_exit(int n, double a[n][n]) {
@@ -194,7 +204,7 @@ void skips_zeros(int n, double a[n][n], double b[n][n], double c[n][n]) {
   // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: no new order is expected to be faster: a test of the data skips loop k, maybe most of the time
   NEST {
     double factor = a[i][j];
-    if (factor != 0)
+    if (factor > 0)
       for (int k = 0; k < n; k++)
         c[i][k] += factor * b[j][k];
   }

@@ -19,6 +19,7 @@ macro_rules! tests_of_folder {
 }
 
 mod everyday;
+mod idioms;
 mod runtime;
 mod stress;
 mod traps;
