@@ -19,6 +19,7 @@ mod rebase;
 mod replace;
 mod reroll;
 mod scratch;
+mod unblock;
 mod updates;
 
 use tessel_analysis::dataflow::{Dataflow, Piece, Point, Span, uses};
@@ -33,7 +34,7 @@ const MAX_ROUNDS: usize = 40;
 type Step = fn(&mut Scop, &Dataflow) -> Result<bool>;
 
 /// A step runs only when the earlier ones have nothing left to do.
-const STEPS: [(&str, Step); 18] = [
+const STEPS: [(&str, Step); 19] = [
     ("start afresh", predicates::start_afresh),
     ("replace", replace::without_new_work),
     ("order shifts", coalesce::order_shifts),
@@ -46,6 +47,7 @@ const STEPS: [(&str, Step); 18] = [
     ("accumulate in place", coalesce::accumulators),
     ("reunite", merge::cloned_loops),
     ("recompute", replace::with_little_new_work),
+    ("recompute elements", replace::elements),
     ("extremes", updates::extremes),
     ("split readers", pieces::readers_of_phis),
     ("split loops", pieces::loops_with_gaps),
@@ -72,6 +74,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
     pieces::peel_pivots(&mut scop);
     fold::expressions(&mut scop);
     rebase::loops(&mut scop);
+    unblock::loops(&mut scop, &flow)?;
     expand::temporaries(&mut scop, &flow)?;
     domains::shorten(&mut scop, &flow)?;
     Ok(scop)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tessel_analysis::dataflow::conjuncts;
 use tessel_model::arith::{Atom, Cond, Int, Var};
-use tessel_model::{Scop, Statement, Storage};
+use tessel_model::{Scop, Statement, StatementId, Storage};
 
 use super::is_counter_from;
 
@@ -25,6 +25,23 @@ pub fn starts(scop: &mut Scop) {
         let mends = |start: &Int| own.iter().all(|value| value.replace(var, &(Int::from(var) - start)).is_linear());
         start.filter(mends).unwrap_or_default()
     });
+}
+
+/// The same model, in which the loops of `body` that go through a block of the loop at `outer` count from its start.
+pub fn blocks(scop: &Scop, body: &[StatementId], outer: usize) -> Scop {
+    let (mut shifted, block) = (scop.clone(), Var::Counter(outer));
+    shift_loops(&mut shifted, |statements, depth| {
+        let is_within = depth > outer && statements[0].loops.get(outer) == scop[body[0]].loops.get(outer);
+        let mut subscripts = statements.iter().flat_map(Statement::accesses).flat_map(|access| &access.subscripts);
+        let is_point = |value: &&Int| {
+            value.coefficient(Var::Counter(depth)) == 1
+                && value.coefficient(block) > 1
+                && !value.mentions(&is_counter_from(depth + 1))
+        };
+        let size = subscripts.find(is_point).filter(|_| is_within).map_or(0, |value| value.coefficient(block));
+        Int::from(block) * size
+    });
+    shifted
 }
 
 fn shift_loops(scop: &mut Scop, shift_of: impl Fn(&[Statement], usize) -> Int) {

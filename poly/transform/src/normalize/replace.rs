@@ -4,8 +4,8 @@
 
 use tessel_analysis::dataflow::{Dataflow, Point, Span, same_cell};
 use tessel_analysis::equal::same_value;
-use tessel_model::arith::Int;
-use tessel_model::{Access, Expr, Operation, Result, Scop, StatementId};
+use tessel_model::arith::{Int, Var};
+use tessel_model::{Access, ArrayId, Expr, Operation, Result, Scop, StatementId};
 
 use super::{Flow, copied, has_calls, is_temporary, predicates, read, replace_reads, scalars, users, writers};
 
@@ -34,6 +34,47 @@ pub fn without_new_work(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
 /// Also repeats cheap work, in several readers or in a deeper loop.
 pub fn with_little_new_work(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
     scalars(scop).iter().try_fold(false, |changed, scalar| Ok(changed | recompute(scop, flow, scalar, MAX_NEW_WORK)?))
+}
+
+/// Computes the elements of a temporary array where they are read, if one statement makes them and each is read about
+/// once. Fortran keeps the operand of `maxval(abs(a - b))` in such an array.
+pub fn elements(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
+    'arrays: for array in scop.array_ids().filter(|&array| is_temporary(scop, array)) {
+        let &[writer] = &writers(scop, array)[..] else { continue };
+        let (made, reads) = (&scop[writer], reads_of(scop, array));
+        let as_often = reads.iter().filter(|read| scop[read.0].depth() >= made.depth());
+        let is_once = |(id, cell): &(StatementId, Access)| {
+            let innermost = Var::Counter(made.depth().saturating_sub(1));
+            scop[*id].depth() == made.depth() && cell.subscripts.iter().any(|subscript| subscript.uses(innermost))
+        };
+        let is_read_once = matches!(as_often.collect::<Vec<_>>()[..], [read] if is_once(read));
+        let is_plain = made.predicate.is_none() && !has_calls(made) && reads.iter().all(|read| read.0 != writer);
+        if made.write.subscripts.is_empty() || !is_plain || !is_read_once {
+            continue;
+        }
+        let mut values = Vec::new();
+        for (reader, cell) in &reads {
+            match Use::new(scop, flow, cell, *reader)?.expression()? {
+                Some(value) if value.nodes().len() + scop[*reader].value.nodes().len() <= MAX_NODES => {
+                    values.push(value)
+                }
+                _ => continue 'arrays,
+            }
+        }
+        reads.iter().zip(values).for_each(|((reader, cell), value)| substitute(scop, *reader, cell, &value));
+        scop.statements.remove(writer.0);
+        return Ok(true);
+    }
+    Ok(false)
+}
+
+fn reads_of(scop: &Scop, array: ArrayId) -> Vec<(StatementId, Access)> {
+    let mut reads: Vec<_> =
+        scop.statement_ids().flat_map(|id| scop[id].reads().map(move |cell| (id, cell.clone()))).collect();
+    reads.retain(|read| read.1.array == array);
+    reads.sort();
+    reads.dedup();
+    reads
 }
 
 /// Whether `cell` has the scalar's value whenever `at` starts.
