@@ -3,6 +3,7 @@
 mod boundary;
 mod driver;
 mod export;
+mod helpers;
 mod log;
 mod remarks;
 mod requests;
@@ -63,6 +64,7 @@ impl Plugin for Tessel {
 
     fn run_in_pipeline<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, level: Level) -> bool {
         if level.speed >= 2 && level.size == 0 {
+            let _ = boundary::catch(|| helpers::keep(function));
             return run(function, analyses, Mode::Optimize);
         }
         let _ = boundary::catch(|| remarks::report_level(function, level));
@@ -110,6 +112,7 @@ fn run<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, mod
         remarks::survey(function);
         driver::run(function, analyses, &settings, mode)
     };
+    let work = || if mode == Mode::Optimize { helpers::through(function, work) } else { work() };
     boundary::catch(work).unwrap_or_else(|panic| {
         remarks::report(function, Remark::internal_error(None, &panic));
         // Nests before the one that panicked may have been rewritten.

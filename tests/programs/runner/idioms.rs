@@ -32,6 +32,7 @@ tests_of_folder! { "idioms":
     cells(&[], &[("carried_rows", Guarded), ("leapfrog", Fast), ("stale_start", Fast), ("shared_counters", Guarded)]),
     choices(&[], &[("fields", Fast), ("neighbours", Fast)]),
     habits(&[], &[("two_bounds", Guarded), ("diagonal", Fast), ("temporaries", Fast)]),
+    helpers(&["-mllvm", "-inline-threshold=20"], &[("after_its_helper", Guarded), ("before_its_helper", Guarded)]),
     iterators(&[], &[("strided", Guarded), ("chunked", Guarded), ("worded", Guarded)]),
     library(&["-fopenmp-simd"], &[("roundings", Fast), ("entropy", Fast), ("simd", Fast)]),
     locals(&[], &[("variable_length", Fast), ("on_the_heap", Fast)]),
