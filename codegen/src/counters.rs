@@ -1,7 +1,7 @@
 //! `-tessel-count`: how often each fast path ran, and at which stage its guard failed.
 
 use inkwell::builder::{Builder, BuilderError};
-use inkwell::module::{Linkage, Module};
+use inkwell::module::Linkage;
 use inkwell::values::{BasicMetadataValueEnum, FunctionValue, PointerValue};
 use inkwell::{AddressSpace, AtomicOrdering, AtomicRMWBinOp};
 
@@ -35,7 +35,7 @@ impl<'ctx> Counters<'ctx> {
             global.as_pointer_value()
         }));
         let label = format!("{}:{line}", host.get_name().to_string_lossy());
-        tessel_llvm::debug::run_at_exit(counters.printer(&module, &label).expect("the builder has a place"));
+        counters.print_at_exit(host, &label).expect("the builder has a place");
         counters
     }
 
@@ -48,14 +48,15 @@ impl<'ctx> Counters<'ctx> {
             .expect("the builder has a place");
     }
 
-    fn printer(&self, module: &Module<'ctx>, label: &str) -> Result<FunctionValue<'ctx>, BuilderError> {
+    fn print_at_exit(&self, host: FunctionValue<'ctx>, label: &str) -> Result<(), BuilderError> {
+        let module = tessel_llvm::plugin::module_of(host);
         let context = module.get_context();
         let pointer = context.ptr_type(AddressSpace::default());
-        let printer =
-            module.add_function("tessel.count.print", context.void_type().fn_type(&[], false), Some(Linkage::Internal));
+        let printer = crate::functions::add_at_exit(host, "tessel.count.print");
         let builder = context.create_builder();
         builder.position_at_end(context.append_basic_block(printer, ""));
 
+        ["stderr", "fprintf"].into_iter().for_each(|name| tessel_llvm::edit::vacate(host, name));
         let stderr = module.get_global("stderr").unwrap_or_else(|| module.add_global(pointer, None, "stderr"));
         let format = format!("tessel: %s: {}\n", NAMES.map(|name| format!("{name}=%llu")).join(" "));
         let mut arguments: Vec<BasicMetadataValueEnum> = vec![
@@ -69,7 +70,6 @@ impl<'ctx> Counters<'ctx> {
         let signature = context.i32_type().fn_type(&[pointer.into(), pointer.into()], true);
         let fprintf = module.get_function("fprintf").unwrap_or_else(|| module.add_function("fprintf", signature, None));
         builder.build_indirect_call(signature, fprintf.as_global_value().as_pointer_value(), &arguments, "")?;
-        builder.build_return(None)?;
-        Ok(printer)
+        builder.build_return(None).map(drop)
     }
 }

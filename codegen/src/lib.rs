@@ -2,6 +2,11 @@
 
 pub mod body;
 pub mod counters;
+pub mod functions;
 pub mod guard;
 pub mod hooks;
-pub mod libc;
+pub mod platform;
+pub mod scratch;
+
+mod errno;
+mod routine;

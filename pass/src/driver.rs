@@ -2,17 +2,16 @@
 
 use std::cell::OnceCell;
 
-use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
 use tessel_analysis::dataflow;
 use tessel_codegen::hooks::{self, Watchlist};
-use tessel_codegen::{body, guard, libc};
+use tessel_codegen::platform::{self, Platform};
+use tessel_codegen::{body, functions, guard};
 use tessel_cost::Model;
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::cfg::Cfg;
 use tessel_llvm::ir::Block;
 use tessel_llvm::rehearsal::Rehearsal;
-use tessel_model::arith::Cond;
 use tessel_model::{Error, Scop, isl};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
 use tessel_search::recipe::Step;
@@ -39,8 +38,7 @@ pub fn run<'ctx>(
     settings: &Settings,
     mode: Mode,
 ) -> bool {
-    let is_generated = function.get_string_attribute(AttributeLoc::Function, body::TAG).is_some();
-    let Some(survey) = Survey::of(function).filter(|_| !is_generated) else { return false };
+    let Some(survey) = Survey::of(function).filter(|_| !functions::is_generated(function)) else { return false };
     // Most functions end here, unless somebody asks what became of single loops.
     let is_asked = mode != Mode::Optimize
         || settings.options.force
@@ -65,7 +63,9 @@ pub fn run<'ctx>(
         rehearsal: OnceCell::new(),
     };
     driver.work.reverse();
-    if let Some(obstacle) = tessel_scop::objection(function) {
+    if let Some(obstacle) =
+        platform::objection(function).map(Obstacle::Function).or_else(|| tessel_scop::objection(function))
+    {
         let nests: Vec<_> = driver.work.iter().rev().flat_map(|chain| chain.0.clone()).collect();
         nests.into_iter().for_each(|nest| driver.report_miss(nest, &obstacle.clone().into()));
         driver.requests.finish();
@@ -181,10 +181,20 @@ impl Driver<'_, '_> {
         self.rehearsal.get_or_init(|| tracing::info_span!("rehearse").in_scope(rehearse))
     }
 
+    /// The user's options, within what the function's platform allows.
+    fn options(&self) -> Options {
+        let (function, asked) = (self.survey.function, &self.settings.options);
+        let platform = Platform::of(function, asked.no_alloc);
+        Options {
+            parallel: asked.parallel && !platform.no_alloc && !tessel_scop::is_openmp_share(function),
+            no_alloc: platform.no_alloc,
+            scratch_bytes: platform.scratch_bytes(),
+            ..asked.clone()
+        }
+    }
+
     fn judge(&mut self, chain: &Chain, lifted: &Lifted, scop: &Scop, steps: &[&Step]) -> Result<Verdict, Error> {
-        let (function, options) = (self.survey.function, &self.settings.options);
-        let options =
-            Options { parallel: options.parallel && !tessel_scop::is_openmp_share(function), ..options.clone() };
+        let (function, options) = (self.survey.function, self.options());
         let target = target::of(function, self.analyses, self.settings, scop);
         if !steps.is_empty() {
             let plan = tessel_search::requested(scop, steps, &target, &options);
@@ -223,18 +233,19 @@ impl Driver<'_, '_> {
             return Err(Obstacle::Bisection.into());
         }
         let function = self.survey.function;
-        if lifted.guard.long_rows.is_some() && !libc::has_heap(function) {
-            return Err(Obstacle::Emission(body::Error::NoHeap.to_string()).into());
+        if let Some(why) = guard::objection(function, lifted) {
+            return Err(Obstacle::Emission(why.into()).into());
         }
+        let platform = Platform::of(function, self.settings.options.no_alloc);
         let sources: Vec<_> =
             lifted.bindings.origins.iter().map(|origin| origin.with_line().as_instruction()).collect();
-        let host = body::Host { function, analyses: self.analyses, sources: &sources };
+        let host = body::Host { function, analyses: self.analyses, platform, sources: &sources };
         let body = body::emit(&plan.program, &host).map_err(|error| Obstacle::Emission(error.to_string()))?;
-        let long_rows = lifted.guard.long_rows.clone().filter(|_| !self.settings.options.force && !is_requested);
-        let size = plan.entry.clone() & Cond::all(long_rows);
+        let is_forced = self.settings.options.force || is_requested;
+        let request = guard::Request { size: &plan.entry, is_forced, count: self.settings.count, platform };
 
         (self.changed, self.is_stale) = (true, true);
-        let connection = guard::connect(function, lifted, &size, body, self.settings.count);
+        let connection = guard::connect(function, lifted, body, &request);
         if self.settings.trace {
             hooks::trace_scop(function, lifted, &connection);
         }

@@ -18,38 +18,37 @@ mod values;
 use std::collections::BTreeMap;
 
 use inkwell::AddressSpace;
-use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::module::Linkage;
 use inkwell::types::{BasicMetadataTypeEnum, FunctionType};
 use inkwell::values::{FunctionValue, InstructionValue};
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::emit::{Emitter, Liberties, Scopes, Ty, Val};
-use tessel_llvm::plugin::module_of;
+use tessel_llvm::ir::Block;
 use tessel_loops::Program;
 use tessel_model::arith::Var;
 use tessel_model::{Statement, Storage, Type};
 
-pub use rounding::library_lanes;
-pub use scratch::MOST_HEAP_BYTES;
+use crate::functions;
+use crate::platform::Platform;
 
-/// The string attribute of every function made here.
-pub const TAG: &str = "tessel-generated";
+pub use rounding::library_lanes;
+
 /// Later passes include no CSE and only a late LICM, and the vectorizer needs both done.
 const CLEAN_UP: &str = "sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),early-cse";
-const INHERITED: [&str; 6] =
-    ["uwtable", "noredzone", "noimplicitfloat", "null_pointer_is_valid", "vscale_range", "nocf_check"];
 
 pub struct Host<'a, 'ctx> {
     pub function: FunctionValue<'ctx>,
     pub analyses: AnalysisManager<'ctx>,
+    pub platform: Platform,
     /// An instruction for each lifted statement, which gives its debug location.
     pub sources: &'a [Option<InstructionValue<'ctx>>],
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("its new code needs malloc, which -ffreestanding and -fno-builtin rule out")]
-    NoHeap,
+    #[error("threads need a library, which -tessel-no-alloc, -ffreestanding and real-time code rule out")]
+    NoThreads,
+    #[error("its new code needs more than the {} KiB of scratch memory that it may have here", .0 >> 10)]
+    NoScratch(i64),
     #[error("LLVM rejected its new code: {0}")]
     Invalid(String),
 }
@@ -58,8 +57,11 @@ pub enum Error {
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
 pub fn emit<'ctx>(plan: &Program, host: &Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
-    if scratch::needs_heap(plan) && !crate::libc::has_heap(host.function) {
-        return Err(Error::NoHeap);
+    if host.platform.no_alloc && threads::is_parallel(plan) {
+        return Err(Error::NoThreads);
+    }
+    if !scratch::may_fit(plan, host.platform.scratch) {
+        return Err(Error::NoScratch(host.platform.scratch.most_bytes()));
     }
     let context = host.function.get_type().get_context();
     let scop = &plan.scop;
@@ -96,30 +98,13 @@ pub fn emit<'ctx>(plan: &Program, host: &Host<'_, 'ctx>) -> Result<FunctionValue
         functions.into_iter().for_each(|function| unsafe { function.delete() });
         return Err(Error::Invalid(why));
     }
+    host.platform.avoid_libraries(functions.iter().flat_map(|function| function.get_basic_blocks()).map(Block::of));
     Ok(functions[0])
 }
 
-/// An internal function that is compiled for the same target, and in the same way, as `host`.
+/// A function that is named after its host, and whose instructions stand at the host's lines.
 fn add_function<'ctx>(host: FunctionValue<'ctx>, suffix: &str, ty: FunctionType<'ctx>) -> FunctionValue<'ctx> {
-    let name = format!("{}.{suffix}", host.get_name().to_string_lossy());
-    let function = module_of(host).add_function(&name, ty, Some(Linkage::Internal));
-    let context = ty.get_context();
-    let is_inherited = |attribute: &Attribute| match attribute.is_string() {
-        true => !matches!(
-            attribute.get_string_kind_id().to_bytes(),
-            b"min-legal-vector-width" | b"alloc-family" | b"wasm-export-name"
-        ),
-        false => INHERITED.iter().any(|name| Attribute::get_named_enum_kind_id(name) == attribute.get_enum_kind_id()),
-    };
-    let inherited = host.attributes(AttributeLoc::Function).into_iter().filter(is_inherited);
-    let own =
-        ["noinline", "nounwind"].map(|name| context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0));
-    for attribute in inherited.chain(own).chain([context.create_string_attribute(TAG, "")]) {
-        function.add_attribute(AttributeLoc::Function, attribute);
-    }
-    if let Some(comdat) = host.as_global_value().get_comdat() {
-        function.as_global_value().set_comdat(comdat);
-    }
+    let function = functions::add(host, &format!("{}.{suffix}", host.get_name().to_string_lossy()), ty);
     tessel_llvm::debug::add_subprogram(function, host);
     function
 }

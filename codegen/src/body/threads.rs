@@ -6,12 +6,13 @@
 use inkwell::AddressSpace;
 use inkwell::values::FunctionValue;
 use tessel_llvm::emit::{IntPredicate, Opcode, Touch, Val};
-use tessel_loops::{Claim, For, Step};
+use tessel_loops::{Claim, For, Program, Step};
 use tessel_model::Access;
 use tessel_model::arith::Cond;
 
 use super::scratch::PLAIN;
 use super::{Body, add_function};
+use crate::errno::{errno, keeping_errno};
 
 const WORD: i64 = 8;
 const ALIGNED: Touch = Touch { align: WORD as u32, scopes: None };
@@ -32,7 +33,7 @@ impl<'ctx> Body<'_, 'ctx> {
     /// What `OMP_NUM_THREADS` asks for, or one inside a parallel region of the user's.
     pub(super) fn most_threads(&self) -> Val {
         let ir = &self.ir;
-        self.keeping_errno(|| {
+        keeping_errno(ir, || {
             let [threads, nested] =
                 ["omp_get_max_threads", "omp_in_parallel"].map(|name| ir.call_c(name, ir.int(32), &[], 0));
             ir.select(
@@ -47,7 +48,7 @@ impl<'ctx> Body<'_, 'ctx> {
         let team = self.team.expect("parallel steps do not nest");
         let captured = self.captured(team);
         let shared = self.ir.slot(self.ir.int(64), (CAPTURED as usize + captured.len()) as u64, 64);
-        self.ir.clear(shared, (CAPTURED * WORD) as u64);
+        self.clear(shared, self.ir.int(64), WORD as u64, CAPTURED as u64);
         for (at, &value) in captured.iter().enumerate() {
             self.ir.store(value, self.word(shared, CAPTURED + at as i64), ALIGNED);
         }
@@ -59,7 +60,7 @@ impl<'ctx> Body<'_, 'ctx> {
             // An `ident_t` with no source location.
             let place = ir.constant_bytes(&[0; 24], 8);
             let callee = Val::of(worker.as_global_value());
-            body.keeping_errno(|| {
+            keeping_errno(ir, || {
                 let caller = ir.call_c("__kmpc_global_thread_num", ir.int(32), &[place], 1);
                 ir.call_c(
                     "__kmpc_push_num_threads",
@@ -72,10 +73,10 @@ impl<'ctx> Body<'_, 'ctx> {
         };
         self.either(is_team, fork, |body| {
             let first = body.word(shared, ERRNO - 1);
-            body.ir.call_declared(&worker.get_name().to_string_lossy(), &[first, first, shared]);
+            body.ir.call(worker, &[first, first, shared]);
         });
         if sets_errno(each) {
-            self.copy_errno(self.word(shared, ERRNO), self.errno());
+            self.copy_errno(self.word(shared, ERRNO), errno(&self.ir));
         }
     }
 
@@ -116,8 +117,8 @@ impl<'ctx> Body<'_, 'ctx> {
         worker.inputs = values.by_ref().take(self.inputs.len()).collect();
         self.shared_arrays().into_iter().for_each(|array| worker.bases[array] = values.next());
         let [threads, scratch] = [(); 2].map(|()| values.next().expect("the team is captured last"));
-        worker.place(true, worker.ir.offset(scratch, worker.ir.mul(thread, worker.heap_bytes(true))));
-        let errno = sets_errno(each).then(|| worker.errno());
+        worker.place(true, worker.ir.offset(scratch, worker.ir.mul(thread, worker.block_bytes(true))));
+        let errno = sets_errno(each).then(|| errno(&worker.ir));
         let before = errno.map(|errno| {
             let before = worker.ir.load_volatile(worker.ir.int(32), errno, PLAIN);
             worker.ir.store_volatile(worker.ir.int(32).zero(), errno, PLAIN);
@@ -191,6 +192,10 @@ impl<'ctx> Body<'_, 'ctx> {
         ir.jump(look);
         ir.enter(ready);
     }
+}
+
+pub(super) fn is_parallel(plan: &Program) -> bool {
+    plan.steps.iter().any(|step| step.contains(&|step| matches!(step, Step::Parallel { .. })))
 }
 
 fn sets_errno(each: &For) -> bool {

@@ -15,6 +15,7 @@ use tessel_scop::{DONE_HINT, Lifted};
 
 use super::{Built, Emitter};
 use crate::counters::{Counters, Outcome};
+use crate::platform::Platform;
 
 /// What [`connect`] has added to the host.
 pub struct Connection<'ctx> {
@@ -27,13 +28,34 @@ pub struct Connection<'ctx> {
     pub arrays: Vec<Option<PointerValue<'ctx>>>,
 }
 
-/// Makes `host` run `body` in place of the lifted nests where `size` and the guard hold.
+/// What the guard is to test and do, beyond what the lifter has assumed.
+pub struct Request<'a> {
+    /// The sizes at which the new body gains.
+    pub size: &'a Cond,
+    /// The user wants the new body whatever its guard costs.
+    pub is_forced: bool,
+    /// `-tessel-count`
+    pub count: bool,
+    pub platform: Platform,
+}
+
+/// Why the lifted nests can have no guard, if they cannot.
+pub fn objection(host: FunctionValue, lifted: &Lifted) -> Option<&'static str> {
+    if !edit::can_split_predecessors(lifted.bindings.entry, &lifted.bindings.entering) {
+        Some("computed jumps both enter it and repeat it; start it with a statement after the label")
+    } else if !super::traps::can_rule_out(host, lifted) {
+        Some("on this target its guard cannot test that floating-point traps are off")
+    } else {
+        None
+    }
+}
+
+/// Makes `host` run `body` in place of the lifted nests where the guard holds. There must be no [`objection`].
 pub fn connect<'ctx>(
     host: FunctionValue<'ctx>,
     lifted: &Lifted,
-    size: &Cond,
     body: FunctionValue<'ctx>,
-    count: bool,
+    request: &Request,
 ) -> Connection<'ctx> {
     let (bindings, context) = (&lifted.bindings, host.get_type().get_context());
     let place = bindings.loops[0].place;
@@ -41,11 +63,12 @@ pub fn connect<'ctx>(
     let before = edit::split_predecessors(bindings.entry, &bindings.entering);
     let mut emitter = Emitter {
         host,
+        platform: request.platform,
         context,
         builder: context.create_builder(),
         bindings,
         fallback: edit::split_predecessors(bindings.entry, &[before]).as_basic(),
-        counters: count.then(|| Counters::new(host, line)),
+        counters: request.count.then(|| Counters::new(host, line)),
         blocks: Vec::new(),
         failures: Vec::new(),
         copies: HashMap::new(),
@@ -57,7 +80,7 @@ pub fn connect<'ctx>(
     emitter.builder.position_at_end(first);
     debug::locate(&emitter.builder, host, None);
     place.into_iter().for_each(|place| edit::locate_at(&emitter.builder, place));
-    let (connection, results) = emitter.fast_path(lifted, size, body).expect("the builder has a place");
+    let (connection, results) = emitter.fast_path(lifted, body, request).expect("the builder has a place");
 
     let last = emitter.here();
     emitter.builder.build_unconditional_branch(bindings.exit.as_basic()).expect("the builder has a place");
@@ -74,6 +97,7 @@ pub fn connect<'ctx>(
         }
     }
     bindings.loops.iter().for_each(|source| edit::add_loop_hint(&source.latches, DONE_HINT));
+    request.platform.avoid_libraries(emitter.blocks.iter().copied().map(Block::of));
     edit::forget_effects(host);
     connection
 }
@@ -82,11 +106,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
     fn fast_path(
         &mut self,
         lifted: &Lifted,
-        size: &Cond,
         body: FunctionValue<'ctx>,
+        request: &Request,
     ) -> Built<(Connection<'ctx>, Vec<(Target, Value)>)> {
         let bindings = self.bindings;
-        self.stages(&lifted.guard, size)?;
+        self.stages(lifted, request)?;
         let mut arguments: Vec<BasicMetadataValueEnum> = Vec::new();
         for index in 0..lifted.scop.params.len() {
             arguments.push(self.symbol(index)?.into());
@@ -101,8 +125,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let known = bindings.results.iter().map(|result| self.known_result(&result.1)).collect::<Built<Vec<_>>>()?;
         self.settle(Outcome::Parameters)?;
 
-        let call = self.builder.build_call(body, &arguments, "")?;
-        call.set_call_convention(body.get_call_conventions());
+        let call = self.call(body, &arguments)?;
         self.require(
             Value::of(call).as_basic().into_int_value(),
             Outcome::Memory,
@@ -138,12 +161,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         match location {
             Location::Temporary => Ok(None),
             Location::Memory(address) => self.address(address).map(Some),
-            Location::Result => {
-                let (builder, entry) =
-                    (self.context.create_builder(), self.host.get_first_basic_block().expect("a body"));
-                builder.position_at(entry, &entry.get_first_instruction().expect("a finished block"));
-                builder.build_alloca(self.cell_type(array.element), "tessel.result").map(Some)
-            }
+            Location::Result => self.frame_slot(self.cell_type(array.element), "tessel.result").map(Some),
         }
     }
 

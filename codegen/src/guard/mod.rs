@@ -4,8 +4,10 @@
 //! it computes is available to all later stages.
 
 mod connect;
+mod inspector;
 mod rows;
 mod scans;
+mod traps;
 mod values;
 
 use std::collections::HashMap;
@@ -14,20 +16,24 @@ use inkwell::IntPredicate;
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::ContextRef;
-use inkwell::values::{FunctionValue, IntValue};
-use tessel_llvm::ir::Value;
+use inkwell::types::BasicTypeEnum;
+use inkwell::values::{BasicMetadataValueEnum, CallSiteValue, FunctionValue, IntValue, PointerValue};
+use tessel_llvm::edit;
+use tessel_llvm::ir::{Block, Value};
 use tessel_model::arith::{Cond, Int};
 use tessel_scop::guard::{Fetch, Range, Step, spell};
-use tessel_scop::{Bindings, Guard};
+use tessel_scop::{Bindings, Lifted};
+
+pub use connect::{Connection, Request, connect, objection};
 
 use crate::counters::{Counters, Outcome};
-
-pub use connect::{Connection, connect};
+use crate::platform::Platform;
 
 type Built<T> = Result<T, BuilderError>;
 
 struct Emitter<'a, 'ctx> {
     host: FunctionValue<'ctx>,
+    platform: Platform,
     context: ContextRef<'ctx>,
     builder: Builder<'ctx>,
     bindings: &'a Bindings,
@@ -51,6 +57,23 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     fn here(&self) -> BasicBlock<'ctx> {
         self.builder.get_insert_block().expect("the builder has a place")
+    }
+
+    fn call(
+        &self,
+        function: FunctionValue<'ctx>,
+        arguments: &[BasicMetadataValueEnum<'ctx>],
+    ) -> Built<CallSiteValue<'ctx>> {
+        let call = self.builder.build_call(function, arguments, "")?;
+        call.set_call_convention(function.get_call_conventions());
+        Ok(edit::join_funclet(call, Block::of(self.fallback)))
+    }
+
+    /// Room in the host's frame.
+    fn frame_slot(&self, ty: BasicTypeEnum<'ctx>, name: &str) -> Built<PointerValue<'ctx>> {
+        let (builder, entry) = (self.context.create_builder(), self.host.get_first_basic_block().expect("a body"));
+        builder.position_at(entry, &entry.get_first_instruction().expect("a finished block"));
+        builder.build_alloca(ty, name)
     }
 
     fn count(&self, outcome: Outcome) {
@@ -83,8 +106,38 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.require(self.truth(true), outcome, "sizes and offsets are below 2^40".into())
     }
 
-    fn stages(&mut self, guard: &Guard, size: &Cond) -> Built<()> {
-        for step in guard.steps(self.bindings, size) {
+    fn stages(&mut self, lifted: &Lifted, request: &Request) -> Built<()> {
+        let guard = &lifted.guard;
+        let [may_inspect, may_sort] = match request.is_forced {
+            true => [Cond::TRUE, Cond::TRUE],
+            false => [rows::worth_inspecting(lifted), rows::worth_sorting(lifted)],
+        };
+        let mut steps = guard.steps(self.bindings, &(request.size.clone() & may_inspect));
+        let last_of_size = steps.iter().rposition(|step| matches!(step, Step::Test { is_size: true, .. }));
+        let later = steps.split_off(last_of_size.map_or(0, |at| at + 1));
+        self.steps(steps)?;
+        if let Some(tester) = traps::tester(self.host, lifted) {
+            let are_off = Value::of(self.call(tester, &[])?).as_basic().into_int_value();
+            self.require(are_off, Outcome::Parameters, "no floating-point trap is switched on".into())?;
+        }
+        self.steps(later)?;
+        for &(later, earlier) in &guard.reloads {
+            let is_own = self.bindings.invariants.contains_key(&later);
+            let (later, earlier) = (if is_own { self.copy(later)? } else { later }, self.value(earlier)?);
+            let same = self.compare(IntPredicate::EQ, self.as_number(later, true)?, self.as_number(earlier, true)?)?;
+            self.require(same, Outcome::Loads, "what the nest loads again has not changed".into())?;
+        }
+        for &(a, b) in &guard.disjoint {
+            self.require_disjoint(&guard.ranges[a], &guard.ranges[b])?;
+        }
+        if guard.ranges.iter().any(|range| range.rows.is_some()) {
+            self.require_disjoint_rows(&guard.ranges, &may_sort)?;
+        }
+        guard.scans.iter().try_for_each(|scan| self.require_fact(scan))
+    }
+
+    fn steps(&mut self, steps: Vec<Step>) -> Built<()> {
+        for step in steps {
             match step {
                 Step::Test { holds, is_size, loaded } => {
                     let outcome = match (is_size, loaded) {
@@ -99,19 +152,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 Step::Fetch(Fetch::Uniform(uniform)) => self.inspect_uniform(uniform)?,
             }
         }
-        for &(later, earlier) in &guard.reloads {
-            let is_own = self.bindings.invariants.contains_key(&later);
-            let (later, earlier) = (if is_own { self.copy(later)? } else { later }, self.value(earlier)?);
-            let same = self.compare(IntPredicate::EQ, self.as_number(later, true)?, self.as_number(earlier, true)?)?;
-            self.require(same, Outcome::Loads, "what the nest loads again has not changed".into())?;
-        }
-        for &(a, b) in &guard.disjoint {
-            self.require_disjoint(&guard.ranges[a], &guard.ranges[b])?;
-        }
-        if guard.ranges.iter().any(|range| range.rows.is_some()) {
-            self.require_disjoint_rows(&guard.ranges)?;
-        }
-        guard.scans.iter().try_for_each(|scan| self.require_fact(scan))
+        Ok(())
     }
 
     /// Runs an instruction of the nest, if the nest would.

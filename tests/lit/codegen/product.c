@@ -13,7 +13,7 @@ void product(int n, const double *a, const double *b, double *c) {
 // CHECK-DAG: call double @llvm.fmuladd.f64
 
 // CHECK-LABEL: define internal {{.*}} @product.tessel(
-// CHECK: call {{.*}} @malloc(
+// CHECK: call {{.*}} @tessel.scratch.take.
 // CHECK-COUNT-12: call <4 x double> @llvm.fmuladd.v4f64
 // CHECK-NOT: call {{.*}}@llvm.fmuladd
 // CHECK-NOT: reassoc

@@ -7,7 +7,7 @@ void multiply(int n, const double *a, const double *x, double *y) {
 }
 
 // CHECK-LABEL: define internal {{.*}} @multiply.tessel(
-// CHECK-NOT: @malloc
+// CHECK-NOT: call {{.*}}@tessel.scratch.take
 // CHECK: load <2 x double>
 // CHECK: shufflevector <4 x double>
 // CHECK: call <4 x double> @llvm.fmuladd.v4f64

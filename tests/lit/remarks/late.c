@@ -3,8 +3,6 @@
 
 // RUN: %{remarks} -mllvm -tessel-limit=0 2>&1 | FileCheck %s --check-prefix=BISECTION
 // BISECTION: remark: not optimized: it comes after the last SCoP that -tessel-limit allows
-// RUN: %{remarks} -ffreestanding 2>&1 | FileCheck %s --check-prefix=HEAP
-// HEAP: remark: {{.*}}not optimized: its new code needs malloc, which -ffreestanding and -fno-builtin rule out
 // RUN: %{remarks} -mno-implicit-float 2>&1 | FileCheck %s --check-prefix=VECTORS
 // VECTORS: remark: not optimized: its function may not use vector registers
 // RUN: %{remarks} -fsanitize=address 2>&1 | FileCheck %s --check-prefix=SANITIZER

@@ -19,8 +19,10 @@ macro_rules! tests_of_folder {
 }
 
 mod everyday;
+mod faults;
 mod idioms;
 mod runtime;
+mod scratch;
 mod stress;
 mod traps;
 

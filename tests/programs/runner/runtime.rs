@@ -1,8 +1,8 @@
-//! The same four kernels on each target, on several threads, and without memory.
+//! The same four kernels on each target, and on several threads.
 
 use crate::{Built, program};
 use anyhow::{Result, ensure};
-use tessel_harness::{Compiler, Counts, Target};
+use tessel_harness::{Compiler, Target};
 
 const KERNELS: [&str; 4] = ["product", "solve", "row_sums", "relax"];
 
@@ -76,13 +76,4 @@ fn any_number_of_threads_gives_the_same_bits() -> Result<()> {
 #[test]
 fn threads_work_inside_a_parallel_region() -> Result<()> {
     all_kernels_run_fast("parallel_region", Target::Native, &["-fopenmp"], &["-tessel-parallel"])
-}
-
-#[test]
-fn a_failed_allocation_takes_the_fallback_and_keeps_errno() -> Result<()> {
-    let wrap = "-Wl,--wrap=malloc,--wrap=aligned_alloc,--wrap=posix_memalign";
-    let (plain, forced) = build("no_memory", Target::Native, &[wrap], &[])?;
-    let counts = Counts::of("product", &forced.prints_as(&plain, &[])?);
-    assert_eq!(counts, Counts { memory: 1, ..Counts::default() });
-    Ok(())
 }

@@ -1,18 +1,19 @@
-// Linked with --wrap for each allocator that the kernels might use. The arrays come from calloc, which works.
-#include "exercise.h"
+// The kernel gives the process no more pages, so the scratch memory for a large product cannot be had.
+#include "matrices.h"
 #include <errno.h>
+#include <stdio.h>
+#include <sys/resource.h>
 
-static void *fail(void) {
-  errno = ENOMEM;
-  return NULL;
-}
-
-void *__wrap_malloc(size_t bytes) { return fail(); }
-void *__wrap_aligned_alloc(size_t alignment, size_t bytes) { return fail(); }
-int __wrap_posix_memalign(void **result, size_t alignment, size_t bytes) { return ENOMEM; }
+enum { N = 600 };
+Product product;
+static double cells[3 * N * N];
 
 int main(void) {
+  struct rlimit limit;
+  getrlimit(RLIMIT_AS, &limit);
+  setrlimit(RLIMIT_AS, &(struct rlimit){0, limit.rlim_max});
   errno = EDOM;
-  unsigned long long hash = exercise(150);
-  printf("%016llx, errno %d\n", hash, *(volatile int *)&errno);
+  int without = product_is_right(product, N, cells, 1), error = *(volatile int *)&errno;
+  setrlimit(RLIMIT_AS, &limit);
+  printf("%d %d %d\n", without, error == EDOM, product_is_right(product, N, cells, 2));
 }
