@@ -28,12 +28,8 @@ struct TesselLoopFate {
 // Mirrors `rehearsal::Doubt`.
 enum class TesselDoubt : unsigned { None, Contraction, Reciprocal, Approximation, VectorLibrary };
 
-// Mirrors `rehearsal::Sink`.
-struct TesselRehearsalSink {
-  void *Self;
-  void (*TakeLoop)(void *Self, LLVMBasicBlockRef Header, const TesselLoopFate *Fate);
-  void (*TakeDoubt)(void *Self, LLVMValueRef Instruction, TesselDoubt Doubt);
-};
+using TakeLoop = void (*)(void *Sink, LLVMBasicBlockRef Header, const TesselLoopFate *Fate);
+using TakeDoubt = void (*)(void *Sink, LLVMValueRef Instruction, TesselDoubt Doubt);
 
 namespace {
 
@@ -109,6 +105,7 @@ public:
 
 class Rehearsal {
   Function &Original;
+  Silence Quiet;
   Function *Copy;
   const TargetLibraryInfo &Libraries;
   // By line. Line 0 is what LLVM gives an instruction that it has merged or moved.
@@ -227,7 +224,7 @@ class Rehearsal {
 
 public:
   Rehearsal(Function &F, const TargetLibraryInfo &Libraries)
-      : Original(F), Libraries(Libraries), Dominators(F), Loops(Dominators),
+      : Original(F), Quiet(F.getContext()), Libraries(Libraries), Dominators(F), Loops(Dominators),
         Builder(tessel::host().Machine, tessel::host().Tuning) {
     ValueToValueMapTy Map;
     // With no subprogram of its own, cloning leaves the module's debug information alone.
@@ -258,38 +255,44 @@ public:
     Copy->eraseFromParent();
   }
 
-  void perform(const TesselRehearsalSink &Sink) {
-    const tessel::Host &Host = tessel::host();
-    Silence Quiet(Original.getContext());
-    const char *Combine = "instcombine<no-verify-fixpoint>";
+  void vectorizeLoops() {
+    const PipelineTuningOptions &Tuning = tessel::host().Tuning;
     run(Twine("loop(loop-rotate,loop-deletion),inject-tli-mappings,loop-vectorize<") +
-        (Host.Tuning.LoopInterleaving ? "no-" : "") + "interleave-forced-only;" +
-        (Host.Tuning.LoopVectorization ? "no-" : "") + "vectorize-forced-only>");
+        (Tuning.LoopInterleaving ? "no-" : "") + "interleave-forced-only;" + (Tuning.LoopVectorization ? "no-" : "") +
+        "vectorize-forced-only>");
     noteVectorLoops();
-    run(Twine("loop-load-elim,") + Combine + ",simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>" +
-        (Host.Tuning.SLPVectorization ? ",slp-vectorizer" : ""));
-    notePacking();
-    for (Loop *Each : Loops.getLoopsInPreorder()) {
-      TesselLoopFate Fate = Fates.lookup(Each);
-      Fate.Branches =
-          Each->isInnermost() && count_if(Each->blocks(), [&](BasicBlock *Block) {
-                                   return Block->getTerminator()->getNumSuccessors() > 1 && !Each->isLoopExiting(Block);
-                                 }) > 0;
-      Sink.TakeLoop(Sink.Self, wrap(Each->getHeader()), &Fate);
+  }
+
+  // The passes between the two vectorizers hardly change a scalar loop, and take long on the others.
+  void reportLoops(void *Sink, TakeLoop Take) {
+    vectorizeLoops();
+    auto All = Loops.getLoopsInPreorder();
+    auto IsScalar = [&](Loop *Each) { return Each->isInnermost() && Fates.lookup(Each).Lanes == 1; };
+    if (tessel::host().Tuning.SLPVectorization && any_of(All, IsScalar)) {
+      run("slp-vectorizer");
+      notePacking();
     }
-    auto MayRoundOtherwise = [](const Instruction &I) {
-      return isa<FPMathOperator>(I) && !I.hasAllowReassoc() &&
-             (I.getFastMathFlags().any() || isa<CallInst>(I) || tessel::fusesUnflagged());
-    };
-    if (none_of(instructions(Original), MayRoundOtherwise))
-      return;
+    for (Loop *Each : All) {
+      auto Forks = [&](BasicBlock *Block) { return succ_size(Block) > 1 && !Each->isLoopExiting(Block); };
+      TesselLoopFate Fate = Fates.lookup(Each);
+      Fate.Branches = Each->isInnermost() && any_of(Each->blocks(), Forks);
+      Take(Sink, wrap(Each->getHeader()), &Fate);
+    }
+  }
+
+  void reportDoubts(void *Sink, TakeDoubt Take) {
+    const tessel::Host &Host = tessel::host();
+    std::string Combine = ",instcombine<no-verify-fixpoint>";
     std::string Unroll = ",loop-unroll<O" + std::to_string(Host.Level.getSpeedupLevel()) + ">";
-    run(Twine("vector-combine,") + Combine + (Host.Tuning.LoopUnrolling ? Unroll : "") + ",sroa<preserve-cfg>," +
-        Combine + ",loop-mssa(licm),instsimplify,simplifycfg");
+    vectorizeLoops();
+    run("loop-load-elim" + Combine + ",simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>" +
+        (Host.Tuning.SLPVectorization ? ",slp-vectorizer" : "") + ",vector-combine" + Combine +
+        (Host.Tuning.LoopUnrolling ? Unroll : "") + ",sroa<preserve-cfg>" + Combine +
+        ",loop-mssa(licm),instsimplify,simplifycfg");
     for (Instruction &I : instructions(*Copy))
       if (Instruction *Source = sourceOf(I))
         if (TesselDoubt Doubt = doubtOf(*Source, I); Doubt != TesselDoubt::None)
-          Sink.TakeDoubt(Sink.Self, wrap(Source), Doubt);
+          Take(Sink, wrap(Source), Doubt);
   }
 };
 
@@ -297,9 +300,23 @@ public:
 
 extern "C" {
 
-void tessel_rehearse(LLVMValueRef Function, FunctionAnalysisManager *Analyses, const TesselRehearsalSink *Sink) {
+void tessel_rehearse_loops(LLVMValueRef Function, FunctionAnalysisManager *Analyses, void *Sink, TakeLoop Take) {
   auto &F = *unwrap<llvm::Function>(Function);
-  Rehearsal(F, Analyses->getResult<TargetLibraryAnalysis>(F)).perform(*Sink);
+  Rehearsal(F, Analyses->getResult<TargetLibraryAnalysis>(F)).reportLoops(Sink, Take);
+}
+
+void tessel_rehearse_rounding(LLVMValueRef Function, FunctionAnalysisManager *Analyses, void *Sink, TakeDoubt Take) {
+  auto &F = *unwrap<llvm::Function>(Function);
+  Rehearsal(F, Analyses->getResult<TargetLibraryAnalysis>(F)).reportDoubts(Sink, Take);
+}
+
+// Whether a later pass may change how an instruction rounds, short of reassociating it.
+bool tessel_may_round_otherwise(LLVMValueRef Value) {
+  auto *I = dyn_cast<Instruction>(unwrap(Value));
+  if (!I || !isa<FPMathOperator>(I) || I->hasAllowReassoc())
+    return false;
+  return isa<CallInst>(I) || I->hasAllowReciprocal() ||
+         (isSum(*I) && (I->hasAllowContract() || tessel::fusesUnflagged()));
 }
 
 // The operand that a sum is expected to absorb, or -1.

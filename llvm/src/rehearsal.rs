@@ -9,13 +9,10 @@ use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 use crate::AnalysisManager;
 use crate::ir::{Block, Value};
 
-#[derive(Default)]
-pub struct Rehearsal {
-    /// By header.
-    pub loops: HashMap<Block, LoopFate>,
-    /// The instructions of which some copy does not round as the instruction itself suggests.
-    pub doubts: HashMap<Value, Doubt>,
-}
+/// By header.
+pub type Loops = HashMap<Block, LoopFate>;
+/// The instructions of which some copy does not round as the instruction itself suggests.
+pub type Doubts = HashMap<Value, Doubt>;
 
 #[repr(C)]
 #[derive(Debug, Clone, Copy)]
@@ -43,15 +40,34 @@ pub enum Doubt {
     VectorLibrary,
 }
 
-impl Rehearsal {
-    /// Leaves the function and its module as they were.
-    pub fn of(function: FunctionValue, analyses: AnalysisManager) -> Self {
-        let mut rehearsal = Self::default();
-        let sink = Sink { rehearsal: &raw mut rehearsal, take_loop, take_doubt };
-        // SAFETY: the function and the manager are live, and the sink outlives the call.
-        unsafe { tessel_rehearse(function.as_value_ref(), analyses.as_raw(), &sink) };
-        rehearsal
+/// Runs the vectorizers alone. Like [`doubts`], it leaves the function and its module as they were.
+pub fn loops(function: FunctionValue, analyses: AnalysisManager) -> Loops {
+    extern "C" fn take(loops: *mut c_void, header: LLVMBasicBlockRef, fate: &LoopFate) {
+        // SAFETY: the shim hands back the address that it was given.
+        unsafe { &mut *loops.cast::<Loops>() }.insert(Block(header), *fate);
     }
+    let mut loops = Loops::new();
+    // SAFETY: the function and the manager are live, and the map outlives the call.
+    unsafe { tessel_rehearse_loops(function.as_value_ref(), analyses.as_raw(), (&raw mut loops).cast(), take) };
+    loops
+}
+
+/// Runs all the passes that can change a rounding.
+pub fn doubts(function: FunctionValue, analyses: AnalysisManager) -> Doubts {
+    extern "C" fn take(doubts: *mut c_void, instruction: LLVMValueRef, doubt: Doubt) {
+        // SAFETY: the shim hands back the address that it was given.
+        unsafe { &mut *doubts.cast::<Doubts>() }.insert(Value(instruction), doubt);
+    }
+    let mut doubts = Doubts::new();
+    // SAFETY: the function and the manager are live, and the map outlives the call.
+    unsafe { tessel_rehearse_rounding(function.as_value_ref(), analyses.as_raw(), (&raw mut doubts).cast(), take) };
+    doubts
+}
+
+/// Whether an instruction can be among the [`doubts`].
+pub fn may_round_otherwise(instruction: Value) -> bool {
+    // SAFETY: the value is live.
+    unsafe { tessel_may_round_otherwise(instruction.0) }
 }
 
 /// The operand of a sum or a difference that the back end would fuse into it, if nothing changed before then.
@@ -60,23 +76,12 @@ pub fn fused_operand(sum: Value) -> Option<u32> {
     u32::try_from(unsafe { tessel_fused_operand(sum.0) }).ok()
 }
 
-#[repr(C)]
-struct Sink {
-    rehearsal: *mut Rehearsal,
-    take_loop: extern "C" fn(&mut Rehearsal, LLVMBasicBlockRef, &LoopFate),
-    take_doubt: extern "C" fn(&mut Rehearsal, LLVMValueRef, Doubt),
-}
+type TakeLoop = extern "C" fn(*mut c_void, LLVMBasicBlockRef, &LoopFate);
+type TakeDoubt = extern "C" fn(*mut c_void, LLVMValueRef, Doubt);
 
-extern "C" fn take_loop(rehearsal: &mut Rehearsal, header: LLVMBasicBlockRef, fate: &LoopFate) {
-    rehearsal.loops.insert(Block(header), *fate);
-}
-
-extern "C" fn take_doubt(rehearsal: &mut Rehearsal, instruction: LLVMValueRef, doubt: Doubt) {
-    rehearsal.doubts.insert(Value(instruction), doubt);
-}
-
-#[expect(improper_ctypes, reason = "the shim only hands the rehearsal's address back")]
 unsafe extern "C" {
-    fn tessel_rehearse(function: LLVMValueRef, analyses: *mut c_void, sink: *const Sink);
+    fn tessel_rehearse_loops(function: LLVMValueRef, analyses: *mut c_void, sink: *mut c_void, take: TakeLoop);
+    fn tessel_rehearse_rounding(function: LLVMValueRef, analyses: *mut c_void, sink: *mut c_void, take: TakeDoubt);
+    fn tessel_may_round_otherwise(instruction: LLVMValueRef) -> bool;
     fn tessel_fused_operand(sum: LLVMValueRef) -> i32;
 }

@@ -11,7 +11,7 @@ use tessel_cost::Model;
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::cfg::Cfg;
 use tessel_llvm::ir::Block;
-use tessel_llvm::rehearsal::Rehearsal;
+use tessel_llvm::rehearsal;
 use tessel_model::{Error, Scop, isl};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
 use tessel_search::recipe::Step;
@@ -21,6 +21,7 @@ use tessel_transform::normalize;
 
 use crate::export::Exporter;
 use crate::remarks::{self, Remark};
+use crate::repeats::Bodies;
 use crate::requests::Requests;
 use crate::settings::Settings;
 use crate::target::{self, Origins};
@@ -60,7 +61,9 @@ pub fn run<'ctx>(
         exporter,
         changed: false,
         is_stale: false,
-        rehearsal: OnceCell::new(),
+        loops: OnceCell::new(),
+        doubts: OnceCell::new(),
+        bodies: Bodies::default(),
     };
     driver.work.reverse();
     if let Some(obstacle) =
@@ -96,8 +99,10 @@ struct Driver<'a, 'ctx> {
     changed: bool,
     /// The function has changed since the survey.
     is_stale: bool,
-    /// Of the function as it came. Most functions never need it.
-    rehearsal: OnceCell<Rehearsal>,
+    /// What LLVM will make of the function as it came. Most functions need neither.
+    loops: OnceCell<rehearsal::Loops>,
+    doubts: OnceCell<rehearsal::Doubts>,
+    bodies: Bodies<'ctx>,
 }
 
 impl Driver<'_, '_> {
@@ -165,8 +170,10 @@ impl Driver<'_, '_> {
                 return Ok(());
             }
         };
-        let facts = tessel_llvm::target::Target::of(self.survey.function, self.analyses);
-        same_bits::check(&lifted, &facts, self.rehearsal())?;
+        let (function, analyses) = (self.survey.function, self.analyses);
+        let rehearse = || tracing::info_span!("rehearse").in_scope(|| rehearsal::doubts(function, analyses));
+        let facts = tessel_llvm::target::Target::of(function, analyses);
+        same_bits::check(&lifted, &facts, || self.doubts.get_or_init(rehearse))?;
         remarks::note(&lifted, &scop, Some(&plan));
         match self.mode {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
@@ -174,11 +181,6 @@ impl Driver<'_, '_> {
             _ => tracing::info_span!("codegen").in_scope(|| self.rewrite(&lifted, &plan, !steps.is_empty()))?,
         }
         Ok(())
-    }
-
-    fn rehearsal(&self) -> &Rehearsal {
-        let rehearse = || Rehearsal::of(self.survey.function, self.analyses);
-        self.rehearsal.get_or_init(|| tracing::info_span!("rehearse").in_scope(rehearse))
     }
 
     /// The user's options, within what the function's platform allows.
@@ -201,7 +203,8 @@ impl Driver<'_, '_> {
             return Ok(Verdict::Rewrite(Box::new(plan.map_err(|error| self.requests.refuse(error))?)));
         }
         let cfg = Cfg::of(function).expect("a function with a nest has loops");
-        let Origins { positions, baseline } = Origins::of(&cfg, chain, lifted, self.rehearsal());
+        let rehearse = || tracing::info_span!("rehearse").in_scope(|| rehearsal::loops(function, self.analyses));
+        let Origins { positions, baseline } = Origins::of(&cfg, chain, lifted, self.loops.get_or_init(rehearse));
         tessel_search::judge(&Model { baseline: &baseline, ..Model::new(scop, &target) }, &positions, &options)
     }
 
@@ -240,7 +243,9 @@ impl Driver<'_, '_> {
         let sources: Vec<_> =
             lifted.bindings.origins.iter().map(|origin| origin.with_line().as_instruction()).collect();
         let host = body::Host { function, analyses: self.analyses, platform, sources: &sources };
-        let body = body::emit(&plan.program, &host).map_err(|error| Obstacle::Emission(error.to_string()))?;
+        let emit = || body::emit(&plan.program, &host).map_err(|error| Obstacle::Emission(error.to_string()));
+        // A trace's hooks go into the body, and name the nest.
+        let body = if is_requested || self.settings.trace { emit()? } else { self.bodies.find_or(plan, emit)? };
         let is_forced = self.settings.options.force || is_requested;
         let request = guard::Request { size: &plan.entry, is_forced, count: self.settings.count, platform };
 

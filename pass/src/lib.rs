@@ -6,6 +6,7 @@ mod export;
 mod helpers;
 mod log;
 mod remarks;
+mod repeats;
 mod requests;
 mod same_bits;
 mod settings;

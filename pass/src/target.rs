@@ -6,7 +6,7 @@ use tessel_llvm::AnalysisManager;
 use tessel_llvm::cfg::Cfg;
 use tessel_llvm::ir::Value;
 use tessel_llvm::plugin::module_of;
-use tessel_llvm::rehearsal::Rehearsal;
+use tessel_llvm::rehearsal::Loops;
 use tessel_llvm::target::{self, Scalar};
 use tessel_model::{Expr, Node, Op, Operation, Scop, Type};
 use tessel_scop::{Chain, Lifted};
@@ -74,7 +74,7 @@ pub struct Origins {
 }
 
 impl Origins {
-    pub fn of(cfg: &Cfg, chain: &Chain, lifted: &Lifted, rehearsal: &Rehearsal) -> Self {
+    pub fn of(cfg: &Cfg, chain: &Chain, lifted: &Lifted, loops: &Loops) -> Self {
         let headers: Vec<_> = chain.0.iter().filter_map(|&header| cfg.id(header)).collect();
         let outside = headers.first().map_or(0, |&header| cfg.loops_around(header).count() - 1);
         let block_of = |origin: &Value| cfg.id(origin.block()?);
@@ -87,7 +87,7 @@ impl Origins {
         };
         let compiled = |origin: &Value| {
             let block = block_of(origin)?;
-            let fate = rehearsal.loops.get(&cfg.block(cfg.loop_of(block)?))?;
+            let fate = loops.get(&cfg.block(cfg.loop_of(block)?))?;
             Some(Compiled {
                 depth: cfg.loops_around(block).count().checked_sub(outside)?,
                 lanes: fate.lanes as usize,

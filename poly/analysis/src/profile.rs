@@ -1,13 +1,13 @@
 //! What the planner needs to know of one statement, as numbers.
 
-use tessel_model::arith::{Int, Var};
+use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::{Access, ArrayId, Op, Scop, Statement, StatementId, Storage, isl};
 
 use crate::dataflow::same_cell;
 use crate::dependences::reduction_operator;
 use crate::sizes::Sizes;
 use crate::temporaries::is_per_point;
-use crate::trips::{Bounds, Variation};
+use crate::trips::{Bounds, Trips, Variation};
 
 /// The profile of each statement of a SCoP, at typical sizes until they are given others.
 pub struct Profiles {
@@ -26,6 +26,10 @@ pub struct Profile {
     pub is_guess: Vec<bool>,
     /// Whether the compiler knows it.
     pub is_constant: Vec<bool>,
+    /// As [`Trips::slides`].
+    pub slides: Vec<bool>,
+    /// By how much a step of each counter moves the bounds that tie it to others: the size of a block that it counts.
+    pub paces: Vec<f64>,
     pub instances: f64,
     /// The write comes first. No two are the same access.
     pub references: Vec<Reference>,
@@ -91,19 +95,25 @@ impl Profiles {
         profiles
     }
 
+    /// Takes the sizes that are typical of another model with the same parameters.
+    pub fn size_like(&mut self, other: &Profiles) {
+        self.measure(&other.sizes.params(&other.sizes.typical()), false);
+    }
+
     /// Counts the trips for exactly these parameters.
     pub fn resize(&mut self, params: &[i64]) {
         self.measure(params, true);
     }
 
     fn measure(&mut self, params: &[i64], is_exact: bool) {
-        let volume = |trips: &Vec<(f64, Variation)>| trips.iter().map(|trip| trip.0).product::<f64>();
+        const ONCE: Trips = Trips { count: 1.0, variation: Variation::Constant, slides: false };
+        let volume = |trips: &Vec<Trips>| trips.iter().map(|trip| trip.count).product::<f64>();
         for (profile, polyhedra) in self.all.iter_mut().zip(&self.bounds) {
             let pieces = polyhedra.iter().map(|bounds| bounds.trips(params));
             let largest = pieces.max_by(|a, b| volume(a).total_cmp(&volume(b)));
-            let mut trips = largest.unwrap_or_else(|| vec![(1.0, Variation::Constant); profile.slants.len()]);
+            let mut trips = largest.unwrap_or_else(|| vec![ONCE; profile.slants.len()]);
             if let Some(last) = trips.last_mut().filter(|_| profile.is_border) {
-                last.0 = 1.0;
+                last.count = 1.0;
             }
             let is_guess = |variation| match variation {
                 Variation::Constant => false,
@@ -111,9 +121,10 @@ impl Profiles {
                 Variation::WithCounters => true,
             };
             profile.instances = volume(&trips);
-            profile.extents = trips.iter().map(|trip| trip.0).collect();
-            profile.is_guess = trips.iter().map(|trip| is_guess(trip.1)).collect();
-            profile.is_constant = trips.iter().map(|trip| trip.1 == Variation::Constant).collect();
+            profile.extents = trips.iter().map(|trip| trip.count).collect();
+            profile.is_guess = trips.iter().map(|trip| is_guess(trip.variation)).collect();
+            profile.slides = trips.iter().map(|trip| trip.slides).collect();
+            profile.is_constant = trips.iter().map(|trip| trip.variation == Variation::Constant).collect();
         }
     }
 
@@ -170,6 +181,13 @@ impl Profile {
                 .count()
         };
         let slants = (0..statement.depth()).map(|a| (0..statement.depth()).map(|b| ties(a, b)).collect()).collect();
+        let pace = |counter: usize| {
+            let tying = bounds.iter().filter_map(Cond::inequalities).flatten();
+            let tying =
+                tying.filter(|bound| bound.mentions(&|var| matches!(var, Var::Counter(other) if other != counter)));
+            tying.map(|bound| bound.coefficient(Var::Counter(counter)).abs()).fold(1, i64::max) as f64
+        };
+        let paces = (0..statement.depth()).map(pace).collect();
         let nodes = || statement.expressions().flat_map(|expr| expr.nodes());
         Self {
             slants,
@@ -177,6 +195,8 @@ impl Profile {
             extents: Vec::new(),
             is_guess: Vec::new(),
             is_constant: Vec::new(),
+            slides: Vec::new(),
+            paces,
             references,
             widest: nodes()
                 .filter(|node| !matches!(node.op, Op::Constant(_)))

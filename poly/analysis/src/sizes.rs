@@ -54,14 +54,17 @@ impl Sizes {
         }
         candidates.sort_by_key(|candidate| candidate.order);
         let mut list: Vec<Size> = Vec::new();
-        for Candidate { value, typical, .. } in candidates {
+        for Candidate { value, .. } in &candidates {
             let is_free = |&index: &usize| {
                 value.uses(Var::Param(index)) && list.iter().all(|size| !size.value.uses(Var::Param(index)))
             };
             let free = (0..scop.params.len()).filter(is_free);
             if let Some(pivot) = free.max_by_key(|&index| value.coefficient(Var::Param(index)) > 0) {
-                let most = upper_limit(&value, &scop.context);
-                list.push(Size { typical: typical.min(most), most, value, pivot });
+                let alike =
+                    candidates.iter().filter(|other| other.value.without_constant() == value.without_constant());
+                let typical = alike.min_by_key(|other| other.order.2).map_or(1, |other| other.typical);
+                let most = upper_limit(value, &scop.context);
+                list.push(Size { typical: typical.min(most), most, value: value.clone(), pivot });
             }
         }
         Self { list, params: scop.params.len() }

@@ -48,6 +48,16 @@ pub enum Variation {
     WithCounters,
 }
 
+/// How often one loop runs.
+#[derive(Debug, Clone, Copy)]
+pub struct Trips {
+    /// At least 1.
+    pub count: f64,
+    pub variation: Variation,
+    /// Its bounds move with outer counters not only at the edges of the domain.
+    pub slides: bool,
+}
+
 impl Bounds {
     pub fn of(polyhedron: Cond, depth: usize) -> Self {
         let sides = |part: Cond| match part {
@@ -79,8 +89,7 @@ impl Bounds {
         Self(loops)
     }
 
-    /// At least 1 for each loop.
-    pub fn trips(&self, params: &[i64]) -> Vec<(f64, Variation)> {
+    pub fn trips(&self, params: &[i64]) -> Vec<Trips> {
         let mut middles: Vec<i64> = Vec::new();
         let mut trips = Vec::new();
         for own in &self.0 {
@@ -93,11 +102,12 @@ impl Bounds {
             };
             let low = own.lower.iter().map(|bound| (-(-at(bound)).div_euclid(bound.divisor), bound));
             let high = own.upper.iter().map(|bound| (at(bound).div_euclid(bound.divisor), bound));
-            let (first, count, is_slanted) = match (low.max_by_key(|end| end.0), high.min_by_key(|end| end.0)) {
+            let (first, count, is_slanted, slides) = match (low.max_by_key(|end| end.0), high.min_by_key(|end| end.0)) {
                 (Some((first, low)), Some((last, high))) => {
-                    (first, (last - first + 1).max(1), has_counters(&width(low, high).value))
+                    let slides = has_counters(&low.value) || has_counters(&high.value);
+                    (first, (last - first + 1).max(1), has_counters(&width(low, high).value), slides)
                 }
-                (low, high) => (low.or(high).map_or(0, |end| end.0), UNBOUNDED_TRIPS, true),
+                (low, high) => (low.or(high).map_or(0, |end| end.0), UNBOUNDED_TRIPS, true, false),
             };
             let variation = match () {
                 () if is_slanted => Variation::WithCounters,
@@ -105,7 +115,7 @@ impl Bounds {
                 () => Variation::WithParameters,
             };
             middles.push((first + count / 2).clamp(-MERE_LIMIT, MERE_LIMIT));
-            trips.push((count as f64, variation));
+            trips.push(Trips { count: count as f64, variation, slides });
         }
         trips
     }

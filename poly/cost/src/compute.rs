@@ -15,6 +15,8 @@ use crate::{Model, Shape};
 const BLOCK_OVERHEAD: f64 = 25.0;
 const VECTOR_LOOP_OVERHEAD: f64 = 7.0;
 const SCALAR_LOOP_OVERHEAD: f64 = 2.0;
+/// For each bound of an inner loop that has to be worked out from other counters.
+const SLANTED_BOUND: f64 = 1.5;
 /// The cycles for bringing a value into its register and back, directly and through a buffer.
 const RESIDENT_MOVES: f64 = 2.0;
 const STAGED_RESIDENT_MOVES: f64 = 6.0;
@@ -72,6 +74,9 @@ impl Model<'_> {
             (true, Some(_)) => VECTOR_LOOP_OVERHEAD,
             _ => BLOCK_OVERHEAD + counts.resident * if shape.staged { STAGED_RESIDENT_MOVES } else { RESIDENT_MOVES },
         };
+        let slanted_bounds: usize =
+            shape.inner.iter().map(|&at| profile.slants[at].iter().sum::<usize>() - profile.slants[at][at]).sum();
+        let entry = entry + SLANTED_BOUND * slanted_bounds as f64;
         let points: f64 = shape.sizes.iter().map(|&size| size as f64).product();
         let block = points / shape.sizes[shape.innermost()] as f64;
         let inner_entries = (trips / spans[shape.innermost()] - 1.0) * SCALAR_LOOP_OVERHEAD;

@@ -44,6 +44,8 @@ pub struct Core {
     pub missed_store: [f64; 3],
     /// The further passes through its port for a load, and for a store, that straddles two cache lines.
     pub split_line: [f64; 2],
+    /// For a store that both straddles lines and misses the second cache, while other rows are written beside it.
+    pub split_miss: f64,
     pub page_walk: f64,
     /// The pages whose translations stay at hand.
     pub translations: f64,
@@ -66,18 +68,19 @@ pub const ZEN: Core = Core {
     multiply_latency: 3.0,
     multiply_add_latency: 4.0,
     divide_latency: 13.0,
-    forwarding_latency: 8.0,
+    forwarding_latency: 9.0,
     window: 160.0,
     divide: [3.5, 4.5],
     square_root: [5.0, 8.5],
     divider_bytes: 32,
     int_divide: 6.0,
-    library_call: 20.0,
+    library_call: 18.0,
     cache_bytes: [32 << 10, 512 << 10, 16 << 20],
     bandwidth: [32.0, 16.0, 7.0],
     missed_load: [1.0, 6.0, 27.0],
     missed_store: [1.5, 9.0, 41.0],
-    split_line: [1.0, 2.0],
+    split_line: [0.8, 1.4],
+    split_miss: 0.0,
     page_walk: 16.0,
     translations: 1200.0,
 };
@@ -114,6 +117,7 @@ pub const INTEL_SERVER: Core = Core {
     missed_load: [1.0, 8.0, 30.0],
     missed_store: [8.0, 60.0, 120.0],
     split_line: [1.0, 3.0],
+    split_miss: 60.0,
     ..ZEN
 };
 
@@ -123,6 +127,7 @@ pub const INTEL_CLIENT: Core = Core {
     cache_bytes: [32 << 10, 512 << 10, 8 << 20],
     bandwidth: [32.0, 14.0, 6.0],
     missed_store: [8.0, 24.0, 80.0],
+    split_miss: 20.0,
     ..INTEL_SERVER
 };
 
@@ -160,6 +165,7 @@ pub const GENERIC: Core = Core {
     cache_bytes: [32 << 10, 256 << 10, 8 << 20],
     bandwidth: [32.0, 14.0, 6.0],
     missed_store: [4.0, 20.0, 60.0],
+    split_miss: 20.0,
     ..INTEL_SERVER
 };
 

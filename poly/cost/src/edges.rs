@@ -57,10 +57,12 @@ impl Extent<'_> {
         // Each slanted bound of the first inner loop leaves a triangle of the block outside the core.
         let corners = shape.block().map(|counter| profile.slanted_edges(first, counter) * self.size(counter) / 2.0);
         let along_first = 1.0 - corners.sum::<f64>() / shape.within_windows(profile, &profile.extents)[first];
-        // Where a later inner loop is clipped, the whole block is.
+        // A later inner loop has to run alike in the whole block. One that slides never does, and one that is clipped
+        // does not along the border. A window of unknown width is most often narrow.
         let clipped = shape.inner[1..].iter().flat_map(|&inner| {
+            let border = if profile.is_guess[inner] { 2.0 } else { profile.extents[inner] - 1.0 };
             let tied = shape.block().filter(move |&counter| profile.slants[inner][counter] > 0);
-            tied.map(move |counter| 1.0 - (profile.extents[inner] + self.size(counter)) / profile.extents[counter])
+            tied.map(move |counter| if profile.slides[inner] { 0.0 } else { 1.0 - border / profile.extents[counter] })
         });
         clipped.fold(along_first.max(0.0), |share, kept| share * kept.max(0.0))
     }

@@ -32,6 +32,9 @@ pub struct Model<'a> {
     pub profiles: Profiles,
     /// Predicates almost never hold. Otherwise they always do.
     pub branches_are_rare: bool,
+    /// From 0, where rows spread evenly over the caches' sets and a walk down a column is prefetched, to 1, where they
+    /// lie a power of two apart. Orders are chosen at 1, so that they suit any array.
+    pub crowding: f64,
 }
 
 /// Cycles for a whole subtree.
@@ -55,7 +58,7 @@ impl Cost {
 
 impl<'a> Model<'a> {
     pub fn new(scop: &'a Scop, target: &'a Target) -> Self {
-        Self { scop, target, baseline: &[], profiles: Profiles::of(scop), branches_are_rare: false }
+        Self { scop, target, baseline: &[], profiles: Profiles::of(scop), branches_are_rare: false, crowding: 1.0 }
     }
 
     pub fn profile(&self, id: StatementId) -> &Profile {

@@ -117,7 +117,10 @@ impl Shape {
             let is_partner = |&other: &usize| {
                 other != counter && profile.slants[counter][other] >= 2 && place(other) < place(counter)
             };
-            (0..spans.len()).filter(is_partner).map(|other| profile.extents[other]).fold(spans[counter], f64::min)
+            (0..spans.len())
+                .filter(is_partner)
+                .map(|other| (profile.extents[other] / profile.paces[counter]).max(1.0))
+                .fold(spans[counter], f64::min)
         };
         (0..spans.len()).map(span).collect()
     }

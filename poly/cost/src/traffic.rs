@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use tessel_analysis::profile::{Reference, Stride};
+use tessel_analysis::profile::{Profile, Reference, Stride};
 use tessel_model::arith::{Var, main_counter};
 use tessel_model::{ArrayId, StatementId, Storage};
 use tessel_transform::schedule::storage::Contraction;
@@ -111,7 +111,8 @@ impl Part {
 impl<'a> Walker<'a> {
     fn new(model: &'a Model, code: Code, buffers: BTreeMap<ArrayId, f64>) -> Self {
         let [first, second, third] = model.target.core.cache_bytes.map(|bytes| bytes as f64);
-        let capacity = [first, second * USABLE, third * USABLE, model.target.core.translations];
+        let capacity =
+            [first, second * USABLE, third * USABLE, model.target.core.translations * (1.5 - model.crowding / 2.0)];
         Self { model, code, buffers, capacity, shapes: BTreeMap::new(), compute: 0.0 }
     }
 
@@ -263,12 +264,21 @@ impl<'a> Walker<'a> {
             let executions = profile.instances / points;
             let mut classes = BTreeMap::new();
             for reference in profile.references.iter().filter(|each| !each.per_point) {
-                let (footprint, run, pages) = extent(reference, &profile.references, spans, self.shapes.get(id));
-                let volume = footprint * executions;
+                let shape = self.shapes.get(id);
+                let Cover { bytes, run, pages, jumps } = cover(reference, profile, spans, shape);
+                // The lines of a column crowd into few sets, so they count up to double.
+                let (spread, missing) =
+                    if jumps { (1.0 + self.model.crowding, self.model.crowding) } else { (1.0, 1.0) };
+                let footprint = bytes * if jumps && run < 2.0 * LINE { spread } else { 1.0 };
                 let (passes, misses) =
                     if reference.writes { (WRITE_BACK, core.missed_store) } else { (1.0, core.missed_load) };
-                let [first, second, third] =
-                    std::array::from_fn(|level| volume * (passes / core.bandwidth[level] + misses[level] / run));
+                let split_misses = shape.map_or(0.0, |shape| split_stores_per_byte(reference, shape)) * core.split_miss;
+                let [first, second, third] = std::array::from_fn(|level| {
+                    let split_misses = if level == 1 { split_misses } else { 0.0 };
+                    footprint
+                        * executions
+                        * (passes / core.bandwidth[level] + missing * misses[level] / run + split_misses)
+                });
                 let mut usage = Usage {
                     footprint: [footprint, footprint, footprint, pages],
                     cycles: [first, second, third, pages * executions * core.page_walk],
@@ -308,44 +318,69 @@ impl Usage {
     }
 }
 
-/// The bytes that a class of accesses covers, how many of them it walks through between two jumps, and its pages.
-fn extent(reference: &Reference, all: &[Reference], spans: &[f64], shape: Option<&Shape>) -> (f64, f64, f64) {
-    let pitch = |counter: usize| match reference.strides[counter] {
-        Stride::Unit => Some(reference.bytes as f64),
-        Stride::Near(bytes) => Some(bytes as f64),
-        Stride::Zero | Stride::Far => None,
-    };
+/// The stores that straddle a line for each byte that a kernel writes, to several rows at once, without reading it.
+fn split_stores_per_byte(reference: &Reference, shape: &Shape) -> f64 {
+    let is_abreast = !shape.plain && !shape.staged && shape.block().any(|at| reference.strides[at] == Stride::Far);
+    let bytes = shape.vector.filter(|_| is_abreast && !reference.reads).map_or(0, |(_, lanes)| lanes * reference.bytes);
+    if bytes == 0 { 0.0 } else { (bytes - reference.bytes) as f64 / LINE / bytes as f64 }
+}
+
+/// What a class of accesses touches.
+struct Cover {
+    /// In whole lines.
+    bytes: f64,
+    /// The bytes that it walks through between two jumps.
+    run: f64,
+    pages: f64,
+    /// It goes to another row at every step.
+    jumps: bool,
+}
+
+/// The bytes of one row that a class of accesses spans, and the rows.
+fn row_and_rows(reference: &Reference, all: &[Reference], spans: &[f64]) -> (f64, f64) {
     let (mut row, mut rows) = (reference.bytes as f64, 1.0);
     for (subscript, coefficients) in reference.coefficients.iter().enumerate() {
-        let offsets = || {
-            all.iter()
-                .filter(|each| each.class == reference.class)
-                .map(|each| each.access.subscripts[subscript].constant())
-        };
-        let mut cells = 1.0 + (offsets().max().unwrap_or(0) - offsets().min().unwrap_or(0)) as f64;
-        let moving = || (0..spans.len()).filter(|&counter| coefficients[counter] != 0);
-        if moving().all(|counter| pitch(counter).is_some())
-            && (moving().count() > 0 || subscript + 1 == reference.coefficients.len())
-        {
-            row += moving().map(|counter| pitch(counter).unwrap_or(0.0) * (spans[counter] - 1.0)).sum::<f64>();
-        } else {
-            cells += moving().map(|counter| spans[counter] - 1.0).sum::<f64>();
-            rows *= cells;
+        let class = all.iter().filter(|each| each.class == reference.class);
+        let offsets = class.map(|each| each.access.subscripts[subscript].constant());
+        let moving = (0..spans.len()).filter(|&counter| coefficients[counter] != 0);
+        let along_row: Option<f64> = moving.clone().map(|at| Some(pitch(reference, at)? * (spans[at] - 1.0))).sum();
+        match along_row.filter(|_| moving.clone().count() > 0 || subscript + 1 == reference.coefficients.len()) {
+            Some(bytes) => row += bytes,
+            None => {
+                let halo = offsets.clone().max().unwrap_or(0) - offsets.min().unwrap_or(0);
+                rows *= 1.0 + halo as f64 + moving.map(|counter| spans[counter] - 1.0).sum::<f64>();
+            }
         }
     }
     // A diagonal has as many cells as a row, however many subscripts it moves.
-    let points: f64 = (0..spans.len())
-        .filter(|&counter| reference.strides[counter] == Stride::Far)
-        .map(|counter| spans[counter] + 2.0)
-        .product();
-    let rows = rows.min(points * 3.0);
-    let apart = reference.row_bytes.map_or(PAGE, |bytes| PAGE.min(bytes as f64));
+    let across = (0..spans.len()).filter(|&counter| reference.strides[counter] == Stride::Far);
+    (row, rows.min(3.0 * across.map(|counter| spans[counter] + 2.0).product::<f64>()))
+}
+
+/// The bytes by which a counter moves an access within its row.
+fn pitch(reference: &Reference, counter: usize) -> Option<f64> {
+    match reference.strides[counter] {
+        Stride::Unit => Some(reference.bytes as f64),
+        Stride::Near(bytes) => Some(bytes as f64),
+        Stride::Zero | Stride::Far => None,
+    }
+}
+
+fn cover(reference: &Reference, profile: &Profile, spans: &[f64], shape: Option<&Shape>) -> Cover {
+    let (row, rows) = row_and_rows(reference, &profile.references, spans);
     let Some(shape) = shape.filter(|shape| !shape.staged) else {
-        return (rows * row, f64::INFINITY, rows * row / PAGE);
+        return Cover { bytes: rows * row, run: f64::INFINITY, pages: rows * row / PAGE, jumps: false };
     };
-    let jumps = shape.inner.last().is_some_and(|&counter| reference.strides[counter] == Stride::Far);
-    let in_step: f64 = (0..spans.len()).filter_map(|counter| Some(pitch(counter)? * shape.sizes[counter] as f64)).sum();
-    let run = if jumps { in_step } else { row };
-    // Lines that lie far apart crowd into few sets and pages, so they count double.
-    (rows * row.max(if jumps { 2.0 * LINE } else { LINE }), run.max(LINE), rows * row.max(apart) / PAGE)
+    // Rows of unknown length may be no longer than what the nest uses of them, and then follow each other.
+    let walks_rows = (0..spans.len()).any(|counter| pitch(reference, counter).is_some());
+    let whole_row = if walks_rows { row_and_rows(reference, &profile.references, &profile.extents).0 } else { PAGE };
+    let apart = reference.row_bytes.map_or(whole_row, |bytes| bytes as f64);
+    let jumps = apart > LINE && reference.strides[shape.innermost()] == Stride::Far;
+    let in_step: f64 = (0..spans.len()).filter_map(|at| Some(pitch(reference, at)? * shape.sizes[at] as f64)).sum();
+    let run = match () {
+        () if jumps => in_step.max(LINE),
+        () if row >= apart || apart <= LINE => f64::INFINITY,
+        () => row.max(LINE),
+    };
+    Cover { bytes: rows * row.max(LINE.min(apart)), run, pages: rows * row.max(apart.min(PAGE)) / PAGE, jumps }
 }

@@ -9,7 +9,9 @@ use tessel_transform::schedule::Tree;
 /// The least expected gain that is worth new code.
 pub(crate) const LEAST_GAIN: f64 = 1.2;
 /// By how much the new code's arithmetic may take longer than the model says.
-const DOUBT: f64 = 1.15;
+const DOUBT: f64 = 1.3;
+/// As [`Model::crowding`], for the usual array.
+const USUAL_CROWDING: f64 = 0.2;
 /// The cycles for the guard and the call: at least, for each array, and for taking scratch memory.
 const GUARD_CYCLES: f64 = 50.0;
 const ARRAY_CYCLES: f64 = 8.0;
@@ -61,10 +63,11 @@ pub(crate) struct Gain<'a> {
 impl<'a> Gain<'a> {
     /// `tree` orders `planned`, which computes what `source` does from the same parameters.
     pub fn new(source: &Model<'a>, planned: &'a Scop, tree: &'a Tree, range: &'a Range) -> Self {
-        let outlook = |original: &'a Scop, target: &'a Target, doubt: f64| Outlook {
-            before: Model { baseline: source.baseline, ..Model::new(original, target) },
+        let outlook = |original: &'a Scop, target: &'a Target, doubt: f64, crowding: f64| Outlook {
+            before: Model { baseline: source.baseline, crowding, ..Model::new(original, target) },
             after: Model {
                 baseline: source.baseline,
+                crowding,
                 branches_are_rare: !std::ptr::eq(original, source.scop),
                 ..Model::new(planned, target)
             },
@@ -72,13 +75,13 @@ impl<'a> Gain<'a> {
         };
         let originals = [source.scop].into_iter().chain(&range.rare);
         let wary =
-            originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, DOUBT)));
+            originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, DOUBT, 0.0)));
         let is_staged = planned.statement_ids().any(|id| tree.path(id).1.is_staged());
         let scratch = if is_staged { SCRATCH_CYCLES } else { 0.0 };
         Self {
             tree,
             overhead: GUARD_CYCLES + ARRAY_CYCLES * planned.arrays.len() as f64 + scratch,
-            expected: outlook(source.scop, source.target, 1.0),
+            expected: outlook(source.scop, source.target, 1.0, USUAL_CROWDING),
             wary: wary.collect(),
         }
     }

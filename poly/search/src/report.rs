@@ -12,7 +12,7 @@ pub struct Report {
     pub nest: LoopId,
     /// What was done to its hottest statement. Empty if that runs as before.
     pub steps: Vec<String>,
-    /// The expected speed-up on one thread, at representative sizes.
+    /// The expected speed-up at typical sizes. Nests that are fused share theirs.
     pub gain: f64,
     /// The innermost tile along each loop of that statement that is tiled.
     pub tiles: Vec<(LoopId, i64)>,

@@ -71,7 +71,8 @@ pub fn judge(source: &Model, positions: &[usize], options: &Options) -> Result<V
     }
     let block = options.tile_size.unwrap_or(PIVOT_BLOCK);
     if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))? {
-        let model = Model::new(&split.scop, source.target);
+        let mut model = Model::new(&split.scop, source.target);
+        model.profiles.size_like(&source.profiles);
         match Candidate::of(source, &model, &split.blocks, options).and_then(|candidate| candidate.if_it_gains()) {
             Ok(Ok(mut plan)) => {
                 report::note_split(&mut plan, &split.blocks, block);
@@ -144,6 +145,8 @@ impl<'a> Candidate<'a> {
         }
         let boxes = if options.inner_boxes == BoxMode::Auto { boxes(BoxMode::Auto)? } else { demanded };
         let mut plan = from_schedule(model, dependences, schedule.clone(), &boxes, options)?;
+        let expected = gain.expected(&sizes.params(&sizes.typical()));
+        plan.reports.iter_mut().for_each(|report| report.gain = expected);
         for point in options.sizes.iter().filter_map(|point| point.params(source.scop)) {
             let is_entered = entry.holds(&|var| crate::options::value_of(var, &point.1));
             plan.estimates.push((point.0, is_entered.then(|| gain.expected(&point.1))));

@@ -10,6 +10,8 @@ use super::{Group, Search};
 
 /// The side of a square tile for loops that walk some array across its rows.
 const SQUARE_TILE: i64 = 64;
+/// The same where no cell is met twice, so that rows long enough to prefetch matter more than the first cache.
+const STREAMING_TILE: i64 = 256;
 
 pub(super) fn is_staged(tree: &Tree) -> bool {
     tree.statements().first().is_some_and(|&id| tree.path(id).1.is_staged())
@@ -34,7 +36,11 @@ pub(super) fn around(search: &Search, group: &Group, band: &Band, kernel: Kernel
         && !group.is_tiled()
     {
         let narrowest = references(search, &kernel).map(|each| each.bytes).min().unwrap_or(8) as i64;
-        let side = SQUARE_TILE * if narrowest < 4 { 2 } else { 1 };
+        let is_read_once = |each: &Reference| counters.iter().all(|&counter| each.moves_with(counter));
+        let side = match references(search, &kernel).all(is_read_once) {
+            true => STREAMING_TILE,
+            false => SQUARE_TILE * if narrowest < 4 { 2 } else { 1 },
+        };
         let strips = kernel.axes().map(|axis| search.strip(&axis.row, multiple_of(side, axis.size)));
         trees.push(inside(&outer, Tree::nest(strips.collect::<Vec<_>>(), Tree::Kernel(kernel.clone()))));
     }

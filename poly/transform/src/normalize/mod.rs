@@ -21,6 +21,7 @@ mod reroll;
 mod scratch;
 mod unblock;
 mod updates;
+mod windows;
 
 use tessel_analysis::dataflow::{Dataflow, Piece, Point, Span, uses};
 use tessel_analysis::temporaries::users;
@@ -75,6 +76,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
     fold::expressions(&mut scop);
     rebase::loops(&mut scop);
     unblock::loops(&mut scop, &flow)?;
+    windows::loops(&mut scop);
     expand::temporaries(&mut scop, &flow)?;
     domains::shorten(&mut scop, &flow)?;
     Ok(scop)

@@ -44,7 +44,7 @@ pub fn blocks(scop: &Scop, body: &[StatementId], outer: usize) -> Scop {
     shifted
 }
 
-fn shift_loops(scop: &mut Scop, shift_of: impl Fn(&[Statement], usize) -> Int) {
+pub fn shift_loops(scop: &mut Scop, shift_of: impl Fn(&[Statement], usize) -> Int) {
     for depth in 0..scop.statements.iter().map(Statement::depth).max().unwrap_or(0) {
         for body in scop.statements.chunk_by_mut(|a, b| a.loops.get(depth) == b.loops.get(depth)) {
             let shift = shift_of(body, depth);

@@ -1,0 +1,36 @@
+//! Inlining leaves many copies of one nest in a function. They share one body, which LLVM then compiles once.
+
+use inkwell::values::FunctionValue;
+use tessel_model::{Location, Loop, Scop};
+use tessel_search::Plan;
+use tessel_transform::schedule::Tree;
+
+#[derive(Default)]
+pub struct Bodies<'ctx>(Vec<(Scop, Tree, FunctionValue<'ctx>)>);
+
+impl<'ctx> Bodies<'ctx> {
+    /// The body of an earlier plan that differs only in names and lines, or else the one that `emit` makes.
+    pub fn find_or<E>(
+        &mut self,
+        plan: &Plan,
+        emit: impl FnOnce() -> Result<FunctionValue<'ctx>, E>,
+    ) -> Result<FunctionValue<'ctx>, E> {
+        let scop = anonymous(plan.program.scop.clone());
+        if let Some(&(.., body)) = self.0.iter().find(|known| known.0 == scop && known.1 == plan.schedule) {
+            return Ok(body);
+        }
+        let body = emit()?;
+        self.0.push((scop, plan.schedule.clone(), body));
+        Ok(body)
+    }
+}
+
+/// Without all that debug information adds, so that `-g` does not change the code.
+fn anonymous(mut scop: Scop) -> Scop {
+    let arrays = scop.arrays.iter_mut().map(|array| &mut array.name);
+    let inputs = scop.inputs.iter_mut().map(|input| &mut input.name);
+    scop.params.iter_mut().chain(arrays).chain(inputs).for_each(String::clear);
+    scop.loops.fill(Loop { name: String::new(), location: Location::default(), source_value: None });
+    scop.statements.iter_mut().for_each(|statement| statement.location = Location::default());
+    scop
+}
