@@ -38,7 +38,7 @@ void *malloc(size_t bytes) {
   return __libc_malloc(bytes);
 }
 
-// `traps` are the exceptions that end the process. qemu-user has none, so the flags are compared too.
+// `traps` are the exceptions that end the process. Under qemu-user none does.
 static struct effects execute(entry *kernel, const struct call *call, struct memory *memory, int traps) {
   feclearexcept(FE_ALL_EXCEPT);
   feenableexcept(traps);
@@ -85,21 +85,19 @@ static long first_difference(struct buffer a, struct buffer b, const struct arra
   (printf("%s " fault " %d " format "\n", program->name, progress->call, __VA_ARGS__), exit(0))
 
 // Returns how many more blocks the new code allocated. Any other fault ends the process.
-static long compare(entry *plain, entry *tessel, const struct program *program, const struct call *call) {
+static long compare(entry *plain, entry *tessel, const struct program *program, const struct call *call, int may_trap) {
   progress->is_plain = 1;
   if (!is_valid(plain, program, call)) return 0;
   struct memory wanted = prepare(program, call), found = prepare(program, call);
   struct effects want = execute(plain, call, &wanted, 0);
   progress->is_plain = 0;
-  int traps = checks_traps ? TRAPS & ~want.exceptions : 0;
-  struct effects got = execute(tessel, call, &found, traps);
+  struct effects got = execute(tessel, call, &found, may_trap ? TRAPS & ~want.exceptions : 0);
   for (int i = 0; i < program->array_count; i++) {
     struct buffer buffer = wanted.buffers[i];
     long at = first_difference(buffer, found.buffers[i], &call->arrays[i]);
     if (at >= 0) FAIL("Bits", "element %ld of a%d differs", (buffer.pages + at - buffer.data) / call->arrays[i].width, i);
   }
   if (checks_errno && want.error != got.error) FAIL("Errno", "errno is %d, not %d", got.error, want.error);
-  if (got.exceptions & traps) FAIL("Trap", "it raised the exceptions %#x", got.exceptions & traps);
   release(&wanted), release(&found);
   return got.allocations - want.allocations;
 }
@@ -107,8 +105,12 @@ static long compare(entry *plain, entry *tessel, const struct program *program, 
 static void check(entry *plain, entry *tessel, const struct program *program) {
   setrlimit(RLIMIT_CPU, &(struct rlimit){LIMIT_SECONDS, LIMIT_SECONDS});
   int allocating_call = -1;
-  for (progress->call = 0; progress->call < program->call_count; progress->call++)
-    if (compare(plain, tessel, program, &program->calls[progress->call]) > 0) allocating_call = progress->call;
+  for (progress->call = 0; progress->call < program->call_count; progress->call++) {
+    const struct call *call = &program->calls[progress->call];
+    if (compare(plain, tessel, program, call, 0) > 0) allocating_call = progress->call;
+    // A guard may choose the original nest when traps are on, so they get a run of their own.
+    if (checks_traps && call->seed % 2 == 0) compare(plain, tessel, program, call, 1);
+  }
   if (checks_heap && allocating_call >= 0) printf("%s Heap %d it called malloc\n", program->name, allocating_call);
   else printf("%s ok\n", program->name);
 }

@@ -46,6 +46,8 @@ pub struct Totals {
     /// Why no fast path ran: for each reason, how many programs and the first seed.
     pub reasons: BTreeMap<String, (u64, u64)>,
     pub failures: Vec<(u64, Fault)>,
+    /// The programs on which the plain compiler crashed. They count nowhere else.
+    pub passed_over: u64,
 }
 
 struct Progress {
@@ -77,6 +79,10 @@ impl Campaign {
         while let Some(seeds) = { lock().take_batch(self.seeds.end) } {
             let (programs, setup) = self.batch(seeds.clone());
             for (program, verdict) in programs.iter().zip(verdicts(&judge, &programs, &setup)?) {
+                if matches!(verdict.fault, Some((Fault::Upstream, _))) {
+                    lock().totals.passed_over += 1;
+                    continue;
+                }
                 let earlier_failures = lock().totals.failures.len();
                 lock().totals.add(program, &verdict);
                 if let Some(fault) = verdict.fault {
@@ -164,9 +170,10 @@ impl Totals {
 }
 
 fn reason(verdict: &Verdict) -> String {
-    match verdict.nests.iter().max_by_key(|nest| nest.depth) {
-        _ if verdict.nests.iter().any(|nest| nest.optimized) => "the guard never passed".into(),
-        Some(nest) => nest.message.replace(|c: char| c.is_ascii_digit(), ""),
+    match verdict.remarks.first() {
+        Some(remark) if remark.line().is_none() => "its remarks have no lines".into(),
+        _ if verdict.remarks.iter().any(|remark| remark.transformed) => "the guard never passed".into(),
+        Some(remark) => remark.message.replace(|c: char| c.is_ascii_digit(), ""),
         None => "no remark".into(),
     }
 }

@@ -9,8 +9,7 @@ use clap::ValueEnum;
 use std::path::Path;
 use std::process::Command;
 use tempfile::TempDir;
-use tessel_harness::{Compiler, Counts, Finished, is_internal_error};
-use tessel_report::Nest;
+use tessel_harness::{Compiler, Counts, Finished, Remark, remarks};
 
 const DRIVER: Driver = Driver { name: "compare", text: include_str!("../driver/compare.c") };
 
@@ -37,19 +36,21 @@ pub enum Fault {
     Internal,
     /// The plain build failed: not the plugin's fault.
     Invalid,
+    /// The compiler crashes without the plugin too. The program is passed over.
+    Upstream,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Verdict {
     pub fault: Option<(Fault, String)>,
     pub counts: Counts,
-    pub nests: Vec<Nest>,
+    pub remarks: Vec<Remark>,
 }
 
 impl Verdict {
     /// Whether the fault is one of the whole file's compile, which another kernel may have caused.
     pub fn is_shared(&self) -> bool {
-        matches!(self.fault, Some((Fault::Crash | Fault::Slow | Fault::Invalid, _)))
+        matches!(self.fault, Some((Fault::Crash | Fault::Slow | Fault::Internal | Fault::Invalid | Fault::Upstream, _)))
     }
 }
 
@@ -79,13 +80,14 @@ impl Judge {
         workshop.put(source)?;
         let plain = workshop.run(compile(&setup.plain(), language, "plain.o")?)?;
         if !plain.status.success() {
-            return all(Fault::Invalid, first_message(&plain));
+            let has_crashed = plain.stderr.contains("Stack dump");
+            return all(if has_crashed { Fault::Upstream } else { Fault::Invalid }, first_message(&plain));
         }
-        let compiled = workshop.compile_reporting(compiler, language, "tessel.o")?;
-        if !compiled.process.status.success() {
-            return all(Fault::Crash, first_message(&compiled.process));
+        let compiled = workshop.run(compile(&with_remarks(compiler, language), language, "tessel.o")?)?;
+        if !compiled.status.success() {
+            return all(Fault::Crash, first_message(&compiled));
         }
-        let added = compiled.process.seconds - plain.seconds;
+        let added = compiled.seconds - plain.seconds;
         let allowed = ADDED_SECONDS.0 + ADDED_SECONDS.1 * (kernels.len() - 1) as f64;
         if added > allowed && !setup.has("-tessel-force") && self.looks_for(Fault::Slow) {
             return all(Fault::Slow, format!("the plugin added {added:.1} s"));
@@ -95,7 +97,11 @@ impl Judge {
             workshop.run(command)?.success()?;
         }
         let ran = workshop.run(self.launch(workshop, language, setup))?.success()?;
-        kernels.iter().map(|name| self.verdict(name, &ran, &compiled.nests)).collect()
+        let remarks = remarks(&compiled.stderr);
+        // A remark without a line may be about any of the kernels.
+        let is_about = |remark: &Remark, name| remark.line().is_none_or(|line| source.kernel_at(line) == Some(name));
+        let about = |name| remarks.iter().filter(|remark| is_about(remark, name)).cloned().collect();
+        kernels.iter().map(|name| self.verdict(name, &ran, about(name))).collect()
     }
 
     fn looks_for(&self, fault: Fault) -> bool {
@@ -117,32 +123,41 @@ impl Judge {
         command
     }
 
-    fn verdict(&self, name: &str, ran: &Finished, nests: &[Nest]) -> Result<Verdict> {
+    fn verdict(&self, name: &str, ran: &Finished, remarks: Vec<Remark>) -> Result<Verdict> {
         let line = ran.stdout.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
         let line = line.with_context(|| format!("the driver said nothing of {name}"))?;
-        let nests: Vec<_> = nests.iter().filter(|nest| nest.function.contains(name)).cloned().collect();
         let fault = match line.split_once(' ') {
             Some((fault, detail)) => {
                 Some((Fault::from_str(fault, true).map_err(|e| anyhow!(e))?, format!("call {detail}")))
             }
-            None => nests
+            None => remarks
                 .iter()
-                .find(|nest| is_internal_error(&nest.message))
-                .map(|nest| (Fault::Internal, nest.message.clone())),
+                .find(|remark| remark.is_internal_error())
+                .map(|remark| (Fault::Internal, remark.message.clone())),
         };
         let fault = fault.filter(|&(fault, _)| self.looks_for(fault));
-        Ok(Verdict { fault, counts: Counts::of(name, &ran.stderr), nests })
+        Ok(Verdict { fault, counts: Counts::of(name, &ran.stderr), remarks })
     }
 
     /// Writes a folder in which `sh run.sh` repeats the comparison without the fuzzer.
     pub fn save_reproducer(&self, source: &Source, setup: &Setup, folder: &Path) -> Result<()> {
         let (workshop, language) = (Workshop::new(folder, DRIVER)?, source.language);
         workshop.put(&source.headed(setup))?;
-        let mut commands =
-            vec![compile(&setup.plain(), language, "plain.o")?, compile(&setup.with_plugin(), language, "tessel.o")?];
+        let mut commands = vec![
+            compile(&setup.plain(), language, "plain.o")?,
+            compile(&with_remarks(&setup.with_plugin(), language), language, "tessel.o")?,
+        ];
         commands.extend(links(language, setup)?);
         commands.extend([workshop.build_driver(setup.target)?, self.launch(&workshop, language, setup)]);
         workshop.write_script(&commands)
+    }
+}
+
+fn with_remarks(compiler: &Compiler, language: Language) -> Compiler {
+    match language {
+        Language::C => compiler.flags(["-Rpass=tessel", "-Rpass-missed=tessel", "-fno-caret-diagnostics"]),
+        Language::Fortran => compiler.flags(["-Rpass=tessel", "-Rpass-missed=tessel"]),
+        Language::Rust => compiler.flags(["-Cremark=tessel"]),
     }
 }
 

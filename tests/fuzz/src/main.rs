@@ -16,7 +16,7 @@ struct Arguments {
     #[arg(long, default_value_t = 0)]
     from: u64,
     /// The seed to stop before.
-    #[arg(long, default_value_t = 10_000)]
+    #[arg(long, default_value_t = 10_200)]
     to: u64,
     /// Make every program one of this kind.
     #[arg(long, value_parser = kinds::parser())]
@@ -70,5 +70,5 @@ fn summarize(totals: &Totals) {
     for (reason, (count, seed)) in reasons.into_iter().take(20) {
         println!("{count:>6} without a fast path, as seed {seed}: {reason}");
     }
-    println!("{totals}");
+    println!("{totals}; {} more crashed the plain compiler", totals.passed_over);
 }

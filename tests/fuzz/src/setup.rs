@@ -42,8 +42,10 @@ impl Setup {
         let options = draw(&mut rng, &options);
         let flags = match language {
             Language::C => c_flags(&mut rng, is_x86),
-            Language::Fortran => draw(&mut rng, &[(20, "-ffp-contract=off"), (10, "-g")]),
-            Language::Rust => draw(&mut rng, &[(30, "-Cpanic=abort"), (10, "-g"), (40, "-Cno-vectorize-loops")]),
+            Language::Fortran => draw(&mut rng, &[(20, "-ffp-contract=off"), (10, "-g"), (40, "-fno-unroll-loops")]),
+            Language::Rust => {
+                draw(&mut rng, &[(30, "-Cpanic=abort"), (50, "-Cdebuginfo=1"), (40, "-Cno-vectorize-loops")])
+            }
         };
         Self { level: rng.u8(2..=3), target, flags, options, threads: rng.u32(2..=4) }
     }

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use tessel_harness::{Compiler, Finished, Target, run, sources_in};
-use tessel_report::Nest;
 
 /// Processor seconds after which a command counts as hung.
 const LIMIT: u64 = 120;
@@ -28,12 +27,6 @@ pub struct Driver {
 pub struct Workshop {
     folder: PathBuf,
     driver: Driver,
-}
-
-/// What came of compiling a source file with the plugin.
-pub struct Compiled {
-    pub process: Finished,
-    pub nests: Vec<Nest>,
 }
 
 impl Workshop {
@@ -58,16 +51,8 @@ impl Workshop {
         run(command.current_dir(&self.folder), LIMIT)
     }
 
-    /// Compiles with the plugin, and reads its report unless the compiler fails.
-    pub fn compile_reporting(&self, compiler: &Compiler, language: Language, object: &str) -> Result<Compiled> {
-        let reports = tempfile::tempdir_in(&self.folder)?;
-        let name = reports.path().strip_prefix(&self.folder)?.display();
-        let process = self.run(compile(&compiler.tessel([format!("-tessel-report={name}")]), language, object)?)?;
-        let mut nests = Vec::new();
-        for file in sources_in(reports.path())?.into_iter().filter(|_| process.status.success()) {
-            nests.extend(tessel_report::from_json(&fs::read_to_string(file)?)?);
-        }
-        Ok(Compiled { process, nests })
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// The command that builds the driver.

@@ -68,7 +68,7 @@ fn each_fault_of_a_run_is_told_from_the_others() -> Result<()> {
         text += &format!(
             "void k{at}_entry(long *values, double **arrays, double alpha) {{\n  double *a = arrays[0];\n\
              #ifdef FAULTY\n  {statement};\n#endif\n}}\n\
-             // @program k{at} 0 1\n// @call 1 0 -1 1.3  0  8 1 1 0 0 1 1 1 0 0 0 100\n"
+             // @program k{at} 0 1\n// @call 2 0 -1 1.3  0  8 1 1 0 0 1 1 1 0 0 0 100\n"
         );
     }
     let faulty = setup().plain().flags(["-DFAULTY"]);

@@ -27,7 +27,7 @@ pub fn plugin() -> Result<PathBuf> {
     Ok(path)
 }
 
-/// The program that compiles and links a source file.
+/// The program that compiles and links a source file. `$TESSEL_CC` and `$TESSEL_CXX` can stand in for clang's two.
 pub fn driver_for(source: &Path) -> &'static str {
     match source.extension().and_then(OsStr::to_str) {
         Some("rs") => "rustc",
@@ -144,7 +144,12 @@ impl Compiler {
     }
 
     fn driver(&self, name: &str) -> Result<Command> {
-        let mut command = Command::new(name);
+        let chosen = match name {
+            "clang-22" => env::var_os("TESSEL_CC"),
+            "clang++-22" => env::var_os("TESSEL_CXX"),
+            _ => None,
+        };
+        let mut command = Command::new(chosen.unwrap_or(name.into()));
         command.arg(format!("-O{}", self.level)).args(self.target.flags());
         if self.target == Target::AArch64 && !self.flags.iter().any(|flag| flag == "-c") {
             command.arg("-fuse-ld=lld").args((!self.is_dynamic).then_some("-static"));
@@ -157,6 +162,10 @@ impl Compiler {
         }
         if let Some(options) = &self.tessel {
             command.arg(format!("-fpass-plugin={}", plugin()?.display()));
+            if name != "flang-22" {
+                // Before version 22, clang reads -mllvm before it loads a pass plugin.
+                command.arg(format!("-fplugin={}", plugin()?.display()));
+            }
             command.args(options.iter().flat_map(|option| ["-mllvm", option]));
         }
         Ok(command)

@@ -19,8 +19,6 @@ pub struct CountedScop {
     /// Of its first loop. It is 0 without debug information or remarks.
     pub line: u32,
     pub counts: Counts,
-    /// The gain that the cost model expected of the last call that took the fast path, if the line says so.
-    pub expected: Option<f64>,
 }
 
 /// The SCoPs that a program built with `-tessel-count` has listed.
@@ -28,15 +26,13 @@ pub fn counted_scops(stderr: &str) -> Vec<CountedScop> {
     let scop = |line: &str| {
         let (place, fields) = line.strip_prefix("tessel: ")?.rsplit_once(": ")?;
         let (function, line) = place.rsplit_once(':')?;
-        let (mut counts, mut expected) = (Counts::default(), None);
+        let mut counts = Counts::default();
         for (name, value) in fields.split(' ').filter_map(|field| field.split_once('=')) {
-            match counts.field(name) {
-                Some(count) => *count = value.parse().ok()?,
-                None if name == "expected" => expected = value.parse().ok(),
-                None => {}
+            if let Some(count) = counts.field(name) {
+                *count = value.parse().ok()?;
             }
         }
-        Some(CountedScop { function: function.into(), line: line.parse().ok()?, counts, expected })
+        Some(CountedScop { function: function.into(), line: line.parse().ok()?, counts })
     };
     stderr.lines().filter_map(scop).collect()
 }
@@ -108,24 +104,32 @@ pub struct Remark {
 impl Remark {
     /// Whether the plugin caught a fault of its own: the compile is sound, but the plugin needs mending.
     pub fn is_internal_error(&self) -> bool {
-        is_internal_error(&self.message)
+        ["Tessel failed", "isl failed", "did not pass the check"].iter().any(|words| self.message.contains(words))
+    }
+
+    /// `None` without debug information.
+    pub fn line(&self) -> Option<u32> {
+        self.place.rsplit(':').nth(1)?.parse().ok().filter(|&line| line > 0)
     }
 }
 
-/// Whether the message of a remark tells of a fault that the plugin caught in itself.
-pub fn is_internal_error(message: &str) -> bool {
-    ["Tessel failed", "isl failed", "did not pass the check"].iter().any(|words| message.contains(words))
+/// The remarks that clang or flang printed for `-Rpass=tessel` and `-Rpass-missed=tessel`, or rustc for
+/// `-Cremark=tessel`.
+pub fn remarks(stderr: &str) -> Vec<Remark> {
+    stderr.lines().filter_map(|line| clang_remark(line).or_else(|| rustc_remark(line))).collect()
 }
 
-/// The remarks that clang printed for `-Rpass=tessel` and `-Rpass-missed=tessel`.
-pub fn remarks(stderr: &str) -> Vec<Remark> {
-    let remark = |line: &str| {
-        let (place, rest) = line.split_once("remark: ")?;
-        let (message, flag) = rest.rsplit_once(" [-R").unwrap_or((rest, ""));
-        let place = place.trim_end_matches([':', ' ']).into();
-        Some(Remark { place, message: message.into(), transformed: flag.starts_with("pass=") })
-    };
-    stderr.lines().filter_map(remark).collect()
+fn clang_remark(line: &str) -> Option<Remark> {
+    let (place, rest) = line.split_once("remark: ")?;
+    let (message, flag) = rest.rsplit_once(" [-R").unwrap_or((rest, ""));
+    let place = place.trim_end_matches([':', ' ']).into();
+    Some(Remark { place, message: message.into(), transformed: flag.starts_with("pass=") })
+}
+
+fn rustc_remark(line: &str) -> Option<Remark> {
+    let (place, rest) = line.strip_prefix("note: ")?.split_once(" tessel (")?;
+    let (outcome, message) = rest.split_once("): ")?;
+    Some(Remark { place: place.into(), message: message.into(), transformed: outcome == "success" })
 }
 
 #[cfg(test)]
@@ -143,9 +147,17 @@ mod tests {
 
     #[test]
     fn one_scop_does_not_speak_for_another() {
-        let stderr = "tessel: kernel:3: fast=0 size=2 expected=0.0\ntessel: kernel:9: fast=5 size=0 expected=2.5\n";
+        let stderr = "tessel: kernel:3: fast=0 size=2\ntessel: kernel:9: fast=5 size=0\n";
         assert_eq!(Counts::at(3, stderr), Counts { size: 2, ..Counts::default() });
-        assert_eq!(counted_scops(stderr)[1].expected, Some(2.5));
+        assert_eq!(Counts::at(9, stderr).fast, 5);
+    }
+
+    #[test]
+    fn rustc_has_its_own_form_and_may_know_no_line() {
+        let stderr =
+            "note: a.rs:18:14 tessel (success): tiled i\n\nnote: <unknown file>:0:0 tessel (missed): no gain\n";
+        let found: Vec<_> = remarks(stderr).into_iter().map(|r| (r.line(), r.message, r.transformed)).collect();
+        assert_eq!(found, [(Some(18), "tiled i".into(), true), (None, "no gain".into(), false)]);
     }
 
     #[test]

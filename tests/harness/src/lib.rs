@@ -2,10 +2,12 @@
 
 mod compiler;
 mod evidence;
+mod marks;
 mod process;
 
 pub use compiler::{Compiler, Target, driver_for, plugin};
-pub use evidence::{CountedScop, Counts, Remark, counted_scops, is_internal_error, remarks};
+pub use evidence::{CountedScop, Counts, Remark, counted_scops, remarks};
+pub use marks::marked_nests_ran_fast;
 pub use process::{Finished, run};
 
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@
 
 pub mod case;
 pub mod cases;
+mod estimate;
 pub mod loss;
 pub mod measure;
 mod stopwatch;

@@ -32,6 +32,9 @@ struct Arguments {
     /// For which kernels to time a forced plan too, in the cases that take no fast path.
     #[arg(long, default_value = "sample")]
     forced: Forced,
+    /// Do not ask the plugin what it expects of each case.
+    #[arg(long)]
+    no_estimates: bool,
     /// How many kernels are compiled and timed at once.
     #[arg(long, default_value = "1")]
     jobs: NonZeroUsize,
@@ -57,7 +60,8 @@ enum Vectors {
 }
 
 fn main() -> Result<ExitCode> {
-    let Arguments { from, to, kind, language, target, forced, jobs, shrink, output, show } = Arguments::parse();
+    let Arguments { from, to, kind, language, target, forced, no_estimates, jobs, shrink, output, show } =
+        Arguments::parse();
     let seeds = show.map_or(from..to, |seed| seed..seed + 1);
     anyhow::ensure!(!seeds.is_empty(), "there are no seeds from {from} to {to}");
     let sweep = Sweep {
@@ -66,6 +70,7 @@ fn main() -> Result<ExitCode> {
         language,
         targets: targets(&target),
         forced,
+        estimates: !no_estimates,
         jobs: jobs.get(),
         shrink_limit: shrink,
         output,

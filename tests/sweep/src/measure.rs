@@ -4,6 +4,7 @@
 //! that was left alone needs no timing. A case that seems to lose is timed again, carefully and without the counters.
 
 use crate::case::{Case, Path, SUSPECT};
+use crate::estimate;
 use crate::stopwatch::{self, CAREFUL, DRIVER, PLACEMENTS, QUICK, library};
 use anyhow::Result;
 use tempfile::TempDir;
@@ -11,12 +12,21 @@ use tessel_fuzz::program::{Language, Program};
 use tessel_fuzz::setup::Setup;
 use tessel_fuzz::source::Source;
 use tessel_fuzz::workshop::{Workshop, compile};
-use tessel_harness::{Compiler, Counts, Target, counted_scops};
+use tessel_harness::{Compiler, Counts, Target, sources_in};
 use tessel_report::Nest;
 
 pub struct Meter {
     workshop: Workshop,
     _folder: TempDir,
+}
+
+/// What to find out beside the gain.
+#[derive(Clone, Copy)]
+pub struct Extras {
+    /// The expected gain of each case that takes a fast path.
+    pub estimates: bool,
+    /// The gain under `-tessel-force` of each case that does not.
+    pub forced: bool,
 }
 
 /// The result of a careful timing.
@@ -37,13 +47,15 @@ impl Meter {
         Ok(Self { workshop, _folder: folder })
     }
 
-    /// The cases of each program. With `forces`, those that take no fast path are also timed under `-tessel-force`.
-    pub fn measure(&self, programs: &[Program], setup: &Setup, forces: bool) -> Result<Vec<Vec<Case>>> {
+    /// The cases of each program.
+    pub fn measure(&self, programs: &[Program], setup: &Setup, extras: Extras) -> Result<Vec<Vec<Case>>> {
         let language = programs[0].language;
         self.workshop.put(&Source::of(programs))?;
-        let counted = self.build_with_plugin(&setup.with_plugin(), language, "counted")?;
+        let counting =
+            if extras.estimates { estimate::asking(&setup.with_plugin(), programs) } else { setup.with_plugin() };
+        let counted = self.build_with_plugin(&counting, language, "counted")?;
         let forcing = setup.plain().tessel(["-tessel-force"]);
-        let forced = if forces { self.build_with_plugin(&forcing, language, "forced")? } else { Vec::new() };
+        let forced = if extras.forced { self.build_with_plugin(&forcing, language, "forced")? } else { Vec::new() };
         if counted.iter().chain(&forced).any(|nest| nest.optimized) {
             self.workshop.run(compile(&setup.plain(), language, "plain.o")?)?.success()?;
             self.place(language, "plain", &PLACEMENTS[..1])?;
@@ -52,7 +64,11 @@ impl Meter {
         for program in programs {
             let (nests, is_forced) = (nests_of(program, &counted), is_rewritten(&nests_of(program, &forced)));
             let cases = (0..program.calls.len()).map(|call| self.first_look(program, call, setup, &nests, is_forced));
-            all.push(cases.collect::<Result<Vec<_>>>()?);
+            let mut cases = cases.collect::<Result<Vec<_>>>()?;
+            for (case, point) in cases.iter_mut().zip(estimate::points(program)) {
+                case.expected = point.expected_gain(&nests).filter(|_| case.path == Path::Fast);
+            }
+            all.push(cases);
         }
         for (program, cases) in programs.iter().zip(&mut all) {
             self.repeat_suspects(program, setup, cases)?;
@@ -70,22 +86,18 @@ impl Meter {
     ) -> Result<Case> {
         let mut case = Case::new(program, call, setup);
         let deepest = nests.iter().max_by_key(|nest| (nest.optimized, nest.depth));
-        case.remark = deepest.map(|nest| nest.message.clone()).unwrap_or_default();
+        case.remark = deepest.map(|nest| estimate::without_answers(&nest.message).into()).unwrap_or_default();
         let against_plain = |build| {
             let libraries = ["plain", build].map(|build| library(build, PLACEMENTS[0]));
             stopwatch::time(&self.workshop, program, call, QUICK, &libraries)
         };
         if is_rewritten(nests) {
             let timing = against_plain("counted")?;
-            let mut fast = counted_scops(&timing.counters);
-            fast.retain(|scop| scop.counts.fast > 0);
+            let counts = Counts::of("", &timing.counters);
             (case.plain_ns, case.gain) =
                 (Some(timing.nanoseconds[0]), Some(timing.nanoseconds[0] / timing.nanoseconds[1]));
-            case.path = if fast.is_empty() { Path::Fallback } else { Path::Fast };
-            case.failed_stage = Counts::of("", &timing.counters).commonest_fallback();
-            let at_run_time = fast.iter().map(|scop| scop.expected).collect::<Option<Vec<_>>>();
-            let expected = at_run_time.or_else(|| case.constant.then(|| remarked_gains(nests)));
-            case.expected = expected.filter(|_| case.path == Path::Fast).map(|gains| harmonic_mean(&gains));
+            case.path = if counts.fast == 0 { Path::Fallback } else { Path::Fast };
+            case.failed_stage = counts.commonest_fallback();
         }
         if is_forced && case.path != Path::Fast {
             let timing = against_plain("forced")?;
@@ -133,12 +145,17 @@ impl Meter {
 
     /// Compiles `BUILD.o`, and links it at the first placement if anything in it was rewritten.
     fn build_with_plugin(&self, compiler: &Compiler, language: Language, build: &str) -> Result<Vec<Nest>> {
-        let compiled = self.workshop.compile_reporting(compiler, language, &format!("{build}.o"))?;
-        compiled.process.success()?;
-        if compiled.nests.iter().any(|nest| nest.optimized) {
+        let reports = tempfile::tempdir_in(self.workshop.folder())?;
+        let reporting = compiler.tessel([format!("-tessel-report={}", reports.path().display())]);
+        self.workshop.run(compile(&reporting, language, &format!("{build}.o"))?)?.success()?;
+        let mut nests = Vec::new();
+        for file in sources_in(reports.path())? {
+            nests.extend(tessel_report::from_json(&std::fs::read_to_string(file)?)?);
+        }
+        if nests.iter().any(|nest| nest.optimized) {
             self.place(language, build, &PLACEMENTS[..1])?;
         }
-        Ok(compiled.nests)
+        Ok(nests)
     }
 
     fn place(&self, language: Language, build: &str, placements: &[usize]) -> Result<()> {
@@ -155,16 +172,4 @@ fn nests_of<'a>(program: &Program, nests: &'a [Nest]) -> Vec<&'a Nest> {
 
 fn is_rewritten(nests: &[&Nest]) -> bool {
     nests.iter().any(|nest| nest.optimized)
-}
-
-/// The gains in the remarks of the nests that do most of the work: those as deep as the deepest that was rewritten.
-fn remarked_gains(nests: &[&Nest]) -> Vec<f64> {
-    let depth = nests.iter().filter(|nest| nest.optimized).map(|nest| nest.depth).max().unwrap_or(0);
-    let gain = |nest: &&Nest| nest.details.gain.filter(|_| nest.optimized).unwrap_or(1.0);
-    nests.iter().filter(|nest| nest.depth >= depth).map(gain).collect()
-}
-
-/// The gain of several parts that each took the same time before.
-fn harmonic_mean(gains: &[f64]) -> f64 {
-    gains.len() as f64 / gains.iter().map(|gain| gain.recip()).sum::<f64>()
 }

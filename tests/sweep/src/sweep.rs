@@ -3,7 +3,7 @@
 use crate::case::{Case, LOSS};
 use crate::cases::{self, BATCH};
 use crate::loss::Loss;
-use crate::measure::Meter;
+use crate::measure::{Extras, Meter};
 use anyhow::{Context, Result};
 use std::fs::{self, File};
 use std::io::Write;
@@ -32,6 +32,8 @@ pub struct Sweep {
     pub language: Option<Language>,
     pub targets: Vec<Target>,
     pub forced: Forced,
+    /// Whether to ask the plugin what it expects of each case.
+    pub estimates: bool,
     pub jobs: usize,
     /// How many of the worst losses are shrunk.
     pub shrink_limit: usize,
@@ -82,9 +84,9 @@ impl Sweep {
 
     fn run_batch(&self, meter: &Meter, batch: u64, target: Target, shared: &Mutex<(Findings, File)>) -> Result<()> {
         let (programs, setup) = self.batch(batch, target);
-        let forces =
+        let forced =
             self.forced == Forced::All || (self.forced == Forced::Sample && batch.is_multiple_of(FORCED_SAMPLE));
-        let measured = meter.measure(&programs, &setup, forces);
+        let measured = meter.measure(&programs, &setup, Extras { estimates: self.estimates, forced });
         let (findings, log) = &mut *shared.lock().expect("no worker panicked");
         let measured = measured.unwrap_or_else(|error| {
             println!("ERROR in the batch from seed {}: {error:#}", programs[0].seed);

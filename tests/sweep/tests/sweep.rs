@@ -8,7 +8,7 @@ use tessel_harness::{Target, run};
 use tessel_sweep::case::{Case, Path};
 use tessel_sweep::cases::{program, setup};
 use tessel_sweep::loss::Loss;
-use tessel_sweep::measure::Meter;
+use tessel_sweep::measure::{Extras, Meter};
 use tessel_sweep::summary::{Summary, Totals};
 
 /// A product of tables of rows, with one call for each of the sides.
@@ -37,10 +37,17 @@ fn cases_span_kinds_shapes_and_data() {
 
 #[test]
 fn each_case_tells_its_path_and_a_small_one_gets_a_forced_plan() -> Result<()> {
-    let cases = Meter::new()?.measure(&[product(&[2, 400])], &setup(0, Language::C, Target::Native), true)?.remove(0);
+    let cases = Meter::new()?
+        .measure(
+            &[product(&[2, 400])],
+            &setup(0, Language::C, Target::Native),
+            Extras { estimates: true, forced: true },
+        )?
+        .remove(0);
     assert_eq!(cases.iter().map(|case| case.path).collect::<Vec<_>>(), [Path::Fallback, Path::Fast]);
     assert!(cases.iter().all(|case| case.gain.is_some_and(|gain| gain > 0.0)), "{cases:?}");
     assert_eq!(cases.iter().map(|case| case.forced.is_some()).collect::<Vec<_>>(), [true, false]);
+    assert!(cases[1].expected.is_some_and(|gain| gain > 1.0), "{cases:?}");
     Ok(())
 }
 

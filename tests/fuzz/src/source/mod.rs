@@ -52,13 +52,32 @@ impl Source {
 
     /// The names of the kernels, in their order.
     pub fn kernels(&self) -> Vec<&str> {
-        self.text.lines().filter_map(|line| line.split_once("@program ")?.1.split(' ').next()).collect()
+        self.text.lines().filter_map(described_kernel).collect()
+    }
+
+    /// The kernel that holds a line. Its description follows it.
+    pub fn kernel_at(&self, line: u32) -> Option<&str> {
+        self.text.lines().skip(line as usize).find_map(described_kernel)
     }
 
     /// The same, after a line of comment.
     pub fn headed(&self, comment: impl std::fmt::Display) -> Self {
         Self { text: format!("{} {comment}\n{}", self.language.comment(), self.text), ..*self }
     }
+}
+
+fn described_kernel(line: &str) -> Option<&str> {
+    line.split_once("@program ")?.1.split(' ').next()
+}
+
+/// For each call, the value of each of the kernel's integer parameters.
+pub fn integer_arguments(program: &Program) -> Vec<Vec<(String, i64)>> {
+    let printer = Printer::new(program);
+    let named = |(call, extents): &(Call, Vec<Vec<i64>>)| {
+        let values = printer.values(call, &printer.shapes.place(program, call, extents));
+        printer.integer_parameters().into_iter().map(|(name, at)| (name, values[at])).collect()
+    };
+    printer.shapes.calls.iter().map(named).collect()
 }
 
 impl Language {
@@ -89,15 +108,19 @@ impl Printer<'_> {
     /// The fields of the driver's `struct call`.
     fn call(&self, call: &Call, extents: &[Vec<i64>]) -> String {
         let placements = self.shapes.place(self.program, call, extents);
-        let lengths = self.length_arguments().into_iter().map(|(id, dimension)| placements[id.0].lengths[dimension]);
-        let extents = placements.iter().flat_map(|placement| [placement.rows, placement.buffer_length]);
-        let values: Vec<_> = call.sizes.into_iter().chain(lengths).chain(extents).collect();
+        let values = self.values(call, &placements);
         let head = [call.seed.into(), (call.data == Data::Signed).into(), call.misalignment.unwrap_or(-1)];
         let mut text = format!("{} {}  {} {}", spaced(&head), call.alpha(), values.len(), spaced(&values));
         for id in self.program.array_ids() {
             text += &format!("  {}", spaced(&self.array_fields(call, id, &placements[id.0])));
         }
         text
+    }
+
+    fn values(&self, call: &Call, placements: &[Placement]) -> Vec<i64> {
+        let lengths = self.length_arguments().into_iter().map(|(id, dimension)| placements[id.0].lengths[dimension]);
+        let extents = placements.iter().flat_map(|placement| [placement.rows, placement.buffer_length]);
+        call.sizes.into_iter().chain(lengths).chain(extents).collect()
     }
 
     /// The fields of the driver's `struct array`.
