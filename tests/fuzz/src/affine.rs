@@ -31,6 +31,16 @@ impl Affine {
         self.coefficients.iter().position(|&c| c != 0).expect("a size or a counter")
     }
 
+    /// The coefficient of a size or a counter.
+    pub fn slope(&self, variable: Self) -> i64 {
+        self.coefficients[variable.variable()]
+    }
+
+    /// The same with `value` in the place of a size or a counter.
+    pub fn with(self, variable: Self, value: Self) -> Self {
+        self + (value - variable) * self.slope(variable)
+    }
+
     pub fn at(&self, point: &Point) -> i64 {
         self.constant + self.coefficients.iter().zip(point).map(|(c, x)| c * x).sum::<i64>()
     }

@@ -1,7 +1,7 @@
 //! What one call touches, found by walking its loops.
 
 use crate::affine::{Affine, Point, SIZES};
-use crate::program::{Access, Condition, Expr, Loop, Program, Statement};
+use crate::program::{Access, Condition, Expr, Loop, Program, Scratch, Statement};
 
 /// The walk skips most iterations, and gives up after visiting this many.
 const BUDGET: i64 = 1_000_000;
@@ -32,7 +32,7 @@ pub fn estimated_work(block: &[Statement], mut point: Point) -> i64 {
         Statement::Loop(nest) => {
             let (lower, upper) = bounds(nest, &point);
             point[nest.counter.variable()] = (lower + upper) / 2;
-            ((upper - lower) / nest.step.abs()).max(1) * estimated_work(&nest.body, point)
+            ((upper - lower) / step(nest, &point).max(1)).max(1) * estimated_work(&nest.body, point)
         }
         _ => 1,
     };
@@ -43,6 +43,11 @@ fn bounds(nest: &Loop, point: &Point) -> (i64, i64) {
     let lower = nest.lower.iter().fold(i64::MIN, |lower, bound| lower.max(bound.at(point)));
     let upper = nest.upper.iter().fold(i64::MAX, |upper, bound| upper.min(bound.at(point)));
     (nest.remainder_of.map_or(lower, |factor| upper - (upper - lower) % factor), upper)
+}
+
+/// The distance between iterations.
+fn step(nest: &Loop, point: &Point) -> i64 {
+    nest.stride.map_or(nest.step.abs(), |stride| stride.at(point))
 }
 
 struct Walk<'a> {
@@ -78,19 +83,18 @@ impl Walk<'_> {
             Condition::NonNegative(value) => Some(value.at(&self.point) >= 0),
             Condition::Zero(value) => Some(value.at(&self.point) == 0),
             Condition::Remainder(value, modulus, remainder) => Some(value.at(&self.point) % modulus == *remainder),
-            Condition::Less(..) => None,
+            Condition::Less(..) | Condition::NonZero(..) => None,
         }
     }
 
     fn iterate(&mut self, nest: &Loop) -> Option<()> {
         let (lower, upper) = bounds(nest, &self.point);
-        let style = self.program.style;
+        let (style, step) = (self.program.style, step(nest, &self.point));
         let start = if nest.step > 0 { lower } else { lower.min(upper) };
-        let too_wide = style.counter_type.bytes() == 1 && lower.max(upper) + nest.step.abs() > u8::MAX.into();
-        if too_wide || (start < 0 && !style.is_signed()) {
+        let too_wide = style.counter_type.bytes() == 1 && lower.max(upper) + step > u8::MAX.into();
+        if step < 1 || too_wide || (start < 0 && !style.is_signed()) {
             return None;
         }
-        let step = nest.step.abs();
         let trips = (upper - lower + step - 1).max(0) / step;
         nest.count.iter().try_for_each(|count| self.touch(count))?;
         let skip = if has_extremes_at_ends(&nest.body, nest.counter.variable()) { (trips - 1).max(1) } else { 1 };
@@ -102,7 +106,8 @@ impl Walk<'_> {
             self.point[nest.counter.variable()] = lower + trip * step;
             self.block(&nest.body)?;
         }
-        Some(())
+        let fits = |scratch: Scratch| self.extents[scratch.array.0][0].max(1) <= scratch.length.at(&self.point);
+        (trips == 0 || nest.scratch.is_none_or(fits)).then_some(())
     }
 
     fn evaluate(&mut self, value: &Expr) -> Option<()> {
@@ -115,24 +120,25 @@ impl Walk<'_> {
     fn touch(&mut self, access: &Access) -> Option<()> {
         let extents = &mut self.extents[access.array.0];
         for (extent, subscript) in extents.iter_mut().zip(self.program.stored_order(access)) {
-            let value = subscript.value.at(&self.point);
-            if value < 0 {
+            let (value, divisor) = (subscript.value.at(&self.point), subscript.divisor.at(&self.point));
+            let modulus = subscript.modulus.map(|modulus| modulus.at(&self.point));
+            if value < 0 || divisor < 1 || modulus.is_some_and(|modulus| modulus < 1) {
                 return None;
             }
-            *extent = (*extent).max(value / subscript.divisor + 1);
+            *extent = (*extent).max(modulus.unwrap_or(value / divisor + 1));
         }
         Some(())
     }
 }
 
-/// Subscripts are monotonic, so this holds wherever the counter decides nothing about what runs.
+/// Subscripts are monotonic or take their whole modulus, so this holds wherever the counter decides nothing about what runs.
 fn has_extremes_at_ends(body: &[Statement], counter: usize) -> bool {
     let is_free = |value: &Affine| value.coefficients[counter] == 0;
     body.iter().all(|statement| match statement {
         Statement::Loop(nest) => {
             nest.lower.iter().chain(&nest.upper).all(is_free) && has_extremes_at_ends(&nest.body, counter)
         }
-        Statement::If(Condition::Less(..), then, otherwise) => {
+        Statement::If(Condition::Less(..) | Condition::NonZero(..), then, otherwise) => {
             has_extremes_at_ends(then, counter) && has_extremes_at_ends(otherwise, counter)
         }
         Statement::If(..) => false,

@@ -45,6 +45,9 @@ impl Writer {
         if self.chance(5) {
             self.unroll();
         }
+        if self.chance(3) {
+            self.move_far();
+        }
         self.observe_locals();
         if self.program.language == Language::C && self.chance(12) {
             use Entry::*;
@@ -73,6 +76,9 @@ impl Writer {
     fn sizes(&mut self, budget: i64, constants: Option<[i64; SIZES]>) -> Option<[i64; SIZES]> {
         let choices = EDGES.partition_point(|edge| edge * edge <= budget);
         let mut sizes = [0; SIZES].map(|_| self.pick(&EDGES[choices / 3..choices]) + self.rng.i64(-1..=1));
+        for at in (0..SIZES).filter(|&at| self.short_sizes[at]) {
+            sizes[at] = sizes[at].min(self.rng.i64(1..=20));
+        }
         if budget < 5000 && self.chance(50) {
             sizes[self.rng.usize(..3)] = self.rng.i64(0..=1);
         }

@@ -42,8 +42,11 @@ pub fn nest(ranges: &[Range], body: Vec<Statement>) -> Vec<Statement> {
 
 impl ArrayId {
     pub fn at(self, subscripts: impl IntoIterator<Item = Affine>) -> Expr {
-        let subscripts = subscripts.into_iter().map(|value| Subscript { value, divisor: 1 }).collect();
-        Expr::Read(Access { array: self, subscripts })
+        self.cell(subscripts.into_iter().map(Subscript::from))
+    }
+
+    pub fn cell(self, subscripts: impl IntoIterator<Item = Subscript>) -> Expr {
+        Expr::Read(Access { array: self, subscripts: subscripts.into_iter().collect() })
     }
 
     /// The value of a scalar.

@@ -23,7 +23,7 @@ impl Setup {
     pub fn random(batch: u64, language: Language) -> Self {
         let mut rng = Rng::with_seed(!batch);
         let target = match rng.u32(..12) {
-            0 if language != Language::Rust => Target::AArch64,
+            0 if language == Language::C => Target::AArch64,
             1..4 => Target::Sse2,
             _ => Target::Native,
         };

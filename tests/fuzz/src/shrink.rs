@@ -50,8 +50,14 @@ fn fewer_statements(original: &Program) -> Vec<Program> {
     original.rewrite(|statement| match statement {
         Statement::If(_, then, _) => vec![Vec::new(), then.clone()],
         Statement::Loop(nest) if !is_single_trip(nest) => {
-            let once =
-                Loop { lower: vec![2.into()], upper: vec![3.into()], step: 1, remainder_of: None, ..nest.clone() };
+            let once = Loop {
+                lower: vec![2.into()],
+                upper: vec![3.into()],
+                step: 1,
+                remainder_of: None,
+                stride: None,
+                ..nest.clone()
+            };
             vec![Vec::new(), vec![Statement::Loop(once)]]
         }
         _ => vec![Vec::new()],
@@ -68,6 +74,7 @@ fn plainer_declarations(original: &Program) -> Vec<Program> {
     cases.push(original.edit(|program| program.style.constant_sizes = [false; SIZES]));
     cases.push(original.edit(|program| program.style.entry = Entry::Straight));
     cases.push(original.edit(|program| program.style.in_struct = false));
+    cases.push(original.edit(|program| program.style.idiomatic = false));
     let edit_arrays = |change: fn(&mut Array)| original.edit(|program| program.arrays.iter_mut().for_each(change));
     cases.push(edit_arrays(|array| array.transposed = false));
     cases.push(edit_arrays(|array| {

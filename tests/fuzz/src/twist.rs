@@ -1,7 +1,7 @@
 //! Small changes to a well-known kernel. They make look-alikes, for which its usual transformation is wrong.
 
 use crate::affine::Affine;
-use crate::program::{Access, Array, Condition, Expr, Layout, Loop, Statement};
+use crate::program::{Access, Array, Condition, Expr, Language, Layout, Loop, Statement};
 use crate::writer::Writer;
 
 impl Writer {
@@ -18,7 +18,7 @@ impl Writer {
 
     fn twist_loop(&mut self, mut nest: Loop) -> Loop {
         match self.rng.u32(..6) {
-            _ if nest.remainder_of.is_some() || nest.count.is_some() => {}
+            _ if nest.remainder_of.is_some() || nest.count.is_some() || nest.stride.is_some() => {}
             0 => nest.step = -nest.step.signum(),
             1 => nest.step = self.rng.i64(2..=3),
             2 => nest.lower[0] = nest.lower[0] + 1,
@@ -37,10 +37,13 @@ impl Writer {
         let access = accesses.swap_remove(self.rng.usize(..accesses.len()));
         let (rank, cell) = (access.subscripts.len(), Expr::Read(access.clone()));
         let subscript = access.subscripts.get_mut(self.rng.usize(..rank.max(1)));
-        match (self.rng.u32(..8), subscript) {
+        match (self.rng.u32(..9), subscript) {
             (0 | 1, Some(subscript)) => subscript.value = subscript.value + 1,
             (2, Some(subscript)) => subscript.value = self.pick(&indices),
             (3, Some(subscript)) => subscript.value = subscript.value * 2,
+            (5, Some(subscript)) => {
+                subscript.modulus = Some(self.pick(&[2.into(), 3.into(), 8.into(), Affine::size(0)]))
+            }
             (4, _) if rank == written_rank => access.array = written,
             _ => {
                 let condition = self.condition(&indices, cell);
@@ -53,9 +56,7 @@ impl Writer {
     /// Unrolls an innermost loop as its author might have, with a second loop for the remainder.
     pub fn unroll(&mut self) {
         let is_loop = |statement: &Statement| matches!(statement, Statement::Loop(_));
-        let suits = |nest: &Loop| {
-            nest.step == 1 && nest.remainder_of.is_none() && nest.count.is_none() && !nest.body.iter().any(is_loop)
-        };
+        let suits = |nest: &Loop| nest.is_plain() && !nest.body.iter().any(is_loop);
         let loops = self.program.statements().into_iter().enumerate().filter_map(|(at, statement)| match statement {
             Statement::Loop(nest) if suits(nest) => Some((at, nest.clone())),
             _ => None,
@@ -72,6 +73,19 @@ impl Writer {
         let unrolled = Loop { upper, step: factor, body, ..nest.clone() };
         let remainder = Loop { remainder_of: Some(factor), ..nest };
         self.program.replace(position, vec![Statement::Loop(unrolled), Statement::Loop(remainder)]);
+    }
+
+    /// Moves the range of the first loop far from 0, so that the model holds large constants.
+    pub fn move_far(&mut self) {
+        let (style, language) = (self.program.style, self.program.language);
+        let distance = match style.size_type.bytes().min(style.counter_type.bytes()) {
+            8 if language != Language::Fortran => self.pick(&[800_000_000, 1 << 38]),
+            4.. => 1_000_000,
+            _ => return,
+        };
+        let Some(Statement::Loop(nest)) = self.program.body.first_mut() else { return };
+        nest.lower.iter_mut().chain(&mut nest.upper).for_each(|bound| *bound = *bound + distance);
+        nest.body.iter_mut().for_each(|statement| statement.advance(nest.counter, -distance));
     }
 
     /// A test of some of `indices`, or of the value of `cell`.

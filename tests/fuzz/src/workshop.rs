@@ -122,6 +122,9 @@ pub fn compile(compiler: &Compiler, language: Language, object: &str) -> Result<
 pub fn link(target: Target, language: Language, inputs: &[&str], library: &str) -> Result<Command> {
     let flags = ["-shared", "-fuse-ld=lld", "-Wl,-Bsymbolic", "-lm"];
     let mut linker = Compiler::new(0, target).dynamic().flags(&inputs[1..]).flags(flags);
+    if language == Language::Fortran {
+        linker = linker.flags(["-lflang_rt.runtime"]);
+    }
     if language == Language::Rust {
         let standard = rust_library()?;
         let folder = standard.parent().expect("a file is in a folder");

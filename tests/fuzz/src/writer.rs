@@ -126,7 +126,7 @@ impl Writer {
         };
         let style = Style { size_type, counter_type: size_type, ..Style::PLAIN };
         if self.program.language != Language::C {
-            return style;
+            return Style { idiomatic: self.chance(35), ..style };
         }
         let counter_type = if self.chance(15) { self.pick(&[I32, I64, U32, U64, I16, U16, U8]) } else { size_type };
         Style { counter_type, restrict: self.chance(15), in_struct: self.chance(10), ..style }

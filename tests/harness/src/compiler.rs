@@ -154,10 +154,7 @@ impl Compiler {
         if self.target == Target::AArch64 && !self.flags.iter().any(|flag| flag == "-c") {
             command.arg("-fuse-ld=lld").args((!self.is_dynamic).then_some("-static"));
         }
-        if name == "flang-22" {
-            // With flang's default, LLVM's own choice of multiply-adds varies with the loop order.
-            command.arg("-ffp-contract=off");
-        } else {
+        if name != "flang-22" {
             command.args(["-fverify-intermediate-code", "-fno-crash-diagnostics", "-Qunused-arguments"]);
         }
         if let Some(options) = &self.tessel {

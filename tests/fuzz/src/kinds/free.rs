@@ -128,7 +128,7 @@ impl Scope {
         };
         let mut cell = array.at((0..rank).map(subscript));
         if rank > 0 && w.chance(3) {
-            cell.reads_mut()[0].subscripts[0].divisor = w.rng.i64(2..=3);
+            cell.reads_mut()[0].subscripts[0].divisor = w.rng.i64(2..=3).into();
         }
         cell
     }

@@ -5,6 +5,7 @@ mod contraction;
 mod dynamic;
 mod free;
 mod hazards;
+mod idioms;
 mod solver;
 mod stencil;
 mod streams;
@@ -45,6 +46,11 @@ pub const KINDS: &[Kind] = &[
     kind("pairs", 2, hazards::pairs),
     kind("flag", 2, hazards::loaded_flag),
     kind("rounding", 3, hazards::rounding),
+    kind("zeros", 2, idioms::skipped_zeros),
+    kind("wrapped", 2, idioms::wrapped),
+    kind("quotients", 2, idioms::quotients),
+    kind("fresh", 2, idioms::fresh_scratch),
+    kind("choice", 2, idioms::chosen_loads),
     kind("transpose", 1, streams::transpose),
     kind("passes", 1, streams::passes),
     kind("components", 1, streams::components),

@@ -5,7 +5,7 @@
 
 mod statement;
 
-pub use statement::{Access, Condition, Expr, Function, Loop, Operator, Statement, Subscript};
+pub use statement::{Access, Condition, Expr, Function, Loop, Operator, Scratch, Statement, Subscript};
 
 use crate::affine::SIZES;
 
@@ -40,6 +40,8 @@ pub struct Style {
     /// The sizes that are written as numbers. They are those of the first call.
     pub constant_sizes: [bool; SIZES],
     pub entry: Entry,
+    /// An innermost loop is written with array sections in Fortran, and with iterators in Rust, where it can be.
+    pub idiomatic: bool,
 }
 
 /// How control reaches each outermost statement of a C kernel.
@@ -62,6 +64,7 @@ impl Style {
         in_struct: false,
         constant_sizes: [false; SIZES],
         entry: Entry::Straight,
+        idiomatic: false,
     };
 
     pub fn is_constant(&self) -> bool {
@@ -265,7 +268,7 @@ impl Program {
     /// The places of the sizes that bound a loop.
     pub fn used_sizes(&self) -> impl Iterator<Item = usize> {
         let bounds = |statement: &Statement| match statement {
-            Statement::Loop(nest) => [&nest.lower[..], &nest.upper].concat(),
+            Statement::Loop(nest) => [&nest.lower[..], &nest.upper, nest.stride.as_slice()].concat(),
             _ => Vec::new(),
         };
         let bounds: Vec<_> = self.statements().into_iter().flat_map(bounds).collect();

@@ -24,12 +24,32 @@ pub struct Loop {
     pub remainder_of: Option<i64>,
     /// One more upper bound, which is loaded in each iteration.
     pub count: Option<Access>,
+    /// A stride that is known only at run time, in place of a `step` of 1.
+    pub stride: Option<Affine>,
+    pub scratch: Option<Scratch>,
     pub body: Vec<Statement>,
+}
+
+/// Each iteration declares a local vector anew, filled with zeros.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Scratch {
+    pub array: ArrayId,
+    pub length: Affine,
+    pub is_on_heap: bool,
 }
 
 impl Loop {
     pub fn new(counter: Affine, lower: Vec<Affine>, upper: Vec<Affine>, body: Vec<Statement>) -> Self {
-        Self { counter, lower, upper, step: 1, remainder_of: None, count: None, body }
+        Self { counter, lower, upper, step: 1, remainder_of: None, count: None, stride: None, scratch: None, body }
+    }
+
+    /// It counts upward by 1, and has nothing but bounds.
+    pub fn is_plain(&self) -> bool {
+        self.step == 1
+            && self.remainder_of.is_none()
+            && self.count.is_none()
+            && self.stride.is_none()
+            && self.scratch.is_none()
     }
 }
 
@@ -41,6 +61,18 @@ pub enum Condition {
     Remainder(Affine, i64, i64),
     /// A comparison of data, in the given type.
     Less(Type, Expr, Expr),
+    NonZero(Type, Expr),
+}
+
+impl Condition {
+    /// The data that it tests.
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Less(_, a, b) => vec![a, b],
+            Self::NonZero(_, a) => vec![a],
+            Self::NonNegative(_) | Self::Zero(_) | Self::Remainder(..) => Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,10 +81,24 @@ pub struct Access {
     pub subscripts: Vec<Subscript>,
 }
 
+/// `value / divisor % modulus`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Subscript {
     pub value: Affine,
-    pub divisor: i64,
+    pub divisor: Affine,
+    pub modulus: Option<Affine>,
+}
+
+impl From<Affine> for Subscript {
+    fn from(value: Affine) -> Self {
+        Self { value, divisor: 1.into(), modulus: None }
+    }
+}
+
+impl Subscript {
+    pub fn is_affine(&self) -> bool {
+        *self == self.value.into()
+    }
 }
 
 /// Evaluated in the type of the cell that it is assigned to.
@@ -106,15 +152,15 @@ impl Statement {
     pub fn accesses(&self) -> Vec<&Access> {
         match self {
             Self::Assign(target, value) => [vec![target], value.reads()].concat(),
-            Self::If(Condition::Less(_, a, b), ..) => [a.reads(), b.reads()].concat(),
+            Self::If(condition, ..) => condition.operands().into_iter().flat_map(Expr::reads).collect(),
             Self::Loop(nest) => nest.count.iter().collect(),
-            _ => Vec::new(),
+            Self::Swap(..) => Vec::new(),
         }
     }
 
     /// Adds `distance` to a counter wherever the statement uses it.
     pub fn advance(&mut self, counter: Affine, distance: i64) {
-        let shift = |value: &mut Affine| *value = *value + value.coefficients[counter.variable()] * distance;
+        let shift = |value: &mut Affine| *value = value.with(counter, counter + distance);
         self.for_each_affine(&shift);
     }
 
@@ -135,6 +181,7 @@ impl Statement {
                         change(value)
                     }
                     Condition::Less(_, a, b) => [a, b].into_iter().for_each(|side| side.for_each_affine(change)),
+                    Condition::NonZero(_, a) => a.for_each_affine(change),
                 }
                 vec![then, otherwise]
             }
@@ -175,6 +222,10 @@ impl Expr {
             Self::Index(value) => change(value),
             _ => self.operands_mut().into_iter().for_each(|operand| operand.for_each_affine(change)),
         }
+    }
+
+    pub fn has_index(&self) -> bool {
+        matches!(self, Self::Index(_)) || self.operands().into_iter().any(Self::has_index)
     }
 
     pub fn reads(&self) -> Vec<&Access> {

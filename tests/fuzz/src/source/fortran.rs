@@ -1,20 +1,28 @@
 //! A kernel in Fortran: a module procedure whose counters and subscripts start at 1, with the fastest dimension first.
 
-use super::printer::{Printer, divided, fraction, nested_calls, symbol};
+use super::printer::{Printer, fraction, nested_calls, symbol};
 use crate::affine::{Affine, NAMES, SIZES};
-use crate::program::{Access, ArrayId, Condition, Expr, Layout, Loop, Operator, Statement, Subscript, Type};
+use crate::program::{Access, ArrayId, Condition, Expr, Layout, Loop, Operator, Scratch, Statement, Subscript, Type};
 use std::ops::Deref;
 
-pub struct Fortran<'a>(pub &'a Printer<'a>);
+pub struct Fortran<'a> {
+    printer: &'a Printer<'a>,
+    /// The loop whose whole range each access spans, as an array section.
+    section: Option<&'a Loop>,
+}
 
 impl<'a> Deref for Fortran<'a> {
     type Target = Printer<'a>;
     fn deref(&self) -> &Printer<'a> {
-        self.0
+        self.printer
     }
 }
 
-impl Fortran<'_> {
+impl<'a> Fortran<'a> {
+    pub fn new(printer: &'a Printer<'a>) -> Self {
+        Self { printer, section: None }
+    }
+
     pub fn text(&self) -> String {
         let (name, integer) = (self.program.name(), type_name(self.program.style.size_type));
         let integers = self.integer_parameters().into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
@@ -91,7 +99,13 @@ impl Fortran<'_> {
                 let value = self.value(value, self.program.array(target.array).element);
                 format!("{indent}{} = {value}\n", self.access(target))
             }
-            Statement::Loop(nest) => format!("{indent}do {}\n{}{indent}end do\n", self.header(nest), inner(&nest.body)),
+            Statement::Loop(nest) => match self.array_assignment(nest) {
+                Some(assignment) => format!("{indent}{assignment}\n"),
+                None => {
+                    let (birth, death) = nest.scratch.map(|scratch| self.scratch(scratch, &indent)).unwrap_or_default();
+                    format!("{indent}do {}\n{birth}{}{death}{indent}end do\n", self.header(nest), inner(&nest.body))
+                }
+            },
             Statement::If(condition, then, otherwise) => {
                 let otherwise =
                     if otherwise.is_empty() { String::new() } else { format!("{indent}else\n{}", inner(otherwise)) };
@@ -102,6 +116,56 @@ impl Fortran<'_> {
         block.iter().map(statement).collect()
     }
 
+    /// The lines that begin and end an iteration with an array of its own.
+    fn scratch(&self, Scratch { array, length, is_on_heap }: Scratch, indent: &str) -> (String, String) {
+        let (name, element, length) =
+            (format!("a{}", array.0), type_name(self.program.array(array).element), self.affine(length));
+        let declaration = if is_on_heap {
+            format!("{element}, allocatable :: {name}(:); allocate({name}({length}))")
+        } else {
+            format!("{element} :: {name}({length})")
+        };
+        (format!("{indent}  block; {declaration}; {name} = 0\n"), format!("{indent}  end block\n"))
+    }
+
+    /// A loop around one assignment, in array syntax. That reads all before it writes, so the results may be others than
+    /// the loop's, but it touches the same cells.
+    fn array_assignment(&self, nest: &Loop) -> Option<String> {
+        let [statement @ Statement::Assign(target, value)] = &nest.body[..] else { return None };
+        let moving = |access: &Access| access.subscripts.iter().filter(|s| s.value.slope(nest.counter) != 0).count();
+        let is_section = |access: &&Access| {
+            moving(access) == 1
+                && self.layout(access.array) != Layout::Flat
+                && access.subscripts.iter().all(Subscript::is_affine)
+        };
+        let has_one_range = nest.is_plain() && nest.lower.len() == 1 && nest.upper.len() == 1;
+        let conforms = statement.accesses().iter().all(|access| moving(access) == 0 || is_section(access));
+        if !(self.program.style.idiomatic && has_one_range && conforms) || value.has_index() {
+            return None;
+        }
+        let (whole, ty) =
+            (Fortran { printer: self.printer, section: Some(nest) }, self.program.array(target.array).element);
+        let value = match value {
+            _ if is_section(&target) => whole.value(value, ty),
+            Expr::Binary(operator, old, term) if old.reads() == [target] && term.reads().iter().any(is_section) => {
+                let reduction = match operator {
+                    Operator::Add | Operator::Sub => "sum",
+                    Operator::Min => "minval",
+                    Operator::Max => "maxval",
+                    _ => return None,
+                };
+                binary(*operator, &self.value(old, ty), &format!("{reduction}({})", whole.value(term, ty)), ty)
+            }
+            _ => return None,
+        };
+        // With no iteration, the loop would not touch the cells that stay the same.
+        let is_not_empty = self.compare(from_one(nest.upper[0] - nest.lower[0]), ">");
+        let is_variable = |access: &Access| access.subscripts.is_empty() && self.layout(access.array) == Layout::Local;
+        let stays = statement.accesses().iter().any(|access| moving(access) == 0 && !is_variable(access));
+        let test = if stays { format!("if ({is_not_empty}) ") } else { String::new() };
+        Some(format!("{test}{} = {value}", whole.access(target)))
+    }
+
     fn header(&self, nest: &Loop) -> String {
         let counter = self.affine(nest.counter);
         let mut first = nested_calls("max", nest.lower.iter().map(|&bound| self.index(bound + 1)));
@@ -110,9 +174,9 @@ impl Fortran<'_> {
             first = format!("{last} + 1 - mod({last} + 1 - ({first}), {factor})");
         }
         match nest.step {
-            1 => format!("{counter} = {first}, {last}"),
+            1 if nest.stride.is_none() => format!("{counter} = {first}, {last}"),
             -1 => format!("{counter} = {last}, {first}, -1"),
-            step => format!("{counter} = {first}, {last}, {step}"),
+            _ => format!("{counter} = {first}, {last}, {}", self.step(nest)),
         }
     }
 
@@ -126,14 +190,20 @@ impl Fortran<'_> {
             Condition::Zero(value) => self.compare(from_one(*value), "=="),
             Condition::Remainder(value, modulus, rest) => format!("mod({}, {modulus}) == {rest}", self.index(*value)),
             Condition::Less(ty, a, b) => format!("{} < {}", self.value(a, *ty), self.value(b, *ty)),
+            Condition::NonZero(ty, a) => format!("{} /= 0", self.value(a, *ty)),
         }
     }
 
     fn access(&self, access: &Access) -> String {
         let (id, subscripts) = (access.array, self.program.stored_order(access));
-        let from_zero = |subscript: Subscript| divided(self.index(subscript.value), subscript.divisor);
-        let from_one = |subscript: Subscript| match subscript.divisor {
-            1 => self.index(subscript.value + 1),
+        let from_zero =
+            |subscript: Subscript| self.subscript(Subscript { value: from_one(subscript.value), ..subscript });
+        let from_one = |subscript: Subscript| match self.section {
+            Some(nest) if subscript.value.slope(nest.counter) != 0 => {
+                let end = |counter| self.index(subscript.value.with(nest.counter, counter) + 1);
+                format!("{}:{}:{}", end(nest.lower[0]), end(nest.upper[0] - 1), subscript.value.slope(nest.counter))
+            }
+            _ if subscript.is_affine() => self.index(subscript.value + 1),
             _ => from_zero(subscript) + " + 1",
         };
         match self.layout(id) {

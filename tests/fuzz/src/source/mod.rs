@@ -34,8 +34,8 @@ impl Source {
             let printer = Printer::new(program);
             let kernel = match language {
                 Language::C => c::C(&printer).text(),
-                Language::Fortran => fortran::Fortran(&printer).text(),
-                Language::Rust => rust::Rust(&printer).text(),
+                Language::Fortran => fortran::Fortran::new(&printer).text(),
+                Language::Rust => rust::Rust::new(&printer).text(),
             };
             text += &format!("\n{kernel}\n{}", printer.description());
         }

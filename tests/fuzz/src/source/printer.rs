@@ -2,7 +2,7 @@
 
 use crate::affine::{Affine, NAMES, SIZES};
 use crate::layout::{Length, Shapes};
-use crate::program::{Access, ArrayId, Language, Layout, Operator, Program, Type};
+use crate::program::{Access, ArrayId, Language, Layout, Loop, Operator, Program, Subscript, Type};
 
 pub struct Printer<'a> {
     pub program: &'a Program,
@@ -87,7 +87,24 @@ impl<'a> Printer<'a> {
 
     /// The subscripts of an access, the slowest dimension first.
     pub fn subscripts(&self, access: &Access) -> impl Iterator<Item = String> {
-        self.program.stored_order(access).map(|subscript| divided(self.affine(subscript.value), subscript.divisor))
+        self.program.stored_order(access).map(|subscript| self.subscript(subscript))
+    }
+
+    pub fn subscript(&self, subscript: Subscript) -> String {
+        let mut text = self.affine(subscript.value);
+        if subscript.divisor != 1.into() {
+            text = format!("{} / {}", grouped(text), grouped(self.affine(subscript.divisor)));
+        }
+        match subscript.modulus.map(|modulus| self.affine(modulus)) {
+            Some(modulus) if self.program.language == Language::Fortran => format!("mod({text}, {modulus})"),
+            Some(modulus) => format!("{} % {}", grouped(text), grouped(modulus)),
+            None => text,
+        }
+    }
+
+    /// How far a loop that counts upward goes in each iteration.
+    pub fn step(&self, nest: &Loop) -> String {
+        self.affine(nest.stride.unwrap_or(nest.step.into()))
     }
 
     pub fn flat_subscript(&self, access: &Access) -> String {
@@ -109,10 +126,6 @@ fn length_name(id: ArrayId, dimension: usize) -> String {
 
 pub fn grouped(text: String) -> String {
     if text.contains(' ') { format!("({text})") } else { text }
-}
-
-pub fn divided(text: String, divisor: i64) -> String {
-    if divisor == 1 { text } else { format!("{} / {divisor}", grouped(text)) }
 }
 
 /// `f(f(a, b), c)`.

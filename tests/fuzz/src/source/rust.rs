@@ -2,7 +2,9 @@
 
 use super::printer::{Printer, fraction, grouped, nested_calls, symbol};
 use crate::affine::{Affine, NAMES, SIZES};
-use crate::program::{Access, ArrayId, Condition, Expr, Function, Layout, Loop, Operator, Statement, Type};
+use crate::program::{
+    Access, ArrayId, Condition, Expr, Function, Layout, Loop, Operator, Scratch, Statement, Subscript, Type,
+};
 use std::ops::Deref;
 
 pub const PRELUDE: &str = "#![allow(warnings, arithmetic_overflow, overflowing_literals, unconditional_panic)]
@@ -11,16 +13,27 @@ fn min<T: PartialOrd>(a: T, b: T) -> T { if a < b { a } else { b } }
 fn max<T: PartialOrd>(a: T, b: T) -> T { if a > b { a } else { b } }
 ";
 
-pub struct Rust<'a>(pub &'a Printer<'a>);
+/// In one loop.
+const MOST_ITERATORS: usize = 2;
+
+pub struct Rust<'a> {
+    printer: &'a Printer<'a>,
+    /// The cells that iterators hand to the loop's body, as `x0`, `x1` and so on.
+    items: Vec<Access>,
+}
 
 impl<'a> Deref for Rust<'a> {
     type Target = Printer<'a>;
     fn deref(&self) -> &Printer<'a> {
-        self.0
+        self.printer
     }
 }
 
-impl Rust<'_> {
+impl<'a> Rust<'a> {
+    pub fn new(printer: &'a Printer<'a>) -> Self {
+        Self { printer, items: Vec::new() }
+    }
+
     pub fn text(&self) -> String {
         let (name, integer) = (self.program.name(), self.integer());
         let (mut parameters, mut arguments, mut bindings) = (Vec::new(), Vec::new(), String::new());
@@ -100,9 +113,7 @@ impl Rust<'_> {
             Statement::Assign(target, value) => {
                 format!("{} = {};", self.access(target), self.value(value, self.program.array(target.array).element))
             }
-            Statement::Loop(nest) => {
-                format!("for {} in {} {}", self.affine(nest.counter), self.range(nest), braced(&nest.body))
-            }
+            Statement::Loop(nest) => self.for_loop(nest, depth),
             Statement::If(condition, then, otherwise) => {
                 let otherwise =
                     if otherwise.is_empty() { String::new() } else { format!(" else {}", braced(otherwise)) };
@@ -111,6 +122,62 @@ impl Rust<'_> {
             Statement::Swap(a, b) => format!("std::mem::swap(&mut a{}, &mut a{});", a.0, b.0),
         };
         block.iter().map(|each| format!("{indent}{}\n", statement(each))).collect()
+    }
+
+    fn for_loop(&self, nest: &Loop, depth: usize) -> String {
+        let (indent, items) = ("    ".repeat(depth), self.iterable_reads(nest));
+        let (mut pattern, mut iterator) = (self.affine(nest.counter), self.range(nest));
+        for (at, item) in items.iter().enumerate() {
+            (pattern, iterator) =
+                (format!("({pattern}, &x{at})"), format!("({iterator}).zip({})", self.walk(item, nest)));
+        }
+        // Where the loop is empty, a walk may start beyond its slice.
+        let test = if items.is_empty() { String::new() } else { format!("if !({}).is_empty() {{ ", self.range(nest)) };
+        let end = if items.is_empty() { "" } else { " }" };
+        let birth = nest.scratch.map_or(String::new(), |Scratch { array, length, .. }| {
+            let element = self.program.array(array).element.name();
+            format!("{indent}    let mut a{} = vec![0{element}; {}];\n", array.0, self.index(self.affine(length)))
+        });
+        let body = Rust { printer: self.printer, items }.block(&nest.body, depth + 1);
+        format!("{test}for {pattern} in {iterator} {{\n{birth}{body}{indent}}}{end}")
+    }
+
+    /// The reads of an innermost loop that walk forward through a slice which the kernel does not write.
+    fn iterable_reads(&self, nest: &Loop) -> Vec<Access> {
+        let is_straight = nest.body.iter().all(|statement| matches!(statement, Statement::Assign(..)));
+        let walks = |access: &&Access| {
+            let slopes = || access.subscripts.iter().map(|subscript| subscript.value.slope(nest.counter));
+            let is_flat = matches!(self.layout(access.array), Layout::Flat | Layout::Dense);
+            let goes_forward = slopes().all(|slope| slope >= 0) && slopes().any(|slope| slope > 0);
+            is_flat
+                && goes_forward
+                && access.subscripts.iter().all(Subscript::is_affine)
+                && !self.program.is_written(access.array)
+        };
+        if !(self.program.style.idiomatic && is_straight && nest.is_plain() && nest.lower.len() == 1) {
+            return Vec::new();
+        }
+        nest.body.iter().flat_map(Statement::accesses).filter(walks).take(MOST_ITERATORS).cloned().collect()
+    }
+
+    /// An iterator over the cells that an access reads in a loop.
+    fn walk(&self, access: &Access, nest: &Loop) -> String {
+        let flattened = |part: &dyn Fn(Affine) -> Affine| {
+            let subscripts = self.program.stored_order(access).map(|subscript| self.affine(part(subscript.value)));
+            self.index(self.flatten(access.array, subscripts))
+        };
+        let slopes: Vec<_> =
+            self.program.stored_order(access).map(|subscript| subscript.value.slope(nest.counter)).collect();
+        let cells =
+            format!("a{}[{}..].iter()", access.array.0, flattened(&|value| value.with(nest.counter, nest.lower[0])));
+        if slopes.last() == Some(&1) && slopes.iter().sum::<i64>() == 1 {
+            return cells;
+        }
+        format!("{cells}.step_by({})", flattened(&|value| value.slope(nest.counter).into()))
+    }
+
+    fn index(&self, text: String) -> String {
+        if self.program.style.size_type == Type::U64 { text } else { format!("{} as usize", grouped(text)) }
     }
 
     fn range(&self, nest: &Loop) -> String {
@@ -134,9 +201,9 @@ impl Rust<'_> {
         // The sum gives a range of two numbers its type.
         let range = format!("0{integer} + {lower}..{upper}");
         match nest.step {
-            1 => range,
+            1 if nest.stride.is_none() => range,
             -1 => format!("({range}).rev()"),
-            step => format!("({range}).step_by({step})"),
+            _ => format!("({range}).step_by({})", self.index(self.step(nest))),
         }
     }
 
@@ -146,14 +213,15 @@ impl Rust<'_> {
             Condition::Zero(value) => self.compare(*value, "=="),
             Condition::Remainder(value, modulus, rest) => format!("({}) % {modulus} == {rest}", self.affine(*value)),
             Condition::Less(ty, a, b) => format!("{} < {}", self.value(a, *ty), self.value(b, *ty)),
+            Condition::NonZero(ty, a) => format!("{} != 0{}", self.value(a, *ty), ty.name()),
         }
     }
 
     fn access(&self, access: &Access) -> String {
-        let index = |text: String| match self.program.style.size_type {
-            Type::U64 => format!("[{text}]"),
-            _ => format!("[{} as usize]", grouped(text)),
-        };
+        if let Some(at) = self.items.iter().position(|item| item == access) {
+            return format!("x{at}");
+        }
+        let index = |text: String| format!("[{}]", self.index(text));
         let subscripts: String = match self.layout(access.array) {
             Layout::Flat | Layout::Dense => index(self.flat_subscript(access)),
             _ => self.subscripts(access).map(index).collect(),

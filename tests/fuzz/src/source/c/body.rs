@@ -2,7 +2,7 @@
 
 use super::C;
 use crate::affine::{Affine, NAMES, SIZES};
-use crate::program::{Access, ArrayId, Condition, Entry, Layout, Loop, Statement};
+use crate::program::{Access, ArrayId, Condition, Entry, Layout, Loop, Scratch, Statement};
 use crate::source::printer::nested_calls;
 
 impl C<'_> {
@@ -53,7 +53,11 @@ impl C<'_> {
             Statement::Assign(target, value) => {
                 format!("{} = {};", self.access(target), self.value(value, self.program.array(target.array).element))
             }
-            Statement::Loop(nest) => format!("for ({}) {}", self.header(nest), braced(&nest.body)),
+            Statement::Loop(nest) => {
+                let (header, body, indent) = (self.header(nest), self.block(&nest.body, depth + 1), "  ".repeat(depth));
+                let (birth, death) = nest.scratch.map(|scratch| self.scratch(scratch, &indent)).unwrap_or_default();
+                format!("for ({header}) {{\n{birth}{body}{death}{indent}}}")
+            }
             Statement::If(condition, then, otherwise) if otherwise.is_empty() => {
                 format!("if ({}) {}", self.condition(condition), braced(then))
             }
@@ -65,6 +69,18 @@ impl C<'_> {
                 format!("{{ void *old = {a}; {a} = {b}; {b} = old; }}")
             }
         }
+    }
+
+    /// The lines that begin and end an iteration with an array of its own.
+    fn scratch(&self, Scratch { array, length, is_on_heap }: Scratch, indent: &str) -> (String, String) {
+        let (name, element, length) =
+            (self.array_name(array), self.program.array(array).element.name(), self.affine(length));
+        if is_on_heap {
+            let birth = format!("{element} *{name} = __builtin_calloc({length}, sizeof({element}));");
+            return (format!("{indent}  {birth}\n"), format!("{indent}  __builtin_free({name});\n"));
+        }
+        let clear = format!("for (i64 cell = 0; cell < {length}; cell++) {name}[cell] = 0;");
+        (format!("{indent}  {element} {name}[{length}];\n{indent}  {clear}\n"), String::new())
     }
 
     fn header(&self, nest: &Loop) -> String {
@@ -83,7 +99,7 @@ impl C<'_> {
             _ => nest.upper.iter().map(|&upper| self.compare(nest.counter - upper, "<")).collect(),
         };
         tests.extend(nest.count.iter().map(|count| format!("(i32){counter} < {}", self.access(count))));
-        format!("{counter} = {lower}; {}; {counter} += {}", tests.join(" && "), nest.step)
+        format!("{counter} = {lower}; {}; {counter} += {}", tests.join(" && "), self.step(nest))
     }
 
     fn extreme(&self, name: &str, bounds: &[Affine], widen: bool) -> String {
@@ -100,6 +116,7 @@ impl C<'_> {
             Condition::Zero(value) => self.compare(*value, "=="),
             Condition::Remainder(value, modulus, rest) => format!("({}) % {modulus} == {rest}", self.affine(*value)),
             Condition::Less(ty, a, b) => format!("{} < {}", self.value(a, *ty), self.value(b, *ty)),
+            Condition::NonZero(ty, a) => format!("{} != 0", self.value(a, *ty)),
         }
     }
 
