@@ -41,6 +41,7 @@ pub fn library_calls(w: &mut Writer) -> Vec<Statement> {
     let (x, c) = (w.array(2).at([i, j]), Expr::Constant);
     let (below, above, term) = w.pick(&[
         (c(0), x.clone(), x.clone() * x.clone().apply(Log)),
+        (c(0), x.clone(), x.clone().apply(Log)),
         (c(0), x.clone(), x.clone().sqrt()),
         (c(0), x.clone(), Expr::Alpha / x.clone()),
         (x.clone().abs(), c(4), (x.clone() * c(16)).apply(Acos)),
