@@ -1,5 +1,7 @@
 PREFIX ?= /usr/local
 CARGO ?= cargo
+# The major versions of LLVM to build a plugin for. LLVM_PREFIX names an LLVM that is not Debian's.
+LLVM := 22
 LLVM_BIN := $(or $(LLVM_SYS_221_PREFIX),/usr/lib/llvm-22)/bin
 # Everything uses the release profile: another one would build isl again.
 BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
@@ -8,8 +10,7 @@ BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
 .NOTPARALLEL:
 
 all:
-	@scripts/packages.sh build
-	$(CARGO) build --release --workspace
+	@CARGO="$(CARGO)" LLVM_PREFIX="$(LLVM_PREFIX)" scripts/build.sh "$(BUILD)" $(LLVM)
 
 demo: all
 	@scripts/demo.sh "$(BUILD)"

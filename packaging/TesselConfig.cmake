@@ -5,12 +5,31 @@ get_filename_component(Tessel_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." REALPA
 set(Tessel_PLUGIN "${Tessel_PREFIX}/lib/tessel/libtessel.so")
 set(Tessel_EXECUTABLE "${Tessel_PREFIX}/bin/tessel")
 
+# Each language's compiler gets the plugin for its own LLVM.
+set(_tessel_languages "")
 foreach(_tessel_language C CXX Fortran)
+  if(NOT CMAKE_${_tessel_language}_COMPILER_LOADED)
+    continue()
+  endif()
   set(_tessel_compiler "${CMAKE_${_tessel_language}_COMPILER_ID} ${CMAKE_${_tessel_language}_COMPILER_VERSION}")
-  if(CMAKE_${_tessel_language}_COMPILER_LOADED AND NOT _tessel_compiler MATCHES "^(Clang|LLVMFlang) 22\\.")
+  set(_tessel_major "")
+  if(_tessel_compiler MATCHES "^(Clang|LLVMFlang) ([0-9]+)\\.")
+    set(_tessel_major "${CMAKE_MATCH_2}")
+  endif()
+  set(_tessel_major_${_tessel_language} "${_tessel_major}")
+  list(APPEND _tessel_languages ${_tessel_language})
+  if(NOT EXISTS "${Tessel_PREFIX}/lib/tessel/libtessel-${_tessel_major}.so")
+    file(GLOB _tessel_built RELATIVE "${Tessel_PREFIX}/lib/tessel" "${Tessel_PREFIX}/lib/tessel/libtessel-*.so")
+    string(REGEX MATCHALL "[0-9]+" _tessel_built "${_tessel_built}")
+    list(REVERSE _tessel_built)
+    list(GET _tessel_built 0 _tessel_newest)
+    list(JOIN _tessel_built " and " _tessel_built)
     set(Tessel_FOUND FALSE)
     set(Tessel_NOT_FOUND_MESSAGE
-        "Tessel is built for LLVM 22, but the ${_tessel_language} compiler is ${_tessel_compiler}. Configure a new build directory with CC=clang-22, CXX=clang++-22 and FC=flang-22.")
+        "Tessel is built for LLVM ${_tessel_built}, but the ${_tessel_language} compiler is ${_tessel_compiler}. Configure a new build directory with CC=clang-${_tessel_newest}, CXX=clang++-${_tessel_newest} and FC=flang-${_tessel_newest}.")
+    if(_tessel_major GREATER_EQUAL 19 AND _tessel_major LESS_EQUAL 22)
+      string(APPEND Tessel_NOT_FOUND_MESSAGE " Or run `make install LLVM=${_tessel_major}` in Tessel's source.")
+    endif()
     return()
   endif()
 endforeach()
@@ -18,18 +37,53 @@ endforeach()
 if(TARGET Tessel::Tessel)
   return()
 endif()
-
 add_library(Tessel::Tessel INTERFACE IMPORTED)
-target_compile_options(Tessel::Tessel INTERFACE
-  "$<$<COMPILE_LANGUAGE:C,CXX,Fortran>:-fpass-plugin=${Tessel_PLUGIN}>"
-  "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-discard-value-names>")
-foreach(_tessel_option IN LISTS TESSEL_OPTIONS)
-  target_compile_options(Tessel::Tessel INTERFACE
-    "$<$<COMPILE_LANGUAGE:C,CXX,Fortran>:SHELL:-mllvm \"${_tessel_option}\">")
+
+# CMake's link-time optimization is ThinLTO. In the linker, the plugin would not know which targets asked for it.
+set(_tessel_options -tessel-before-link ${TESSEL_OPTIONS})
+set(_tessel_inputs "")
+foreach(_tessel_option IN LISTS _tessel_options)
+  if(_tessel_option MATCHES "^--?tessel-schedule=(.+)")
+    get_filename_component(_tessel_schedule "${CMAKE_MATCH_1}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
+    list(APPEND _tessel_inputs "${_tessel_schedule}")
+  endif()
 endforeach()
+
+foreach(_tessel_language IN LISTS _tessel_languages)
+  set(_tessel_plugin "${Tessel_PREFIX}/lib/tessel/libtessel-${_tessel_major_${_tessel_language}}.so")
+  set(_tessel_flags "-fpass-plugin=${_tessel_plugin}")
+  if(NOT _tessel_language STREQUAL Fortran)
+    list(APPEND _tessel_flags -fno-discard-value-names)
+  endif()
+  # Before 22, a compiler reads -mllvm before it loads a pass plugin.
+  if(_tessel_major_${_tessel_language} LESS 22 AND _tessel_language STREQUAL Fortran)
+    list(APPEND _tessel_flags "SHELL:-Xflang -load -Xflang \"${_tessel_plugin}\"")
+  elseif(_tessel_major_${_tessel_language} LESS 22)
+    list(APPEND _tessel_flags "-fplugin=${_tessel_plugin}")
+  endif()
+  foreach(_tessel_option IN LISTS _tessel_options)
+    list(APPEND _tessel_flags "SHELL:-mllvm \"${_tessel_option}\"")
+  endforeach()
+
+  # A new plugin or schedule configures again and changes a flag that does nothing, so objects are rebuilt, under
+  # ccache too.
+  set(_tessel_hashes "")
+  foreach(_tessel_input IN LISTS _tessel_plugin _tessel_inputs)
+    if(EXISTS "${_tessel_input}")
+      set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${_tessel_input}")
+      file(MD5 "${_tessel_input}" _tessel_hash)
+      string(APPEND _tessel_hashes "${_tessel_hash}")
+    endif()
+  endforeach()
+  string(MD5 _tessel_hash "${_tessel_hashes}")
+  string(SUBSTRING "${_tessel_hash}" 0 15 _tessel_hash)
+  list(APPEND _tessel_flags "SHELL:-mllvm -rng-seed=0x${_tessel_hash}")
+
+  foreach(_tessel_flag IN LISTS _tessel_flags)
+    target_compile_options(Tessel::Tessel INTERFACE "$<$<COMPILE_LANGUAGE:${_tessel_language}>:${_tessel_flag}>")
+  endforeach()
+endforeach()
+
 if("-tessel-parallel" IN_LIST TESSEL_OPTIONS)
   target_link_options(Tessel::Tessel INTERFACE -fopenmp)
 endif()
-# CMake's link-time optimization is ThinLTO, which optimizes loops in the linker.
-target_link_options(Tessel::Tessel INTERFACE
-  "$<$<OR:$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION>>,$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION_RELEASE>>>:-fuse-ld=lld;LINKER:--load-pass-plugin=${Tessel_PLUGIN}>")

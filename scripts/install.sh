@@ -33,11 +33,22 @@ put() {
   cat >"$prefix/$1"
 }
 
-install -D -m 755 -t "$prefix/bin" "$build/tessel"
+# The command lies with its plugins, and with the tools that CMake looks for beside it.
+own=$prefix/lib/tessel
+rm -f "$own"/libtessel*.so
+install -D -m 755 -t "$own" "$build/tessel"
+"$source/scripts/links.sh" "$own"
+mkdir -p "$prefix/bin"
+ln -sf ../lib/tessel/tessel "$prefix/bin/tessel"
 for link in "${links[@]}"; do
   ln -sf tessel "$prefix/bin/$link"
 done
-install -D -m 644 -t "$prefix/lib/tessel" "$build/libtessel.so" "$build"/libtessel_*_rt.a
+shopt -s nullglob
+install -m 644 -t "$own" "$build"/libtessel_*_rt.a "$build"/libtessel-*.so
+[[ ! -e $build/libtessel.so ]] || install -m 644 "$build/libtessel.so" "$own/libtessel-22.so"
+c++ -O2 -shared -fPIC -fno-exceptions -Wl,--as-needed -DTESSEL_OLDEST=19 -DTESSEL_NEWEST=22 \
+  "$source/llvm/chooser.cpp" -ldl -o "$own/libtessel.so"
+chmod 644 "$own/libtessel.so"
 put lib/cmake/Tessel/TesselConfig.cmake <"$source/packaging/TesselConfig.cmake"
 sed "s/@VERSION@/$version/" "$source/packaging/TesselConfigVersion.cmake.in" | put lib/cmake/Tessel/TesselConfigVersion.cmake
 sed "s/@VERSION@/$version/" "$source/packaging/tessel.pc.in" | put lib/pkgconfig/tessel.pc

@@ -10,7 +10,8 @@ each() {
 
 "${CARGO:-cargo}" fmt --all --check
 "${CARGO:-cargo}" clippy --release --workspace --all-targets -- -D warnings
-each 'llvm/shim/*' "$2/clang-format" --dry-run -Werror
+each 'llvm/*.cpp' "$2/clang-format" --dry-run -Werror
+each 'llvm/*.h' "$2/clang-format" --dry-run -Werror
 each '*.sh' shellcheck .ci/run
 
 if [[ ! -x $python_tools/bin/ruff ]]; then

@@ -20,9 +20,7 @@ pub trait Plugin {
     /// Runs at the vectorizer-start point of a default pipeline, and says whether the function changed.
     fn run_in_pipeline<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, level: Level) -> bool;
     /// Whether `run_in_pipeline` also runs at the end of ThinLTO's pipeline for a compile, which has no vectorizer.
-    fn runs_before_link() -> bool {
-        false
-    }
+    fn runs_before_link() -> bool;
     /// Runs at the start of a default pipeline, before any inlining. It may only add hints to loops.
     fn start_module(module: &Module);
     /// Runs at the end of a default pipeline, on the thread that ran its functions.

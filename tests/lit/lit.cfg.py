@@ -24,6 +24,9 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.test_exec_root = str(build / "lit")
 
+if (build / "libtessel-19.so").exists():
+    config.available_features.add("llvm-19")
+
 config.environment["PATH"] = os.pathsep.join([str(build), str(tools), os.environ["PATH"]])
 for name in ["HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]:
     if name in os.environ:
