@@ -23,8 +23,8 @@ pub struct Guard {
     pub disjoint: Vec<(usize, usize)>,
     /// In program order. They read what the nests would, so they come after all other tests.
     pub scans: Vec<Scan>,
-    /// The rows of tables are long enough that sorting them costs less than the nests.
-    pub long_rows: Option<Cond>,
+    /// What must be known before a fetch, in the order of the fetches.
+    pub precautions: Vec<Precaution>,
 }
 
 #[derive(Debug, Clone)]
@@ -73,7 +73,7 @@ pub struct Uniform {
 }
 
 /// The entries `first..=last` of a table. There may be none.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Rows {
     pub stride: i64,
     pub first: Int,
@@ -81,7 +81,7 @@ pub struct Rows {
 }
 
 /// The bytes `start..end` from a pointer, or from each of the pointers in a table.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Range {
     pub name: String,
     pub base: Address,
@@ -89,6 +89,15 @@ pub struct Range {
     pub start: Int,
     pub end: Int,
     pub written: bool,
+}
+
+/// What the source writes ahead of one of the guard's reads, and the loads that decide on that read.
+#[derive(Debug, Clone)]
+pub struct Precaution {
+    /// The value of a fetch, or none for the inspection of the tables of rows.
+    pub before: Option<Value>,
+    pub written: Range,
+    pub loaded: Vec<Range>,
 }
 
 /// One step of the guard, up to the tests for overlap.
@@ -99,6 +108,9 @@ pub enum Step<'a> {
         is_size: bool,
         loaded: bool,
     },
+    /// One of [`Guard::reloads`].
+    Reload(Value, Value),
+    Precaution(&'a Precaution),
     Fetch(&'a Fetch),
 }
 
@@ -109,6 +121,7 @@ impl Guard {
         let sizes = sizes.map(|holds| Test { holds, at_first: Cond::TRUE, reason: Reason::Size });
         let mut waiting: Vec<_> = sizes.chain(self.tests.iter().cloned()).collect();
         let mut missing: HashSet<_> = self.fetches.iter().map(Fetch::value).collect();
+        let mut reloads = self.reloads.clone();
         let mut steps = Vec::new();
         for (done, fetch) in self.fetches.iter().map(Some).chain([None]).enumerate() {
             let is_ready = |cond: &Cond| sources_of(bindings, cond).iter().all(|value| !missing.contains(value));
@@ -124,12 +137,26 @@ impl Guard {
                 }
                 !whole
             });
+            reloads.retain(|&(later, earlier)| {
+                let mut sources = Sources::of(bindings);
+                sources.add_instruction(later);
+                sources.add(earlier);
+                let is_ready = sources.found.iter().all(|value| !missing.contains(value));
+                steps.extend(is_ready.then_some(Step::Reload(later, earlier)));
+                !is_ready
+            });
             if let Some(fetch) = fetch {
-                missing.remove(&fetch.value());
+                if missing.remove(&fetch.value()) {
+                    steps.extend(self.precautions_before(Some(fetch.value())).map(Step::Precaution));
+                }
                 steps.push(Step::Fetch(fetch));
             }
         }
         steps
+    }
+
+    pub fn precautions_before(&self, read: Option<Value>) -> impl Iterator<Item = &Precaution> {
+        self.precautions.iter().filter(move |precaution| precaution.before == read)
     }
 
     /// The conditions in the user's names, one to a line.
@@ -213,8 +240,7 @@ impl Fetch {
 
 /// The instructions of the SCoP that the guard copies in order to evaluate a condition.
 fn sources_of(bindings: &Bindings, cond: &Cond) -> Vec<Value> {
-    let mut sources =
-        Sources::new(&bindings.invariants, bindings.symbols.iter().map(|symbol| &symbol.definition).collect());
+    let mut sources = Sources::of(bindings);
     sources.add_cond(cond);
     sources.found
 }
@@ -231,6 +257,10 @@ pub(crate) struct Sources<'a> {
 impl<'a> Sources<'a> {
     pub fn new(invariants: &'a HashMap<Value, Value>, definitions: Vec<&'a Definition>) -> Self {
         Self { invariants, definitions, found: Vec::new(), params: HashSet::new() }
+    }
+
+    fn of(bindings: &'a Bindings) -> Self {
+        Self::new(&bindings.invariants, bindings.symbols.iter().map(|symbol| &symbol.definition).collect())
     }
 
     pub fn add_var(&mut self, var: Var) {
@@ -259,6 +289,12 @@ impl<'a> Sources<'a> {
     pub fn add_address(&mut self, address: &Address) {
         self.add(address.base);
         self.add_int(&address.offset);
+    }
+
+    pub fn add_range(&mut self, range: &Range) {
+        self.add_address(&range.base);
+        let rows = range.rows.iter().flat_map(|rows| [&rows.first, &rows.last]);
+        [&range.start, &range.end].into_iter().chain(rows).for_each(|end| self.add_int(end));
     }
 
     pub fn add(&mut self, value: Value) {

@@ -74,6 +74,7 @@ pub fn connect<'ctx>(
         copies: HashMap::new(),
         symbols: HashMap::new(),
         ints: HashMap::new(),
+        apart: Vec::new(),
         provisos: Vec::new(),
     };
     let first = emitter.block("tessel.guard");

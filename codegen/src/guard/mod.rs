@@ -21,7 +21,7 @@ use inkwell::values::{BasicMetadataValueEnum, CallSiteValue, FunctionValue, IntV
 use tessel_llvm::edit;
 use tessel_llvm::ir::{Block, Value};
 use tessel_model::arith::{Cond, Int};
-use tessel_scop::guard::{Fetch, Range, Step, spell};
+use tessel_scop::guard::{Fetch, Precaution, Range, Step, spell};
 use tessel_scop::{Bindings, Lifted};
 
 pub use connect::{Connection, Request, connect, objection};
@@ -45,6 +45,8 @@ struct Emitter<'a, 'ctx> {
     copies: HashMap<Value, Value>,
     symbols: HashMap<usize, IntValue<'ctx>>,
     ints: HashMap<Int, IntValue<'ctx>>,
+    /// The pairs of ranges that have been tested.
+    apart: Vec<(Range, Range)>,
     /// What the arithmetic since the last test takes for granted: no overflow, and parameters within their limit.
     provisos: Vec<IntValue<'ctx>>,
 }
@@ -121,16 +123,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
             self.require(are_off, Outcome::Parameters, "no floating-point trap is switched on".into())?;
         }
         self.steps(later)?;
-        for &(later, earlier) in &guard.reloads {
-            let is_own = self.bindings.invariants.contains_key(&later);
-            let (later, earlier) = (if is_own { self.copy(later)? } else { later }, self.value(earlier)?);
-            let same = self.compare(IntPredicate::EQ, self.as_number(later, true)?, self.as_number(earlier, true)?)?;
-            self.require(same, Outcome::Loads, "what the nest loads again has not changed".into())?;
-        }
         for &(a, b) in &guard.disjoint {
             self.require_disjoint(&guard.ranges[a], &guard.ranges[b])?;
         }
         if guard.ranges.iter().any(|range| range.rows.is_some()) {
+            guard.precautions_before(None).try_for_each(|precaution| self.take_precaution(precaution))?;
             self.require_disjoint_rows(&guard.ranges, &may_sort)?;
         }
         guard.scans.iter().try_for_each(|scan| self.require_fact(scan))
@@ -148,11 +145,27 @@ impl<'ctx> Emitter<'_, 'ctx> {
                     let passes = self.cond(&holds)?;
                     self.require(passes, outcome, spell(self.bindings, &holds))?;
                 }
+                Step::Reload(later, earlier) => self.require_unchanged(later, earlier)?,
+                Step::Precaution(precaution) => self.take_precaution(precaution)?,
                 Step::Fetch(Fetch::Hoisted { value, when }) => self.hoist(*value, when)?,
                 Step::Fetch(Fetch::Uniform(uniform)) => self.inspect_uniform(uniform)?,
             }
         }
         Ok(())
+    }
+
+    fn require_unchanged(&mut self, later: Value, earlier: Value) -> Built<()> {
+        let is_own = self.bindings.invariants.contains_key(&later);
+        let (later, earlier) = (if is_own { self.copy(later)? } else { later }, self.value(earlier)?);
+        let same = self.compare(IntPredicate::EQ, self.as_number(later, true)?, self.as_number(earlier, true)?)?;
+        self.require(same, Outcome::Loads, "what the nest loads again has not changed".into())
+    }
+
+    fn take_precaution(&mut self, Precaution { written, loaded, .. }: &Precaution) -> Built<()> {
+        match &written.rows {
+            Some(rows) => self.require_rows_miss(written, rows, loaded),
+            None => loaded.iter().try_for_each(|range| self.require_disjoint(written, range)),
+        }
     }
 
     /// Runs an instruction of the nest, if the nest would.
@@ -186,11 +199,21 @@ impl<'ctx> Emitter<'_, 'ctx> {
         Ok([at(&range.start)?, at(&range.end)?])
     }
 
-    fn require_disjoint(&mut self, a: &Range, b: &Range) -> Built<()> {
-        let ([a_start, a_end], [b_start, b_end]) = (self.ends(a)?, self.ends(b)?);
+    fn are_apart(&self, a: [IntValue<'ctx>; 2], b: [IntValue<'ctx>; 2]) -> Built<IntValue<'ctx>> {
+        let ([a_start, a_end], [b_start, b_end]) = (a, b);
         let (before, after) =
             (self.compare(IntPredicate::SLE, a_end, b_start)?, self.compare(IntPredicate::SLE, b_end, a_start)?);
-        let apart = self.builder.build_or(before, after, "")?;
+        self.builder.build_or(before, after, "")
+    }
+
+    fn require_disjoint(&mut self, a: &Range, b: &Range) -> Built<()> {
+        let pair = (a.clone(), b.clone());
+        if self.apart.contains(&pair) {
+            return Ok(());
+        }
+        self.apart.push(pair);
+        let ends = (self.ends(a)?, self.ends(b)?);
+        let apart = self.are_apart(ends.0, ends.1)?;
         self.require(apart, Outcome::Overlap, format!("{} does not overlap {}", a.name, b.name))
     }
 }

@@ -52,7 +52,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         &mut self,
         [first, last]: Numbers<'ctx, 2>,
         start: Numbers<'ctx, N>,
-        step: impl FnOnce(&Self, IntValue<'ctx>, Numbers<'ctx, N>) -> Built<Numbers<'ctx, N>>,
+        step: impl FnOnce(&mut Self, IntValue<'ctx>, Numbers<'ctx, N>) -> Built<Numbers<'ctx, N>>,
     ) -> Built<Numbers<'ctx, N>> {
         let before = self.here();
         let [header, body, after] = ["tessel.rows", "tessel.row", "tessel.guard"].map(|name| self.block(name));
@@ -65,15 +65,16 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.builder.build_conditional_branch(self.compare(SLE, at(0), last)?, body, after)?;
 
         self.builder.position_at_end(body);
-        let next =
-            [self.builder.build_int_add(at(0), self.number(1), "")?].into_iter().chain(step(self, at(0), carried)?);
+        let counter = self.builder.build_int_add(at(0), self.number(1), "")?;
+        let next = [counter].into_iter().chain(step(self, at(0), carried)?);
+        let latch = self.here();
         phis.iter()
             .zip(start)
             .zip(next)
-            .for_each(|((phi, start), next)| phi.add_incoming(&[(&start, before), (&next, body)]));
+            .for_each(|((phi, start), next)| phi.add_incoming(&[(&start, before), (&next, latch)]));
         self.builder.build_unconditional_branch(header)?;
         for hint in [DONE_HINT, "llvm.loop.disable_nonforced"] {
-            edit::add_loop_hint(&[Block::of(body)], hint);
+            edit::add_loop_hint(&[Block::of(latch)], hint);
         }
         self.builder.position_at_end(after);
         Ok(carried)
@@ -117,6 +118,26 @@ impl<'ctx> Emitter<'_, 'ctx> {
         };
         let same = self.builder.build_and(self.compare(SLE, known, least)?, self.compare(SLE, most, known)?, "")?;
         self.require(same, Outcome::Rows, "all rows have the same length".into())
+    }
+
+    /// Tests that the rows of a table miss some plain ranges. It ends at the first row that does not, since that row
+    /// may hold what says how many more there are.
+    pub(super) fn require_rows_miss(&mut self, table: &Range, rows: &Rows, others: &[Range]) -> Built<()> {
+        let (entries, ends) = (self.address(&table.base)?, self.row_ends(rows)?);
+        let span = [self.int(&table.start)?, self.int(&table.end)?];
+        let others = others.iter().map(|range| self.ends(range)).collect::<Built<Vec<_>>>()?;
+        self.settle(Outcome::Rows)?;
+        let [] = self.fold(ends, [], |this, row, []| {
+            let pointer = this.entry(this.pointer_type().into(), entries, rows, row)?;
+            let [start, end] = span.map(|bytes| this.builder.build_int_add(pointer, bytes, ""));
+            let own = [start?, end?];
+            let misses_all = others.iter().try_fold(this.truth(true), |all, &other| {
+                this.builder.build_and(this.are_apart(own, other)?, all, "")
+            })?;
+            this.require(misses_all, Outcome::Rows, format!("no row of {} overlaps what the nest loads", table.name))?;
+            Ok([])
+        })?;
+        Ok(())
     }
 
     /// Tests that no row meets a written range or row, and no written row meets anything.

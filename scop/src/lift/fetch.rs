@@ -41,7 +41,7 @@ impl Lifter<'_> {
         Ok(found)
     }
 
-    fn sources<'s>(&'s self, add: impl FnOnce(&mut Sources<'s>)) -> Lift<Vec<Value>> {
+    pub(super) fn sources<'s>(&'s self, add: impl FnOnce(&mut Sources<'s>)) -> Lift<Vec<Value>> {
         let mut sources = Sources::new(&self.invariants.equal, self.symbols.params.iter().collect());
         add(&mut sources);
         // The guard cannot compute a quotient that varies.
@@ -49,7 +49,7 @@ impl Lifter<'_> {
         if is_closed { Ok(sources.found) } else { Err(Obstacle::Subscript(Cause::Product).into()) }
     }
 
-    fn may_fault(&self, value: Value) -> bool {
+    pub(super) fn may_fault(&self, value: Value) -> bool {
         // What is known of a pointer that the nest loads holds only where it does.
         let is_derived =
             || value.is(Opcode::Load) && self.region.slot(self.invariants.root(value.operand(0)).0).is_some();
@@ -66,7 +66,7 @@ impl Lifter<'_> {
     }
 
     /// The instructions that stand for the same invariant as `value`.
-    fn twins(&self, value: Value) -> Vec<Value> {
+    pub(super) fn twins(&self, value: Value) -> Vec<Value> {
         let is_twin = |&other: &Value| {
             other.opcode() == value.opcode() && self.invariants.resolve(other) == self.invariants.resolve(value)
         };
@@ -134,7 +134,7 @@ fn add_uses(sources: &mut Sources, body: &Body, arrays: &Arrays, lifter: &Lifter
     }
 }
 
-fn add_conditions(sources: &mut Sources, fetch: &Fetch) {
+pub(super) fn add_conditions(sources: &mut Sources, fetch: &Fetch) {
     match fetch {
         Fetch::Hoisted { when, .. } => sources.add_cond(when),
         Fetch::Uniform(uniform) => {

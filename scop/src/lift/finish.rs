@@ -263,13 +263,7 @@ impl Lifted {
                 addresses.push(address);
             }
         }
-        conds.extend(
-            self.guard
-                .tests
-                .iter_mut()
-                .flat_map(|test| [&mut test.holds, &mut test.at_first])
-                .chain(&mut self.guard.long_rows),
-        );
+        conds.extend(self.guard.tests.iter_mut().flat_map(|test| [&mut test.holds, &mut test.at_first]));
         for fetch in &mut self.guard.fetches {
             match fetch {
                 Fetch::Hoisted { when, .. } => conds.push(when),
@@ -281,7 +275,9 @@ impl Lifted {
             }
         }
         ints.extend(self.guard.scans.iter_mut().flat_map(crate::guard::Scan::integers));
-        for range in &mut self.guard.ranges {
+        let early =
+            self.guard.precautions.iter_mut().flat_map(|each| each.loaded.iter_mut().chain([&mut each.written]));
+        for range in self.guard.ranges.iter_mut().chain(early) {
             ints.extend([&mut range.start, &mut range.end]);
             addresses.push(&mut range.base);
             rows.extend(&mut range.rows);

@@ -24,6 +24,7 @@ mod names;
 mod operations;
 mod overlap;
 mod pieces;
+mod precautions;
 mod quotients;
 mod rows;
 mod shape;

@@ -13,9 +13,6 @@ use crate::guard::{Fetch, Range, Reason, Rows};
 use crate::polynomial::{content, gcd};
 use crate::{Cause, Obstacle};
 
-/// The bytes that a row needs for its inspection to cost less than a nest of two loops, and than a deeper one.
-const LONG_ROW: [i64; 2] = [1024, 64];
-
 impl Lifter<'_> {
     /// Completes the guard with its fetches and its tests for overlap.
     pub(super) fn protect(&mut self, body: &Body, arrays: &mut Arrays) -> Lift<()> {
@@ -26,6 +23,7 @@ impl Lifter<'_> {
             self.check_row_loads()?;
         }
         let mut read = self.loaded_ranges(&loads, &groups);
+        read.extend(self.inspected_ranges());
         let conflicts =
             |a: &Group, b: &Group| (a.written || b.written) && !a.base.is_distinct_from(b.base) && !are_fields(a, b);
         let mut tested: Vec<&Group> = Vec::new();
@@ -59,14 +57,10 @@ impl Lifter<'_> {
                 self.guard.disjoint.extend(is_needed.then_some((at, other)));
             }
         }
-        let is_deep = body.drafts.iter().any(|draft| draft.statement.depth() > 2);
-        let lengths =
-            self.guard.ranges.iter().filter(|range| range.rows.is_some()).map(|range| range.end.clone() - &range.start);
-        self.guard.long_rows = has_rows.then(|| Int::maximum(lengths).at_least(LONG_ROW[usize::from(is_deep)]));
-        Ok(())
+        self.take_precautions(body, arrays)
     }
 
-    fn range(&mut self, group: &Group, body: &Body) -> Lift<Range> {
+    pub(super) fn range(&mut self, group: &Group, body: &Body) -> Lift<Range> {
         let (mut starts, mut ends, mut signs) = (Vec::new(), Vec::new(), Cond::TRUE);
         for access in &group.uses {
             let (last, upward) = self.extents.bound(&access.offset, &access.space)?;
@@ -98,7 +92,7 @@ impl Lifter<'_> {
     }
 
     /// What the guard itself has read. The fields of one struct are one range, unless the nest writes to the struct.
-    fn loaded_ranges(&self, loads: &[Value], groups: &[&Group]) -> Vec<Range> {
+    pub(super) fn loaded_ranges(&self, loads: &[Value], groups: &[&Group]) -> Vec<Range> {
         let mut ranges: Vec<Range> = Vec::new();
         for &load in loads {
             let (object, offset) = self.invariants.root(load.operand(0));
@@ -125,6 +119,12 @@ impl Lifter<'_> {
                 }
             }
         }
+        ranges
+    }
+
+    /// What the guard has read of the rows' lengths.
+    fn inspected_ranges(&self) -> Vec<Range> {
+        let mut ranges = Vec::new();
         for fetch in &self.guard.fetches {
             let Fetch::Uniform(uniform) = fetch else { continue };
             let name = self.name_of(uniform.fields[0].base).unwrap_or("rows".into());

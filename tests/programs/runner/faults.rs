@@ -19,6 +19,11 @@ tests_of_folder! { "faults":
     bti_row_table(has_landing_pads),
     byte_channel_product(|case| case.stays_small()?.prints_as_plain(NATIVE, "100").map(drop)),
     catch_funclet(survives_in_a_handler),
+    cleared_flag(|case| {
+        let counts = Counts::at(7, &case.prints(NATIVE, "3\n")?);
+        ensure!(counts == Counts { overlap: 1, ..Counts::default() }, "{counts:?}");
+        Ok(())
+    }),
     computed_goto(|case| ran_fast(9, &case.prints(NATIVE, "30\n")?)),
     cuda_kernel(is_left_alone_on_a_gpu),
     default_contraction(|case| case.prints_as_plain(NATIVE, "").map(drop)),
