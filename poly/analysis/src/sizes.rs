@@ -9,6 +9,8 @@ use crate::trips::{Bounds, has_counters};
 
 /// The trip count assumed for a run-time bound, by the rank of the largest array that the counter indexes.
 const TYPICAL_EXTENT: [i64; 5] = [50, 4000, 1500, 200, 48];
+/// The same for the outermost loop of a contraction of many dimensions, which is a batch as often as not.
+pub const TYPICAL_BATCH: i64 = 4;
 /// The same for a grid of one dimension that a time loop sweeps.
 const TYPICAL_LINE: i64 = 2_000_000;
 /// The same for a window that slides along another loop, in arrays of one dimension and of more.
@@ -48,7 +50,7 @@ impl Sizes {
         let mut candidates = Vec::new();
         for (statement, polyhedra) in scop.statements.iter().zip(bounds) {
             for counter in 0..statement.depth() {
-                let guess = guess(statement, counter, &ranks);
+                let guess = guess(scop, statement, counter, &ranks);
                 candidates.extend(polyhedra.iter().flat_map(|bounds| of_loop(bounds, counter, guess)));
             }
         }
@@ -113,7 +115,7 @@ fn moves(access: &Access, counter: usize) -> bool {
 }
 
 /// The typical trip count of a loop, and how much that guess counts against others for the same size.
-fn guess(statement: &Statement, counter: usize, ranks: &[usize]) -> (i64, usize) {
+fn guess(scop: &Scop, statement: &Statement, counter: usize, ranks: &[usize]) -> (i64, usize) {
     let own = ranks[statement.loops[counter].0];
     let slides = |value: &Int| {
         let mut outputs = (0..statement.depth()).filter(|&other| moves(&statement.write, other));
@@ -122,6 +124,11 @@ fn guess(statement: &Statement, counter: usize, ranks: &[usize]) -> (i64, usize)
     let window = statement.reads().find(|read| read.subscripts.iter().any(slides));
     if let Some(source) = window.filter(|_| !moves(&statement.write, counter)) {
         return (TYPICAL_WINDOW[usize::from(rank(source) > 1)], own);
+    }
+    let in_nest = || scop.statements.iter().filter(|other| other.loops.first() == statement.loops.first());
+    let is_contraction = |each: &Statement| moves(&each.write, 0) && each.depth() > rank(&each.write).max(3);
+    if counter == 0 && own > 2 && in_nest().any(is_contraction) {
+        return (TYPICAL_BATCH, own);
     }
     let is_swept = statement.depth() == 2 && counter == 1 && ranks[statement.loops[0].0] == 0;
     let is_line = is_swept && own == 1 && ranks.iter().all(|&rank| rank < 2);

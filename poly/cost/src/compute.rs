@@ -294,14 +294,16 @@ fn lane_cost(reference: &Reference, shape: &Shape) -> (f64, f64) {
         return (1.0, 0.0);
     };
     let side = (16 / reference.bytes).min(lanes);
-    let turns = (0..shape.sizes.len()).any(|other| {
+    let is_transposed = (0..shape.sizes.len()).any(|other| {
         other != along && reference.strides[other] == Stride::Unit && shape.sizes[other] % side as i64 == 0
     });
     match reference.strides[along] {
         Stride::Zero | Stride::Unit => (1.0, 0.0),
+        // The members of an interleaved group share its loads, and a source that is laid out so mostly has them all.
+        Stride::Near(..=32) if shape.is_original => (1.0, 1.0),
         Stride::Near(..=32) if shape.plain => (2.0, 2.0),
-        _ if turns => ((lanes / side) as f64, f64::from(side.ilog2()) + (lanes / side - 1) as f64 / 2.0),
-        Stride::Near(_) => (lanes as f64, lanes as f64),
+        _ if is_transposed => ((lanes / side) as f64, f64::from(side.ilog2()) + (lanes / side - 1) as f64 / 2.0),
+        Stride::Near(_) => (1.5 * lanes as f64, lanes as f64),
         // Each lane has a cache line and a page of its own, and a new one at every step if the lanes run down a column.
         Stride::Far if along == shape.innermost() => (8.0 * lanes as f64, lanes as f64),
         Stride::Far => (3.0 * lanes as f64, lanes as f64),

@@ -13,7 +13,7 @@ const EDGE_OVERHEAD: f64 = 30.0;
 const CELL_COPY: f64 = 2.0;
 /// For packing a cell of a whole side: as a scalar, and in vectors that are transposed.
 const SCALAR_PACKING: f64 = 1.0;
-const TRANSPOSED_PACKING: f64 = 0.5;
+const TRANSPOSED_PACKING: f64 = 0.7;
 /// For starting to pack one panel, and for writing its tag.
 const PANEL_OVERHEAD: f64 = 50.0;
 
@@ -50,6 +50,12 @@ impl Extent<'_> {
         (blocks, (blocks * size - self.leftover(counter)).max(size - span).max(0.0))
     }
 
+    /// The mean number of a row's positions that lie in blocks which a bound between the two block axes crosses.
+    fn on_diagonals(&self, columns: usize) -> f64 {
+        let rows = self.shape.block().filter(|&rows| rows != columns);
+        rows.map(|rows| self.profile.slants[rows][columns] as f64 * (self.size(rows) + self.size(columns)) / 2.0).sum()
+    }
+
     /// The share of the points that slanted bounds leave to the cores.
     fn within_slants(&self) -> f64 {
         let (profile, shape) = (self.profile, self.shape);
@@ -75,7 +81,8 @@ impl Model<'_> {
         let unrolled = (0..spans.len()).filter(|&counter| shape.sizes[counter] > 1);
         let (full, covered) = if shape.staged {
             let padding: f64 = unrolled.map(|counter| 1.0 + extent.partial(counter).1 / spans[counter]).product();
-            (full * padding + self.staging(body, extent), extent.within_slants())
+            let diagonals = shape.vector.map_or(0.0, |(columns, _)| extent.on_diagonals(columns) / spans[columns]);
+            (full * padding * (1.0 + diagonals) + self.staging(body, extent), extent.within_slants())
         } else if let Some((counter, lanes)) = shape.vector.filter(|_| shape.plain) {
             // LLVM follows a long step with a loop of single vectors.
             let one_vector =
@@ -97,9 +104,9 @@ impl Model<'_> {
         }
         let block: f64 = shape.block().map(|counter| spans[counter].min(extent.size(counter))).product();
         let trips: f64 = shape.inner.iter().map(|&counter| spans[counter]).product();
-        let has_tails =
-            shape.sizes[shape.inner[0]] > 1 || shape.block().any(|at| profile.slants[shape.inner[0]][at] > 0);
-        let blocks_with_edges = if has_tails { 1.0 } else { 1.0 - covered };
+        let first = shape.inner[0];
+        let crossed = shape.block().map(|counter| profile.slanted_edges(first, counter)).sum::<f64>();
+        let blocks_with_edges = if shape.sizes[first] > 1 { 1.0 } else { (crossed + 1.0 - covered).min(1.0) };
         full * covered + EDGE_SLOWDOWN * scalar * (1.0 - covered) + EDGE_OVERHEAD * blocks_with_edges / (block * trips)
     }
 
@@ -135,7 +142,7 @@ impl Model<'_> {
             references().partition(|each| shape.is_rolled(|counter| each.moves_with(counter)));
         let operands = operands.into_iter().filter(|each| each.moves_with(rows) || each.moves_with(columns));
 
-        let on_diagonal = profile.slants[rows][columns] as f64 * (extent.size(rows) + extent.size(columns)) / 2.0;
+        let on_diagonal = extent.on_diagonals(columns);
         let in_whole_blocks = (1.0 - extent.leftover(rows) / spans[rows]).max(0.0)
             * (1.0 - (extent.leftover(columns) + on_diagonal) / spans[columns]).max(0.0);
         let copies = 2.0 * accumulators.len() as f64 * CELL_COPY * (1.0 - in_whole_blocks) / trips;

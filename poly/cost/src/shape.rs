@@ -38,6 +38,8 @@ pub struct Shape {
     pub staged: bool,
     /// LLVM compiles it from plain loops, and may split a reduction into partial results.
     pub plain: bool,
+    /// It is a loop of the plain build.
+    pub is_original: bool,
     /// As [`Compiled::packing`].
     pub packing: f64,
     /// In a wavefront, the steps by which the block's last row trails its first.
@@ -63,7 +65,7 @@ impl Shape {
     }
 
     pub(crate) fn scalar(depth: usize, inner: Vec<usize>) -> Self {
-        Self { sizes: vec![1; depth], inner, vector: None, staged: false, plain: true, packing: 1.0, lag: 0 }
+        Self { sizes: vec![1; depth], inner, vector: None, staged: false, plain: true, is_original: false, packing: 1.0, lag: 0 }
     }
 
     /// What LLVM may make of loops over `counters`, the innermost last. It runs the cheapest of these.
@@ -88,7 +90,7 @@ impl Shape {
             (sizes[*counter], rolled) = (profile.extents[*counter] as i64, outer);
         }
         let counter = *rolled.last().expect("a loop stays rolled");
-        let mut scalar = Self { sizes, ..Self::scalar(depth, vec![counter]) };
+        let mut scalar = Self { sizes, is_original: code == Code::Original, ..Self::scalar(depth, vec![counter]) };
 
         let is_as_in_source = code == Code::Original || rolled == counters && model.is_whole_loop(body);
         let known = compiled.filter(|known| is_as_in_source && known.depth == counter + 1);

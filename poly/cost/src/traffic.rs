@@ -22,6 +22,8 @@ const WRITE_BACK: f64 = 1.5;
 const USABLE: f64 = 0.8;
 /// The cycles for the bounds of the strips and loops around one execution of a leaf.
 const LEAF_OVERHEAD: f64 = 10.0;
+/// What LLVM makes of new plain loops is a guess, so a kernel that ties with them is the better choice.
+const LEFT_TO_LLVM: f64 = 1.04;
 
 pub(super) fn walk(
     model: &Model,
@@ -186,7 +188,8 @@ impl<'a> Walker<'a> {
         let in_strips =
             spans.iter().zip(&self.model.profile(id).extents).any(|(span, whole)| 1.0 < *span && span < whole);
         let entering = if in_strips { LEAF_OVERHEAD / spans.iter().product::<f64>() } else { 0.0 };
-        self.compute += (self.model.point(body, &shape, spans) + entering) * instances;
+        let risk = if shape.plain && self.code == Code::New { LEFT_TO_LLVM } else { 1.0 };
+        self.compute += (self.model.point(body, &shape, spans) * risk + entering) * instances;
         self.shapes.extend(body.iter().map(|&member| (member, shape.clone())));
     }
 

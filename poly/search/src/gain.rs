@@ -8,8 +8,12 @@ use tessel_transform::schedule::Tree;
 
 /// The least expected gain that is worth new code.
 pub(crate) const LEAST_GAIN: f64 = 1.2;
-/// By how much the new code's arithmetic may take longer than the model says.
+/// By how much the new code's arithmetic may take longer than the model says. Where the model expects it to take as
+/// long as the original's, they are much the same code, and mostly err together.
 const DOUBT: f64 = 1.3;
+const SHARED_DOUBT: f64 = 1.1;
+/// The same for what a call costs once, with cold code and branches that nothing predicts yet.
+const OVERHEAD_DOUBT: f64 = 3.0;
 /// As [`Model::crowding`], for the usual array.
 const USUAL_CROWDING: f64 = 0.2;
 /// The cycles for the guard and the call: at least, for each array, and for taking scratch memory.
@@ -50,12 +54,11 @@ impl Range {
 struct Outlook<'a> {
     before: Model<'a>,
     after: Model<'a>,
-    doubt: f64,
+    is_wary: bool,
 }
 
 pub(crate) struct Gain<'a> {
     tree: &'a Tree,
-    overhead: f64,
     expected: Outlook<'a>,
     wary: Vec<Outlook<'a>>,
 }
@@ -63,32 +66,29 @@ pub(crate) struct Gain<'a> {
 impl<'a> Gain<'a> {
     /// `tree` orders `planned`, which computes what `source` does from the same parameters.
     pub fn new(source: &Model<'a>, planned: &'a Scop, tree: &'a Tree, range: &'a Range) -> Self {
-        let outlook = |original: &'a Scop, target: &'a Target, doubt: f64, crowding: f64| Outlook {
-            before: Model { baseline: source.baseline, crowding, ..Model::new(original, target) },
+        let crowding = |is_wary| if is_wary { 0.0 } else { USUAL_CROWDING };
+        let outlook = |original: &'a Scop, target: &'a Target, is_wary: bool| Outlook {
+            before: Model { baseline: source.baseline, crowding: crowding(is_wary), ..Model::new(original, target) },
             after: Model {
                 baseline: source.baseline,
-                crowding,
+                crowding: crowding(is_wary),
                 branches_are_rare: !std::ptr::eq(original, source.scop),
                 ..Model::new(planned, target)
             },
-            doubt,
+            is_wary,
         };
         let originals = [source.scop].into_iter().chain(&range.rare);
-        let wary =
-            originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, DOUBT, 0.0)));
-        let is_staged = planned.statement_ids().any(|id| tree.path(id).1.is_staged());
-        let scratch = if is_staged { SCRATCH_CYCLES } else { 0.0 };
+        let wary = originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, true)));
         Self {
             tree,
-            overhead: GUARD_CYCLES + ARRAY_CYCLES * planned.arrays.len() as f64 + scratch,
-            expected: outlook(source.scop, source.target, 1.0, USUAL_CROWDING),
+            expected: outlook(source.scop, source.target, false),
             wary: wary.collect(),
         }
     }
 
     /// The speed-up for these parameters.
     pub fn expected(&mut self, params: &[i64]) -> f64 {
-        self.expected.ratio(self.tree, self.overhead, params)
+        self.expected.ratio(self.tree, params)
     }
 
     pub fn is_enough(&mut self, params: &[i64]) -> bool {
@@ -96,27 +96,34 @@ impl<'a> Gain<'a> {
     }
 
     pub fn never_loses(&mut self, params: &[i64]) -> bool {
-        self.wary.iter_mut().all(|outlook| outlook.ratio(self.tree, self.overhead, params) >= 1.0)
+        self.wary.iter_mut().all(|outlook| outlook.ratio(self.tree, params) >= 1.0)
     }
 
     /// Whether the original is faster where its branches skip their work.
     pub fn loses_to_rare_branches(&mut self, params: &[i64]) -> bool {
         let mut rare = self.wary.iter_mut().filter(|outlook| outlook.after.branches_are_rare);
-        rare.any(|outlook| outlook.ratio(self.tree, self.overhead, params) < 1.0)
+        rare.any(|outlook| outlook.ratio(self.tree, params) < 1.0)
     }
 }
 
 impl Outlook<'_> {
-    fn ratio(&mut self, tree: &Tree, overhead: f64, params: &[i64]) -> f64 {
+    fn ratio(&mut self, tree: &Tree, params: &[i64]) -> f64 {
         self.before.profiles.resize(params);
         self.after.profiles.resize(params);
-        let before = self.before.original(&self.before.scop.statement_ids().collect::<Vec<_>>()).cycles();
+        let before = self.before.original(&self.before.scop.statement_ids().collect::<Vec<_>>());
         let mut cost = self.after.cost(&[], tree);
-        cost.compute *= self.doubt;
+        if self.is_wary {
+            cost.compute = (before.compute * SHARED_DOUBT).clamp(cost.compute * SHARED_DOUBT, cost.compute * DOUBT);
+        }
+        // Nothing is computed while a panel is packed, so that cannot hide the wait for its cells.
+        let is_staged = self.after.scop.statement_ids().any(|id| tree.path(id).1.is_staged());
+        let cycles = if is_staged { cost.cycles().max(cost.compute + cost.traffic[1] + cost.traffic[2]) } else { cost.cycles() };
+        let overhead = GUARD_CYCLES + ARRAY_CYCLES * self.after.scop.arrays.len() as f64 + if is_staged { SCRATCH_CYCLES } else { 0.0 };
+        let overhead = overhead * if self.is_wary { OVERHEAD_DOUBT } else { 1.0 };
         let is_shared = |id: StatementId| crate::report::is_shared(tree, id);
         let is_threaded = cost.compute >= 2.0 * THREAD_OVERHEAD && self.after.scop.statement_ids().any(is_shared);
-        let after = if is_threaded { cost.cycles() / TWO_THREADS + THREAD_OVERHEAD / 4.0 } else { cost.cycles() };
-        tracing::trace!("at {params:?}: from {before:.0} to {cost:.0?}");
-        before / (after + overhead)
+        let after = if is_threaded { cycles / TWO_THREADS + THREAD_OVERHEAD / 4.0 } else { cycles };
+        tracing::trace!("at {params:?}: from {before:.0?} to {cost:.0?}");
+        before.cycles() / (after + overhead)
     }
 }

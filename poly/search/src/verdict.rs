@@ -136,6 +136,7 @@ impl<'a> Candidate<'a> {
             false if matches!(schedule, Tree::Statements(_)) => Cond::FALSE,
             false => entry::fit(&mut gain, sizes, &source.scop[hottest]),
         };
+        tracing::debug!("entered where {entry}");
         if entry == Cond::FALSE {
             let typical = sizes.params(&sizes.typical());
             return Ok(Err(match gain.expected(&typical) >= LEAST_GAIN {

@@ -1,6 +1,7 @@
 //! Proposes innermost code for a group: which loops stay rolled, which fill the lanes, which are jammed.
 
 use tessel_analysis::profile::{Reference, Stride};
+use tessel_analysis::sizes::TYPICAL_BATCH;
 use tessel_cost::Shape;
 use tessel_model::arith::Cond;
 use tessel_model::{Result, StatementId};
@@ -126,6 +127,12 @@ impl Proposer<'_> {
                 mappings.extend(jams.map(Some).chain([None]).map(|jam| Mapping { inner: inner.clone(), jam, vector }));
             }
         }
+        // A batch may well be one.
+        let is_long = |index: usize| {
+            let (profile, counter) = (self.search.model.profile(self.band.hot), self.counter(index));
+            !profile.is_guess[counter] || profile.extents[counter] > TYPICAL_BATCH as f64 || self.search.options.force
+        };
+        mappings.retain(|mapping| mapping.jam.into_iter().chain(mapping.vector).all(is_long));
         mappings.retain(|mapping| mapping.jam.or(mapping.vector).is_some() && !self.joins_lanes(mapping));
         mappings
     }

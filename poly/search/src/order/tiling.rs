@@ -37,7 +37,7 @@ pub(super) fn around(search: &Search, group: &Group, band: &Band, kernel: Kernel
     {
         let narrowest = references(search, &kernel).map(|each| each.bytes).min().unwrap_or(8) as i64;
         let is_read_once = |each: &Reference| counters.iter().all(|&counter| each.moves_with(counter));
-        let side = match references(search, &kernel).all(is_read_once) {
+        let side = match narrowest >= 4 && references(search, &kernel).all(is_read_once) {
             true => STREAMING_TILE,
             false => SQUARE_TILE * if narrowest < 4 { 2 } else { 1 },
         };

@@ -13,28 +13,28 @@ use super::rebase::shift_loops;
 
 pub fn loops(scop: &mut Scop) {
     shift_loops(scop, |body, depth| {
-        let slid = (0..depth).find(|&outer| body.iter().all(|statement| slides_along_row(statement, depth, outer)));
-        slid.map_or_else(Int::default, |outer| -Int::counter(outer))
+        let is_window = |&outer: &usize| {
+            body.iter().all(|statement| reduces_one_line(statement, depth, outer))
+                && body.iter().any(|statement| slides(statement, depth, outer))
+        };
+        (0..depth).find(is_window).map_or_else(Int::default, |outer| -Int::counter(outer))
     });
 }
 
-/// Whether the loop at `depth` reduces a window of a row into the cell of a row that the loop at `outer` picks.
-fn slides_along_row(statement: &Statement, depth: usize, outer: usize) -> bool {
+/// Whether both bounds of the loop at `depth` move in step with the loop at `outer`.
+fn slides(statement: &Statement, depth: usize, outer: usize) -> bool {
+    let slopes = |part: &Cond| match part {
+        Cond::NonNegative(value) => [depth, outer].map(|counter| value.coefficient(Var::Counter(counter))),
+        _ => [0, 0],
+    };
+    [[1, -1], [-1, 1]].iter().all(|side| conjuncts(&statement.domain).iter().any(|part| slopes(part) == *side))
+}
+
+/// Whether the loop at `depth` is a reduction, and the loop at `outer` moves nothing that it reads across it. In a band
+/// matrix each row has a window of its own, and rows share their columns as they are.
+fn reduces_one_line(statement: &Statement, depth: usize, outer: usize) -> bool {
     let (window, position) = (Var::Counter(depth), Var::Counter(outer));
-    let has_bound = |sign: i64| {
-        conjuncts(&statement.domain).iter().any(|part| {
-            matches!(part, Cond::NonNegative(value) if (value.coefficient(window), value.coefficient(position)) == (sign, -sign))
-        })
-    };
-    let uses = |access: &Access, var: Var| access.subscripts.iter().any(|value| value.uses(var));
-    // In a band matrix the window moves down as it moves along, and rows share their columns as they are.
-    let stays_in_row = |access: &Access| {
-        let leading = access.subscripts.iter().rev().skip(1);
-        !uses(access, window) || leading.into_iter().all(|value| !value.uses(window) && !value.uses(position))
-    };
-    statement.depth() > depth
-        && has_bound(1)
-        && has_bound(-1)
-        && !uses(&statement.write, window)
-        && statement.reads().all(stays_in_row)
+    let moves = |access: &Access| access.subscripts.iter().any(|value| value.uses(window));
+    let is_one_line = |access: &Access| access.subscripts.iter().all(|value| value.uses(window) || !value.uses(position));
+    statement.depth() > depth && !moves(&statement.write) && statement.reads().filter(|read| moves(read)).all(is_one_line)
 }
