@@ -65,7 +65,16 @@ impl Shape {
     }
 
     pub(crate) fn scalar(depth: usize, inner: Vec<usize>) -> Self {
-        Self { sizes: vec![1; depth], inner, vector: None, staged: false, plain: true, is_original: false, packing: 1.0, lag: 0 }
+        Self {
+            sizes: vec![1; depth],
+            inner,
+            vector: None,
+            staged: false,
+            plain: true,
+            is_original: false,
+            packing: 1.0,
+            lag: 0,
+        }
     }
 
     /// What LLVM may make of loops over `counters`, the innermost last. It runs the cheapest of these.

@@ -79,11 +79,7 @@ impl<'a> Gain<'a> {
         };
         let originals = [source.scop].into_iter().chain(&range.rare);
         let wary = originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, true)));
-        Self {
-            tree,
-            expected: outlook(source.scop, source.target, false),
-            wary: wary.collect(),
-        }
+        Self { tree, expected: outlook(source.scop, source.target, false), wary: wary.collect() }
     }
 
     /// The speed-up for these parameters.
@@ -117,8 +113,11 @@ impl Outlook<'_> {
         }
         // Nothing is computed while a panel is packed, so that cannot hide the wait for its cells.
         let is_staged = self.after.scop.statement_ids().any(|id| tree.path(id).1.is_staged());
-        let cycles = if is_staged { cost.cycles().max(cost.compute + cost.traffic[1] + cost.traffic[2]) } else { cost.cycles() };
-        let overhead = GUARD_CYCLES + ARRAY_CYCLES * self.after.scop.arrays.len() as f64 + if is_staged { SCRATCH_CYCLES } else { 0.0 };
+        let cycles =
+            if is_staged { cost.cycles().max(cost.compute + cost.traffic[1] + cost.traffic[2]) } else { cost.cycles() };
+        let overhead = GUARD_CYCLES
+            + ARRAY_CYCLES * self.after.scop.arrays.len() as f64
+            + if is_staged { SCRATCH_CYCLES } else { 0.0 };
         let overhead = overhead * if self.is_wary { OVERHEAD_DOUBT } else { 1.0 };
         let is_shared = |id: StatementId| crate::report::is_shared(tree, id);
         let is_threaded = cost.compute >= 2.0 * THREAD_OVERHEAD && self.after.scop.statement_ids().any(is_shared);

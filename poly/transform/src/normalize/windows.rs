@@ -35,6 +35,9 @@ fn slides(statement: &Statement, depth: usize, outer: usize) -> bool {
 fn reduces_one_line(statement: &Statement, depth: usize, outer: usize) -> bool {
     let (window, position) = (Var::Counter(depth), Var::Counter(outer));
     let moves = |access: &Access| access.subscripts.iter().any(|value| value.uses(window));
-    let is_one_line = |access: &Access| access.subscripts.iter().all(|value| value.uses(window) || !value.uses(position));
-    statement.depth() > depth && !moves(&statement.write) && statement.reads().filter(|read| moves(read)).all(is_one_line)
+    let is_one_line =
+        |access: &Access| access.subscripts.iter().all(|value| value.uses(window) || !value.uses(position));
+    statement.depth() > depth
+        && !moves(&statement.write)
+        && statement.reads().filter(|read| moves(read)).all(is_one_line)
 }
