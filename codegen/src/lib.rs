@@ -2,6 +2,7 @@
 
 pub mod body;
 pub mod counters;
+pub mod dispatch;
 pub mod functions;
 pub mod guard;
 pub mod hooks;

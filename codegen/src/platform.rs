@@ -2,6 +2,7 @@
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
+use llvm_sys::LLVMCallConv;
 use tessel_llvm::ir::{self, Block, Value};
 use tessel_llvm::plugin::module_of;
 
@@ -24,7 +25,7 @@ impl Platform {
     /// `no_alloc` is the user's flag. Freestanding and real-time code needs none.
     pub fn of(host: FunctionValue, no_alloc: bool) -> Self {
         let triple = Triple::of(host);
-        let is_paged = triple.runs_on(&PAGED_SYSTEMS) || triple.runs_on(&BSDS);
+        let is_paged = triple.is_paged();
         let no_alloc = no_alloc || !is_paged || is_freestanding(host) || is_real_time(host);
         let scratch = match triple.mapper(host).filter(|_| !no_alloc && ir::pointer_bits(host) == 64) {
             Some(mapper) => Source::Mapped(mapper),
@@ -76,6 +77,10 @@ impl Triple {
         self.0.split('-').skip(1).any(|part| systems.iter().any(|name| part.starts_with(name)))
     }
 
+    pub fn is_paged(&self) -> bool {
+        self.runs_on(&PAGED_SYSTEMS) || self.runs_on(&BSDS)
+    }
+
     fn mapper(&self, host: FunctionValue) -> Option<Mapper> {
         Some(match () {
             () if self.runs_on(&BSDS) => Mapper::BsdLibrary,
@@ -101,6 +106,11 @@ fn is_freestanding(host: FunctionValue) -> bool {
         || module.get_functions().any(handles_panics) && !module.get_functions().any(is_of_std)
 }
 
+pub(crate) fn handles_interrupt(function: FunctionValue) -> bool {
+    function.get_string_attribute(AttributeLoc::Function, "interrupt").is_some()
+        || function.get_call_conventions() == LLVMCallConv::LLVMX86INTRCallConv as u32
+}
+
 /// Whether a function, or one that calls it within the module, is `nonblocking` or handles an interrupt.
 ///
 /// clang keeps `nonblocking` in the IR only under `-fsanitize=realtime`.
@@ -108,9 +118,7 @@ fn is_real_time(host: FunctionValue) -> bool {
     let mut found = vec![host];
     let mut next = 0;
     while let Some(&function) = found.get(next) {
-        if ir::has_attribute(function, "sanitize_realtime")
-            || function.get_string_attribute(AttributeLoc::Function, "interrupt").is_some()
-        {
+        if ir::has_attribute(function, "sanitize_realtime") || handles_interrupt(function) {
             return true;
         }
         for call in Value::of(function).users().filter(|user| user.callee() == Some(function)) {

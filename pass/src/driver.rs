@@ -25,7 +25,7 @@ use crate::repeats::Bodies;
 use crate::requests::Requests;
 use crate::settings::Settings;
 use crate::target::{self, Origins};
-use crate::{Mode, boundary, same_bits};
+use crate::{Mode, boundary, dispatch, same_bits};
 
 /// isl operations for lifting and for normalizing one SCoP, and for everything in one function.
 const LIFTING_BUDGET: u64 = 1_000_000;
@@ -178,7 +178,8 @@ impl Driver<'_, '_> {
         match self.mode {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
             Mode::PrintAst => self.print(chain, &plan.program.to_string()),
-            _ => tracing::info_span!("codegen").in_scope(|| self.rewrite(&lifted, &plan, !steps.is_empty()))?,
+            _ => tracing::info_span!("codegen")
+                .in_scope(|| self.rewrite(chain, &lifted, &scop, &plan, !steps.is_empty()))?,
         }
         Ok(())
     }
@@ -195,6 +196,13 @@ impl Driver<'_, '_> {
         }
     }
 
+    fn origins(&self, chain: &Chain, lifted: &Lifted) -> Origins {
+        let function = self.survey.function;
+        let cfg = Cfg::of(function).expect("a function with a nest has loops");
+        let rehearse = || tracing::info_span!("rehearse").in_scope(|| rehearsal::loops(function, self.analyses));
+        Origins::of(&cfg, chain, lifted, self.loops.get_or_init(rehearse))
+    }
+
     fn judge(&mut self, chain: &Chain, lifted: &Lifted, scop: &Scop, steps: &[&Step]) -> Result<Verdict, Error> {
         let (function, options) = (self.survey.function, self.options());
         let target = target::of(function, self.analyses, self.settings, scop);
@@ -202,9 +210,7 @@ impl Driver<'_, '_> {
             let plan = tessel_search::requested(scop, steps, &target, &options);
             return Ok(Verdict::Rewrite(Box::new(plan.map_err(|error| self.requests.refuse(error))?)));
         }
-        let cfg = Cfg::of(function).expect("a function with a nest has loops");
-        let rehearse = || tracing::info_span!("rehearse").in_scope(|| rehearsal::loops(function, self.analyses));
-        let Origins { positions, baseline } = Origins::of(&cfg, chain, lifted, self.loops.get_or_init(rehearse));
+        let Origins { positions, baseline } = self.origins(chain, lifted);
         tessel_search::judge(&Model { baseline: &baseline, ..Model::new(scop, &target) }, &positions, &options)
     }
 
@@ -231,7 +237,14 @@ impl Driver<'_, '_> {
         }
     }
 
-    fn rewrite(&mut self, lifted: &Lifted, plan: &Plan, is_requested: bool) -> Result<(), Refusal> {
+    fn rewrite(
+        &mut self,
+        chain: &Chain,
+        lifted: &Lifted,
+        scop: &Scop,
+        plan: &Plan,
+        is_requested: bool,
+    ) -> Result<(), Refusal> {
         if !self.settings.admits_another_scop() {
             return Err(Obstacle::Bisection.into());
         }
@@ -243,7 +256,14 @@ impl Driver<'_, '_> {
         let sources: Vec<_> =
             lifted.bindings.origins.iter().map(|origin| origin.with_line().as_instruction()).collect();
         let host = body::Host { function, analyses: self.analyses, platform, sources: &sources };
-        let emit = || body::emit(&plan.program, &host).map_err(|error| Obstacle::Emission(error.to_string()));
+        let mut versions = Vec::new();
+        if !is_requested && dispatch::is_wanted(function, self.settings) {
+            let (origins, options) = (self.origins(chain, lifted), self.options());
+            let planned = dispatch::Planned { scop, baseline: &origins.baseline, options: &options, plan };
+            versions = dispatch::versions(&host, self.settings, &planned);
+        }
+        let wider: Vec<_> = versions.iter().map(dispatch::Version::for_body).collect();
+        let emit = || body::emit(&plan.program, &wider, &host).map_err(|error| Obstacle::Emission(error.to_string()));
         // A trace's hooks go into the body, and name the nest.
         let body = if is_requested || self.settings.trace { emit()? } else { self.bodies.find_or(plan, emit)? };
         let is_forced = self.settings.options.force || is_requested;
@@ -256,7 +276,8 @@ impl Driver<'_, '_> {
         }
         for report in &plan.reports {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
-            remarks::report(function, Remark::optimized(place, format!("{report}{}", estimates(plan))));
+            let text = format!("{report}{}{}", estimates(plan), dispatch::note(&versions));
+            remarks::report(function, Remark::optimized(place, text));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The LLVM pass plugin.
 
 mod boundary;
+mod dispatch;
 mod driver;
 mod export;
 mod helpers;

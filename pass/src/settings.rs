@@ -25,6 +25,8 @@ pub struct Settings {
     only: Option<Regex>,
     skip: Option<Regex>,
     limit: Option<u64>,
+    /// `-tessel-dispatch=off`
+    pub no_dispatch: bool,
     pub vector_bytes: Option<usize>,
     l1_bytes: Option<usize>,
     l2_bytes: Option<usize>,
@@ -62,6 +64,7 @@ const FLAGS: &[Flag] = &[
     flag!("skip", "REGEX", skip, regex, "Leave alone the functions whose symbol matches"),
     flag!("limit", "N", limit, count, "Rewrite only the first N SCoPs"),
     flag!("vector-bytes", "BYTES", vector_bytes, vector_bytes, "The width of a vector"),
+    flag!("dispatch", "auto|off", no_dispatch, is_off, "Whether to add versions for wider vectors where no CPU is named"),
     flag!("l1", "BYTES", l1_bytes, cache_bytes, "The size of the level 1 data cache"),
     flag!("l2", "BYTES", l2_bytes, cache_bytes, "The size of the level 2 cache"),
     flag!("l3", "BYTES", l3_bytes, cache_bytes, "The size of the level 3 cache"),
@@ -144,6 +147,14 @@ fn switch(text: &str) -> Parsed<bool> {
         "" | "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),
         _ => Err(expected("true or false", text)),
+    }
+}
+
+fn is_off(text: &str) -> Parsed<bool> {
+    match text {
+        "auto" => Ok(false),
+        "off" => Ok(true),
+        _ => Err(expected("auto or off", text)),
     }
 }
 

@@ -21,12 +21,13 @@ use inkwell::AddressSpace;
 use inkwell::types::{BasicMetadataTypeEnum, FunctionType};
 use inkwell::values::{FunctionValue, InstructionValue};
 use tessel_llvm::AnalysisManager;
-use tessel_llvm::emit::{Emitter, Liberties, Scopes, Ty, Val};
+use tessel_llvm::emit::{Emitter, IntPredicate, Liberties, Scopes, Ty, Val};
 use tessel_llvm::ir::Block;
 use tessel_loops::Program;
-use tessel_model::arith::Var;
+use tessel_model::arith::{Cond, Var};
 use tessel_model::{Statement, Storage, Type};
 
+use crate::dispatch::{self, StandIn};
 use crate::functions;
 use crate::platform::Platform;
 
@@ -43,6 +44,14 @@ pub struct Host<'a, 'ctx> {
     pub sources: &'a [Option<InstructionValue<'ctx>>],
 }
 
+/// The same nests, planned for a CPU with wider vectors.
+pub struct Version<'a, 'ctx> {
+    pub target: &'a StandIn<'ctx>,
+    pub plan: &'a Program,
+    /// The sizes at which it is to run.
+    pub entry: &'a Cond,
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("threads need a library, which -tessel-no-alloc, -ffreestanding and real-time code rule out")]
@@ -55,14 +64,42 @@ pub enum Error {
 
 /// Adds `i1 (i64 for each parameter, each input, ptr for each array that is no temporary)`, which runs the plan and
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
-pub fn emit<'ctx>(plan: &Program, host: &Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Error> {
+///
+/// It starts by handing the call to the last of `wider` that suits the CPU and the sizes.
+pub fn emit<'ctx>(
+    plan: &Program,
+    wider: &[Version<'_, 'ctx>],
+    host: &Host<'_, 'ctx>,
+) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
+    admit(plan, host)?;
+    let mut versions = Vec::new();
+    for version in wider.iter().rev() {
+        let suffix = format!("tessel.{}", version.target.level.suffix());
+        versions.push((version, emit_one(version.plan, host, version.target.function, &suffix, &[])?));
+    }
+    emit_one(plan, host, host.function, "tessel", &versions)
+}
+
+/// Refuses a plan that needs more than its platform has.
+pub fn admit(plan: &Program, host: &Host) -> Result<(), Error> {
     if host.platform.no_alloc && threads::is_parallel(plan) {
         return Err(Error::NoThreads);
     }
     if !scratch::may_fit(plan, host.platform.scratch) {
         return Err(Error::NoScratch(host.platform.scratch.most_bytes()));
     }
+    Ok(())
+}
+
+/// `target` is the function for whose CPU the code is compiled.
+fn emit_one<'ctx>(
+    plan: &Program,
+    host: &Host<'_, 'ctx>,
+    target: FunctionValue<'ctx>,
+    suffix: &str,
+    wider: &[(&Version, FunctionValue)],
+) -> Result<FunctionValue<'ctx>, Error> {
     let context = host.function.get_type().get_context();
     let scop = &plan.scop;
     let input = |ty: Type| -> BasicMetadataTypeEnum {
@@ -80,11 +117,12 @@ pub fn emit<'ctx>(plan: &Program, host: &Host<'_, 'ctx>) -> Result<FunctionValue
         .chain(given().map(|_| context.ptr_type(AddressSpace::default()).into()))
         .collect();
     let mut body =
-        Body::new(plan, host, add_function(host.function, "tessel", context.bool_type().fn_type(&types, false)));
+        Body::new(plan, host, add_function(host.function, target, suffix, context.bool_type().fn_type(&types, false)));
     let mut arguments = body.ir.function().get_param_iter().map(Val::of);
     body.vars = (0..scop.params.len()).map(Var::Param).zip(arguments.by_ref()).collect();
     body.inputs = arguments.by_ref().take(scop.inputs.len()).collect();
     given().zip(arguments).for_each(|(array, base)| body.bases[array.0] = Some(base));
+    wider.iter().for_each(|&(version, function)| body.hand_over(version, function));
     body.with_scratch(|body| body.steps(&plan.steps));
 
     let functions: Vec<_> = [body.ir.function()].into_iter().chain(body.outlined).collect();
@@ -103,8 +141,13 @@ pub fn emit<'ctx>(plan: &Program, host: &Host<'_, 'ctx>) -> Result<FunctionValue
 }
 
 /// A function that is named after its host, and whose instructions stand at the host's lines.
-fn add_function<'ctx>(host: FunctionValue<'ctx>, suffix: &str, ty: FunctionType<'ctx>) -> FunctionValue<'ctx> {
-    let function = functions::add(host, &format!("{}.{suffix}", host.get_name().to_string_lossy()), ty);
+fn add_function<'ctx>(
+    host: FunctionValue<'ctx>,
+    target: FunctionValue<'ctx>,
+    suffix: &str,
+    ty: FunctionType<'ctx>,
+) -> FunctionValue<'ctx> {
+    let function = functions::add(target, &format!("{}.{suffix}", host.get_name().to_string_lossy()), ty);
     tessel_llvm::debug::add_subprogram(function, host);
     function
 }
@@ -142,10 +185,23 @@ impl<'a, 'ctx> Body<'a, 'ctx> {
             bases: vec![None; arrays],
             scopes,
             liberties: Liberties::shared_in(host.function),
-            rounding: rounding::Rounding::of(&plan.scop, host.function, host.analyses),
+            rounding: rounding::Rounding::of(&plan.scop, function, host.analyses),
             team: None,
             outlined: Vec::new(),
         }
+    }
+
+    /// Returns what another version does, if it suits the CPU and the sizes.
+    fn hand_over(&self, version: &Version, function: FunctionValue) {
+        let ir = &self.ir;
+        let level = ir.call(dispatch::level_finder(self.host.function), &[]);
+        let has_level = ir.compare(IntPredicate::LLVMIntUGE, level, level.ty().constant(version.target.level as u64));
+        let [wider, narrower] = [c"wider", c"narrower"].map(|name| ir.label(name));
+        ir.branch(ir.and(has_level, self.cond(version.entry)), wider, narrower);
+        ir.enter(wider);
+        let arguments: Vec<_> = ir.function().get_param_iter().map(Val::of).collect();
+        ir.finish(Some(ir.call(function, &arguments)));
+        ir.enter(narrower);
     }
 
     fn ty(&self, ty: Type) -> Ty {

@@ -104,7 +104,7 @@ impl<'ctx> Body<'_, 'ctx> {
     fn worker(&mut self, setup: &[Step], each: &For, claim: Claim, captured: &[Val]) -> FunctionValue<'ctx> {
         let context = self.host.function.get_type().get_context();
         let ty = context.void_type().fn_type(&[context.ptr_type(AddressSpace::default()).into(); 3], false);
-        let function = add_function(self.host.function, "tessel.thread", ty);
+        let function = add_function(self.host.function, self.ir.function(), "tessel.thread", ty);
         self.outlined.push(function);
         let mut worker = Body::new(self.plan, self.host, function);
         let arguments: Vec<_> = function.get_param_iter().map(Val::of).collect();

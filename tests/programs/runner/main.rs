@@ -18,6 +18,7 @@ macro_rules! tests_of_folder {
     };
 }
 
+mod dispatch;
 mod everyday;
 mod faults;
 mod idioms;
