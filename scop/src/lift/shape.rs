@@ -278,7 +278,7 @@ impl Lifter<'_> {
 }
 
 /// The value of an expression, or the nearest that fits 64 bits.
-fn estimate(value: &Int, known: &dyn Fn(Var) -> i64) -> i64 {
+pub fn estimate(value: &Int, known: &dyn Fn(Var) -> i64) -> i64 {
     let terms = value.terms().map(|(atom, factor)| estimate_atom(atom, known).saturating_mul(factor));
     terms.fold(value.constant(), i64::saturating_add)
 }
