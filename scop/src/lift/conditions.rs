@@ -120,7 +120,8 @@ impl Lifter<'_> {
                 Ok(self.affine(&source)?.modulo(2).equals(1))
             }
             Opcode::Phi => Err(Cause::Carried),
-            Opcode::FCmp | Opcode::Load => Err(Cause::Loaded),
+            Opcode::FCmp => self.float_comparison(value, scope, needs),
+            Opcode::Load => Err(Cause::Loaded),
             _ => Err(Cause::Nonlinear),
         }
     }

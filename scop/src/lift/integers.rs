@@ -8,8 +8,8 @@ use tessel_llvm::cfg::BlockId;
 use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_model::arith::{Atom, Cond, Int, Var};
 
-use super::Lifter;
 use super::symbols::{Base, is_base};
+use super::{Lifter, extremes};
 use crate::Cause;
 use crate::bindings::Definition;
 use crate::coefficients::{self, MOST_WEIGHT, has_wild_divisions, weight};
@@ -234,6 +234,7 @@ impl Lifter<'_> {
             }
             (IntToPtr, _) if self.bits(value.operand(0)) == self.pointer_bits => self.operand(value, 0, needs),
             (Select, _) => self.selection(value, needs),
+            (FPToSI, _) => self.converted_back(value, needs),
             (Phi, _) => self.phi(value, needs),
             (SDiv | UDiv | SRem | URem, None) => Err(Cause::Product),
             _ => Err(self.operand(value, 0, needs).err().unwrap_or(Cause::Nonlinear)),
@@ -425,6 +426,10 @@ impl Lifter<'_> {
         let difference = a.value - &b.value;
         if difference.mentions(&is_base) {
             return Err(Cause::Pointer);
+        }
+        let selection = Int::select(holds.clone(), difference.clone() + &b.value, b.value.clone());
+        if let Some(value) = extremes::of_quotients(&selection) {
+            return Ok(Number { value, signed: a.signed && b.signed });
         }
         let is_plain = |side: &Int| !side.mentions(&is_base) && polynomial::degree(side) <= 1;
         if is_plain(&b.value) && is_plain(&difference) && polynomial::content(&difference) <= 1 {
