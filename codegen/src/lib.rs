@@ -8,6 +8,7 @@ pub mod guard;
 pub mod hooks;
 pub mod platform;
 pub mod scratch;
+pub mod sections;
 
 mod errno;
 mod routine;

@@ -10,6 +10,7 @@ mod remarks;
 mod repeats;
 mod requests;
 mod same_bits;
+mod sections;
 mod settings;
 mod target;
 
@@ -114,7 +115,8 @@ fn run<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, mod
         remarks::survey(function);
         driver::run(function, analyses, &settings, mode)
     };
-    let work = || if mode == Mode::Optimize { helpers::through(function, work) } else { work() };
+    let rewrite = || sections::replace(function) | helpers::through(function, work);
+    let work = || if mode == Mode::Optimize { rewrite() } else { work() };
     boundary::catch(work).unwrap_or_else(|panic| {
         remarks::report(function, Remark::internal_error(None, &panic));
         // Nests before the one that panicked may have been rewritten.
