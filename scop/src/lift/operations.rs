@@ -119,17 +119,7 @@ impl Writer<'_, '_, '_> {
 
     /// A sum or difference with a product that the back end would fuse into it.
     fn fused(&mut self, sum: Value, ty: Type) -> Lift<Option<NodeId>> {
-        if !matches!(sum.opcode(), Some(Opcode::FAdd | Opcode::FSub)) || !sum.flags().contract {
-            return Ok(None);
-        }
-        let fuses = |&at: &u32| {
-            let product = sum.operand(at);
-            product.is(Opcode::FMul)
-                && product.flags().contract
-                && product.block() == sum.block()
-                && product.users().count() == 1
-        };
-        let Some(at) = (0..2).find(fuses) else { return Ok(None) };
+        let Some(at) = tessel_llvm::rehearsal::fused_operand(sum) else { return Ok(None) };
         let product = sum.operand(at);
         let mut operands = self.nodes(&[product.operand(0), product.operand(1), sum.operand(1 - at)])?;
         if sum.is(Opcode::FSub) {

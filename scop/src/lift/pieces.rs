@@ -43,8 +43,11 @@ fn interior_and_edges(statement: Statement, context: &Cond) -> Result<Vec<Statem
     let inner = |var| if is_counter(var) { INNER_COUNTER } else { INNER_PARAMETER };
     let (mut interior, mut limits) = (statement.clone(), Cond::TRUE);
     while let Some(atom) = first_choice(&interior) {
-        let usual = cases(&atom).into_iter().find(|case| case.0.map(&|value| estimate(value, &inner).into()) == Cond::TRUE);
-        let Some((holds, value)) = usual.filter(|_| matches!(atom, Atom::Select(_))) else { return Ok(vec![statement]) };
+        let usual =
+            cases(&atom).into_iter().find(|case| case.0.map(&|value| estimate(value, &inner).into()) == Cond::TRUE);
+        let Some((holds, value)) = usual.filter(|_| matches!(atom, Atom::Select(_))) else {
+            return Ok(vec![statement]);
+        };
         (interior, limits) = (with_value(&interior, &atom, &value), limits & holds);
     }
     let mut limits = isl::gist(&limits, &(statement.domain.clone() & context.clone()))?.into_conjuncts();
@@ -68,7 +71,10 @@ fn with_value(statement: &Statement, atom: &Atom, value: &Int) -> Statement {
         let factor = subscript.terms().find(|term| term.0 == atom).map_or(0, |term| term.1);
         (value.clone() - atom.clone()) * factor + subscript
     };
-    with_accesses(statement, |access| Access { array: access.array, subscripts: access.subscripts.iter().map(chosen).collect() })
+    with_accesses(statement, |access| Access {
+        array: access.array,
+        subscripts: access.subscripts.iter().map(chosen).collect(),
+    })
 }
 
 fn first_choice(statement: &Statement) -> Option<Atom> {

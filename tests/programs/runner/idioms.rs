@@ -38,5 +38,7 @@ tests_of_folder! { "idioms":
     locals(&[], &[("variable_length", Fast), ("on_the_heap", Fast)]),
     planes(&[], &[("by_parity", Fast), ("toggled", Fast), ("three_in_turn", Fast)]),
     quotients(&["-fopenmp"], &[("groups", Guarded), ("flattened", Guarded), ("collapsed", Fast)]),
+    sections(&[], &[]),
+    torus(&[], &[("neighbours", Fast), ("solve_upward", Fast)]),
     zeros(&[], &[("scaled", Guarded), ("triangular", Guarded)]),
 }
