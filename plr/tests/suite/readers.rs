@@ -141,7 +141,7 @@ fn fuzz() {
         let random = &mut Rng::with_seed(seed);
         let bytes = mutate(random, samples[seed as usize % samples.len()]);
         let radix = random.choice([Radix::Decimal, Radix::Hexadecimal]).unwrap();
-        if let Ok(trace) = entries(&bytes[..], Options { radix, header: random.bool() }) {
+        if let Ok(trace) = entries(&bytes[..], Options { radix, header: random.bool(), data_only: random.bool() }) {
             assert_eq!(expand(&parse(&nest_of(&trace, Search::default()))), trace, "seed {seed}");
             // The first line settles that this is not Lackey's output.
             let text = trace.iter().fold("0".to_owned(), |text, entry| format!("{text}\n{entry}"));
