@@ -19,7 +19,7 @@ const BUDGET: u64 = 5_000_000;
 pub struct Args {
     /// A source file, LLVM IR, or a saved model whose name ends in .scop
     file: PathBuf,
-    /// openscop, polylib or isl
+    /// openscop, polylib or isl; or schedule, for the order that Tessel chooses
     #[arg(long, default_value = "openscop")]
     format: Format,
     /// The compiler's flags, and Tessel's options such as -tessel-only=REGEX
@@ -47,7 +47,7 @@ fn of_source(args: &Args) -> Result<String> {
     let mut own = vec![format.into(), concat("-tessel-export=", scratch.path())];
     // Forcing brings out each SCoP, but changes the choice of its order.
     own.extend((args.format != Format::Schedule).then(|| "-tessel-force".into()));
-    single_unit(&[&[args.file.clone().into()], &own[..], &args.flags].concat())?.nests()?;
+    single_unit(&[&[args.file.clone().into()], &own[..], &args.flags].concat())?.report()?;
 
     let mut paths = std::fs::read_dir(scratch.path())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     let lack = if args.format == Format::Schedule { "Tessel leaves all its nests alone" } else { "it has no SCoP" };

@@ -1,5 +1,9 @@
 // Debug information for the functions that Tessel makes, and the module's list of destructors.
 
+#include "versions.h"
+
+#include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Module.h"
@@ -19,7 +23,43 @@ static DILocation *reroot(DILocation *Place, DISubprogram *Root) {
   return DILocation::get(Context, Place->getLine(), Place->getColumn(), Scope);
 }
 
+// The constant that an expression adds to its operand, if it does nothing else but change its width.
+static std::optional<int64_t> offsetOf(const DIExpression &Expression) {
+  uint64_t Offset = 0, Constant = 0;
+  for (DIExpression::ExprOperand Operation : Expression.expr_ops())
+    switch (Operation.getOp()) {
+    case dwarf::DW_OP_constu:
+    case dwarf::DW_OP_consts:
+      Constant = Operation.getArg(0);
+      break;
+    case dwarf::DW_OP_plus_uconst:
+      Offset += Operation.getArg(0);
+      break;
+    case dwarf::DW_OP_plus:
+      Offset += Constant;
+      break;
+    case dwarf::DW_OP_minus:
+      Offset -= Constant;
+      break;
+    case dwarf::DW_OP_LLVM_convert:
+    case dwarf::DW_OP_stack_value:
+      break;
+    default:
+      return std::nullopt;
+    }
+  return Offset;
+}
+
 extern "C" {
+
+void tessel_variables_near(LLVMValueRef Value, void (*Take)(void *, const char *, size_t, int64_t), void *Sink) {
+  SmallVector<DbgVariableRecord *> Records;
+  findDbgUsers(unwrap(Value), Records);
+  for (DbgVariableRecord *Record : Records)
+    if (StringRef Name = Record->getVariable()->getName(); !Name.empty())
+      if (std::optional<int64_t> Offset = offsetOf(*Record->getExpression()))
+        Take(Sink, Name.data(), Name.size(), *Offset);
+}
 
 void tessel_add_subprogram(LLVMValueRef Function, LLVMValueRef Host) {
   auto &F = *unwrap<llvm::Function>(Function);

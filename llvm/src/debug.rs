@@ -1,6 +1,6 @@
 //! Places in the source, and debug information for new functions.
 
-use std::ffi::{c_char, c_uint};
+use std::ffi::{c_char, c_uint, c_void};
 use std::path::PathBuf;
 use std::ptr::{NonNull, null_mut};
 
@@ -105,6 +105,20 @@ impl Place {
     }
 }
 
+/// The source's variables that somewhere hold an instruction's value plus a constant, each with that constant.
+pub fn variables_near(instruction: InstructionValue) -> Vec<(String, i64)> {
+    unsafe extern "C" fn take(sink: *mut c_void, name: *const u8, length: usize, offset: i64) {
+        // SAFETY: the sink is the vector below, and the shim gives a name that is not empty with its length.
+        let (all, name) =
+            unsafe { (&mut *sink.cast::<Vec<(String, i64)>>(), std::slice::from_raw_parts(name, length)) };
+        all.push((String::from_utf8_lossy(name).into_owned(), offset));
+    }
+    let mut all: Vec<(String, i64)> = Vec::new();
+    // SAFETY: the instruction is live, and nothing else uses the vector meanwhile.
+    unsafe { tessel_variables_near(instruction.as_value_ref(), take, (&raw mut all).cast()) };
+    all
+}
+
 /// Gives a new function an artificial `DISubprogram`, if its host has one.
 pub fn add_subprogram(function: FunctionValue, host: FunctionValue) {
     // SAFETY: both functions are live.
@@ -125,7 +139,10 @@ pub fn run_at_exit(function: FunctionValue) {
     unsafe { tessel_run_at_exit(function.as_value_ref()) }
 }
 
+type TakeVariable = unsafe extern "C" fn(*mut c_void, *const u8, usize, i64);
+
 unsafe extern "C" {
+    fn tessel_variables_near(value: LLVMValueRef, take: TakeVariable, sink: *mut c_void);
     fn tessel_add_subprogram(function: LLVMValueRef, host: LLVMValueRef);
     fn tessel_location_in(function: LLVMValueRef, place: LLVMMetadataRef) -> LLVMMetadataRef;
     fn tessel_function_name(place: LLVMMetadataRef, length: *mut usize) -> *const u8;

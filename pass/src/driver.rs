@@ -10,11 +10,11 @@ use tessel_codegen::{body, functions, guard};
 use tessel_cost::Model;
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::cfg::Cfg;
+use tessel_llvm::debug::Place;
 use tessel_llvm::ir::Block;
 use tessel_llvm::rehearsal;
 use tessel_model::{Error, Scop, isl};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
-use tessel_search::recipe::Step;
 use tessel_search::{NoGain, Options, Part, Plan, Verdict};
 use tessel_tools::export;
 use tessel_transform::normalize;
@@ -22,10 +22,10 @@ use tessel_transform::normalize;
 use crate::export::Exporter;
 use crate::remarks::{self, Remark};
 use crate::repeats::Bodies;
-use crate::requests::Requests;
+use crate::requests::{Requests, Steps};
 use crate::settings::Settings;
 use crate::target::{self, Origins};
-use crate::{Mode, boundary, dispatch, same_bits};
+use crate::{Mode, boundary, dispatch, names, same_bits};
 
 /// isl operations for lifting and for normalizing one SCoP, and for everything in one function.
 const LIFTING_BUDGET: u64 = 1_000_000;
@@ -71,16 +71,12 @@ pub fn run<'ctx>(
     {
         let nests: Vec<_> = driver.work.iter().rev().flat_map(|chain| chain.0.clone()).collect();
         nests.into_iter().for_each(|nest| driver.report_miss(nest, &obstacle.clone().into()));
-        driver.requests.finish();
         return false;
     }
     if driver.work.iter().any(|chain| driver.is_worth_lifting(chain)) {
         isl::with_budget(FUNCTION_BUDGET, || driver.drain());
     } else {
         driver.drain();
-    }
-    if matches!(mode, Mode::Optimize | Mode::PrintSchedule | Mode::PrintAst) {
-        driver.requests.finish();
     }
     driver.watchlist.trace(function) || driver.changed
 }
@@ -111,11 +107,23 @@ impl Driver<'_, '_> {
             if std::mem::take(&mut self.is_stale) {
                 self.survey = Survey::of(self.survey.function).expect("the original loops are still there");
             }
+            if let starts @ [_, _, ..] = &self.requests.cuts(&self.places(&chain))[..] {
+                let ends = starts[1..].iter().copied().chain([chain.0.len()]);
+                let parts: Vec<_> =
+                    starts.iter().zip(ends).map(|(&start, end)| Chain(chain.0[start..end].into())).collect();
+                self.work.extend(parts.into_iter().rev());
+                continue;
+            }
             if !self.is_worth_lifting(&chain) {
                 chain.0.iter().for_each(|&nest| self.report_miss(nest, &Obstacle::SingleLoop.into()));
                 continue;
             }
-            match boundary::catch(|| self.optimize(&chain)) {
+            let outcome = boundary::catch(|| self.optimize(&chain));
+            self.requests.settle(match &outcome {
+                Ok(result) => result.as_ref().err().map(Refusal::to_string),
+                Err(panic) => Some(panic.clone()),
+            });
+            match outcome {
                 Ok(Ok(())) => {}
                 Ok(Err(refusal)) => self.retry(&chain, &refusal),
                 Err(panic) => {
@@ -128,9 +136,13 @@ impl Driver<'_, '_> {
 
     /// The print passes show every model, and the user's steps may name any loop.
     fn takes_everything(&self, chain: &Chain) -> bool {
-        chain.0.iter().any(|&nest| self.requests.recipe(self.survey.place(nest)).is_some())
+        chain.0.iter().any(|&nest| self.requests.concern(self.survey.place(nest)))
             || self.settings.options.force
             || matches!(self.mode, Mode::PrintScops | Mode::PrintDependences)
+    }
+
+    fn places(&self, chain: &Chain) -> Vec<Option<Place>> {
+        chain.0.iter().map(|&nest| self.survey.place(nest)).collect()
     }
 
     fn is_worth_lifting(&self, chain: &Chain) -> bool {
@@ -138,7 +150,7 @@ impl Driver<'_, '_> {
     }
 
     fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
-        let lifted = tracing::info_span!("lift").in_scope(|| {
+        let mut lifted = tracing::info_span!("lift").in_scope(|| {
             isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, self.takes_everything(chain)))
         })?;
         tracing::debug!("lifted\n{}", described(&lifted));
@@ -146,7 +158,8 @@ impl Driver<'_, '_> {
             self.print(chain, &described(&lifted));
             return Ok(());
         }
-        let scop = remarks::with_source_names(self.survey.function, &lifted, normalized(&lifted.scop)?);
+        let doubts = names::adopt(self.survey.function, &mut lifted);
+        let scop = normalized(&lifted.scop)?;
         self.exporter.write(&scop);
         if matches!(self.mode, Mode::PrintScops | Mode::PrintDependences) {
             let text = match self.settings.format {
@@ -158,7 +171,7 @@ impl Driver<'_, '_> {
             return Ok(());
         }
         remarks::note(&lifted, &scop, None);
-        let steps = self.requests.steps(chain.0.iter().map(|&nest| self.survey.place(nest)), &scop);
+        let steps = self.requests.steps(&self.places(chain), &scop, &doubts);
         let plan = match tracing::info_span!("plan").in_scope(|| self.judge(chain, &lifted, &scop, &steps))? {
             Verdict::Rewrite(plan) => plan,
             Verdict::Divide(parts) => {
@@ -175,6 +188,7 @@ impl Driver<'_, '_> {
         let facts = tessel_llvm::target::Target::of(function, analyses);
         same_bits::check(&lifted, &facts, || self.doubts.get_or_init(rehearse))?;
         remarks::note(&lifted, &scop, Some(&plan));
+        self.exporter.write_order(&self.places(chain), &scop, &plan);
         match self.mode {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
             Mode::PrintAst => self.print(chain, &plan.program.to_string()),
@@ -203,15 +217,15 @@ impl Driver<'_, '_> {
         Origins::of(&cfg, chain, lifted, self.loops.get_or_init(rehearse))
     }
 
-    fn judge(&mut self, chain: &Chain, lifted: &Lifted, scop: &Scop, steps: &[&Step]) -> Result<Verdict, Error> {
+    fn judge(&mut self, chain: &Chain, lifted: &Lifted, scop: &Scop, steps: &Steps) -> Result<Verdict, Error> {
         let (function, options) = (self.survey.function, self.options());
         let target = target::of(function, self.analyses, self.settings, scop);
-        if !steps.is_empty() {
-            let plan = tessel_search::requested(scop, steps, &target, &options);
-            return Ok(Verdict::Rewrite(Box::new(plan.map_err(|error| self.requests.refuse(error))?)));
-        }
         let Origins { positions, baseline } = self.origins(chain, lifted);
-        tessel_search::judge(&Model { baseline: &baseline, ..Model::new(scop, &target) }, &positions, &options)
+        let model = Model { baseline: &baseline, ..Model::new(scop, &target) };
+        if steps.is_empty() {
+            return tessel_search::judge(&model, &positions, &options);
+        }
+        Ok(Verdict::Rewrite(Box::new(self.requests.follow(&model, steps, &options)?)))
     }
 
     /// Takes each cluster of a chain as a chain of its own.

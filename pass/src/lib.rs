@@ -6,6 +6,7 @@ mod driver;
 mod export;
 mod helpers;
 mod log;
+mod names;
 mod remarks;
 mod repeats;
 mod requests;
@@ -62,10 +63,14 @@ impl Plugin for Tessel {
         let changed = run(function, analyses, modes[pass]);
         // A textual pipeline has no end at which to gather the clones of a nest.
         let _ = boundary::catch(|| remarks::flush(|_| Some(function)));
+        if !matches!(modes[pass], Mode::PrintScops | Mode::PrintDependences) {
+            let _ = boundary::catch(|| requests::finish_function(function));
+        }
         changed
     }
 
     fn run_in_pipeline<'ctx>(function: FunctionValue<'ctx>, analyses: AnalysisManager<'ctx>, level: Level) -> bool {
+        let _ = boundary::catch(|| requests::note_level(function, level));
         if level.speed >= 2 && level.size == 0 {
             let _ = boundary::catch(|| helpers::keep(function));
             return run(function, analyses, Mode::Optimize);
@@ -79,6 +84,7 @@ impl Plugin for Tessel {
     }
 
     fn start_module(module: &Module) {
+        let _ = boundary::catch(|| requests::start_module(module));
         if module.get_global("llvm.global.annotations").is_some() {
             let _ = boundary::catch(|| module.get_functions().for_each(keep_opt_out));
         }
@@ -89,6 +95,7 @@ impl Plugin for Tessel {
         let find =
             |name: &str| module.get_function(name).filter(has_body).or_else(|| module.get_functions().find(has_body));
         let _ = boundary::catch(|| remarks::flush(find));
+        let _ = boundary::catch(|| requests::finish_module(module));
     }
 }
 

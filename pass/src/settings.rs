@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use regex_lite::Regex;
-use tessel_model::text::ParseError;
 use tessel_search::recipe::Schedules;
 use tessel_search::{BoxMode, Options, Point};
 use tessel_tools::export::Format;
@@ -56,7 +55,7 @@ const FLAGS: &[Flag] = &[
     flag!("mpib", "auto|always|never", options.inner_boxes, box_mode, "When to split a domain around its inner box"),
     flag!("schedule", "FILE", schedule, schedules, "Apply the transformations in this file"),
     flag!("export", "DIRECTORY", export, directory, "Write each SCoP into this directory, for other polyhedral tools"),
-    flag!("format", "openscop|polylib|isl", format, str::parse::<Format>, "The format of exported and printed SCoPs"),
+    flag!("format", "openscop|polylib|isl|schedule", format, str::parse::<Format>, "The format of exported and printed SCoPs"),
     flag!("trace", "", trace, switch, "Insert the hooks that `tessel check` reads"),
     flag!("count", "", count, switch, "Print at exit how often each fast path ran"),
     flag!("report", "DIRECTORY", report, directory, "Write what was decided, as JSON, into this directory"),
@@ -168,9 +167,7 @@ fn box_mode(text: &str) -> Parsed<BoxMode> {
 }
 
 fn schedules(path: &str) -> Parsed<Schedules> {
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read '{path}': {error}"))?;
-    Schedules::parse(&bytes)
-        .map_err(|ParseError { location, message }| format!("{path}:{}:{}: {message}", location.line, location.column))
+    Schedules::read(path.as_ref())
 }
 
 fn points(text: &str) -> Parsed<Vec<Point>> {

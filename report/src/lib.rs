@@ -71,11 +71,22 @@ pub enum Error {
 struct Report<T> {
     version: u32,
     nests: T,
+    /// What became of the steps of `-tessel-schedule`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    schedules: Vec<serde_json::Value>,
 }
 
 /// A report of nests, or of anything that adds fields to them.
 pub fn to_json(nests: &[impl Serialize]) -> Result<String, Error> {
-    Ok(serde_json::to_string_pretty(&Report { version: VERSION, nests })? + "\n")
+    to_json_with_schedules(nests, Vec::new())
+}
+
+pub fn to_json_with_schedules(nests: &[impl Serialize], schedules: Vec<serde_json::Value>) -> Result<String, Error> {
+    Ok(serde_json::to_string_pretty(&Report { version: VERSION, nests, schedules })? + "\n")
+}
+
+pub fn schedules_from_json(text: &str) -> Result<Vec<serde_json::Value>, Error> {
+    Ok(serde_json::from_str::<Report<serde::de::IgnoredAny>>(text)?.schedules)
 }
 
 pub fn from_json(text: &str) -> Result<Vec<Nest>, Error> {

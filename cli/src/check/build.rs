@@ -86,9 +86,7 @@ fn compile(language: Language, words: impl IntoIterator<Item = OsString>, output
 
 fn usual_flags(language: Language) -> &'static [&'static str] {
     match language {
-        Language::C | Language::Cxx => &["-O3", "-g"],
-        // With contraction on, LLVM's own choice of what to fuse varies with the order of the loops.
-        Language::Fortran => &["-O3", "-g", "-ffp-contract=off"],
+        Language::C | Language::Cxx | Language::Fortran => &["-O3", "-g"],
         Language::Rust => &["-Copt-level=3", "-Cdebuginfo=2"],
     }
 }

@@ -24,12 +24,17 @@ const DROPPED: &str = "
     -Werror -Werror=* -pedantic-errors -fcolor-diagnostics -fdiagnostics-color* -fdiagnostics-format*";
 
 impl Unit {
-    pub fn nests(&self) -> Result<Vec<Nest>> {
-        self.nests_in(tempfile::tempdir().context("cannot make a scratch directory")?.path())
+    /// Its nests, and what became of the steps of its schedule.
+    pub fn report(&self) -> Result<(Vec<Nest>, Vec<serde_json::Value>)> {
+        self.report_in(tempfile::tempdir().context("cannot make a scratch directory")?.path())
     }
 
     /// Units that are compiled in one scratch directory find each other's modules there.
     pub fn nests_in(&self, scratch: &Path) -> Result<Vec<Nest>> {
+        Ok(self.report_in(scratch)?.0)
+    }
+
+    fn report_in(&self, scratch: &Path) -> Result<(Vec<Nest>, Vec<serde_json::Value>)> {
         let failure = "cannot write into the scratch directory";
         let reports = tempfile::tempdir_in(scratch).context(failure)?;
         let object = tempfile::NamedTempFile::new_in(scratch).context(failure)?;
@@ -95,7 +100,7 @@ fn module_name(source: &str) -> Option<String> {
     })
 }
 
-fn read_reports(directory: &Path) -> Result<Vec<Nest>> {
+fn read_reports(directory: &Path) -> Result<(Vec<Nest>, Vec<serde_json::Value>)> {
     let mut reports = Vec::new();
     for entry in std::fs::read_dir(directory)? {
         reports.push(std::fs::read_to_string(entry?.path())?);
@@ -108,7 +113,8 @@ fn read_reports(directory: &Path) -> Result<Vec<Nest>> {
     for nest in &mut nests {
         nest.file = nest.file.canonicalize().unwrap_or_else(|_| nest.file.clone());
     }
-    Ok(nests)
+    let schedules = reports.iter().map(|text| tessel_report::schedules_from_json(text));
+    Ok((nests, schedules.collect::<Result<Vec<_>, _>>()?.concat()))
 }
 
 #[cfg(test)]

@@ -62,11 +62,14 @@ struct Explained {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let args = args.with_late_options()?;
+    let mut schedules = Vec::new();
     let (Survey { nests, files, failures }, title) = match &args.project {
         Some(database) => (project::survey(database, &args.words)?, database.clone()),
         None => {
             let unit = single_unit(&args.words)?;
-            (Survey { nests: unit.nests()?, files: 1, failures: 0 }, unit.file)
+            let nests;
+            (nests, schedules) = unit.report()?;
+            (Survey { nests, files: 1, failures: 0 }, unit.file)
         }
     };
     let groups = tessel_report::group_clones(nests, |nest| nest);
@@ -86,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             eprintln!("tessel: wrote {}", path.display());
         }
         if args.json {
-            output = tessel_report::to_json(&nests)?;
+            output = tessel_report::to_json_with_schedules(&nests, schedules)?;
         } else if args.html.is_none() {
             output = text::nests(&nests) + &summary + "\n";
         }

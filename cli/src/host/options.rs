@@ -95,8 +95,8 @@ impl Options {
 
     /// A file that cannot be read is left for the plugin to report.
     fn schedule_uses_threads(&self) -> bool {
-        let bytes = self.value("tessel-schedule").and_then(|path| std::fs::read(path).ok());
-        bytes.is_some_and(|bytes| Schedules::parse(&bytes).is_ok_and(|schedules| schedules.uses_threads()))
+        let schedules = self.value("tessel-schedule").and_then(|path| Schedules::read(path.as_ref()).ok());
+        schedules.is_some_and(|schedules| schedules.uses_threads())
     }
 
     pub fn is_on(&self, switch: &str) -> bool {

@@ -13,6 +13,7 @@ use tessel_llvm::ir::{Value, demangle};
 use tessel_trace::{Nest, Role, Site, Subject};
 
 use super::Built;
+use crate::functions;
 
 pub(super) struct Emitter<'ctx> {
     host: FunctionValue<'ctx>,
@@ -132,10 +133,14 @@ impl<'ctx> Emitter<'ctx> {
 
     /// Starts a new internal function, and stands in it.
     pub fn begin(&self, name: &str, signature: inkwell::types::FunctionType<'ctx>) -> FunctionValue<'ctx> {
-        let function = self.module.add_function(name, signature, Some(Linkage::Internal));
+        let function = functions::add(self.host, name, signature);
+        self.enter(function);
+        function
+    }
+
+    fn enter(&self, function: FunctionValue<'ctx>) {
         self.builder.position_at_end(self.context.append_basic_block(function, ""));
         self.builder.unset_current_debug_location();
-        function
     }
 
     /// Stores the description, and has it written at exit even if the program never comes to the nest.
@@ -147,10 +152,9 @@ impl<'ctx> Emitter<'ctx> {
         self.variable.set_linkage(Linkage::Internal);
         self.variable.set_initializer(&pointer.const_array(&[pointer.const_null(), self.text(&nest.to_json())]));
 
-        let finish = self.begin("tessel.trace.finish", self.context.void_type().fn_type(&[], false));
+        self.enter(functions::add_at_exit(self.host, "tessel.trace.finish"));
         self.call("finish", &[])?;
         self.builder.build_return(None)?;
-        tessel_llvm::debug::run_at_exit(finish);
         tessel_llvm::edit::forget_effects(self.host);
         Ok(())
     }

@@ -54,7 +54,6 @@ fn hook_instruction(emitter: &mut Emitter, instruction: Value) -> Built {
             let ty = instruction.as_instruction().and_then(|alloca| alloca.get_allocated_type().ok());
             hook_scratch(emitter, instruction, operands[0], emitter.stride_of(&ty.expect("an alloca has a type")))
         }
-        (_, Some("malloc" | "aligned_alloc")) => hook_scratch(emitter, instruction, operands[operands.len() - 1], 1),
         (_, Some(name)) if name.starts_with("tessel.scratch.take") => {
             hook_scratch(emitter, instruction, operands[0], 1)
         }

@@ -2,27 +2,30 @@
 
 use tessel_llvm::debug::Place;
 use tessel_model::arith::{Atom, Cond, Int, Named, Var};
+use tessel_model::source::{self, Descent};
 use tessel_model::{LoopId, Scop, StatementId, isl};
 use tessel_report::{Cut, Details};
 use tessel_scop::Lifted;
 use tessel_search::Plan;
 use tessel_transform::schedule::outline::outline;
-use tessel_transform::schedule::{Axis, Tree};
+use tessel_transform::schedule::{Axis, Printed, Tree};
+
+use crate::names;
 
 const OUTLINE_BUDGET: u64 = 3_000_000;
 
 /// For each outermost loop of a normalized model, its start and its details. They are fuller with a plan.
 pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Place>, Details)> {
-    let mut shared = Details { model: Some(scop.to_string()), ..Details::default() };
-    if let Some(plan) = plan {
+    let mut shared = Details { model: Some(source::view(scop, Descent::Negated).to_string()), ..Details::default() };
+    let shown = plan.map(|plan| names::in_source_counters(&plan.program.scop, &plan.schedule));
+    if let Some((plan, (planned, schedule))) = plan.zip(shown.as_ref()) {
         let name = |var| if let Var::Param(index) = var { scop.params[index].clone() } else { var.to_string() };
         let size =
             (plan.entry != Cond::TRUE).then(|| format!("{} (large enough to gain)", Named(&plain(&plan.entry), &name)));
         shared.guard = size.into_iter().chain(lifted.guard.describe(&lifted.bindings)).collect();
-        shared.schedule = Some(plan.printed_schedule().to_string());
+        shared.schedule = Some(Printed(schedule, planned).to_string());
         // Another thread has another isl context, so a report spends none of the function's budget.
-        let schedule = &plan.schedule;
-        let work = || isl::with_budget(OUTLINE_BUDGET, || outline(scop, schedule)).ok();
+        let work = || isl::with_budget(OUTLINE_BUDGET, || outline(planned, schedule)).ok();
         shared.code = std::thread::scope(|scope| scope.spawn(work).join().ok().flatten());
         shared.lowered = Some(plan.program.to_string());
     }
@@ -31,7 +34,7 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
     nests.dedup();
     let details = |nest: LoopId| {
         let statements: Vec<_> = scop.statement_ids().filter(|&id| scop[id].loops.first() == Some(&nest)).collect();
-        let cuts = plan.iter().flat_map(|plan| statements.iter().flat_map(|&id| cuts(scop, &plan.schedule, id)));
+        let cuts = shown.iter().flat_map(|(_, schedule)| statements.iter().flat_map(|&id| cuts(scop, schedule, id)));
         Details {
             gain: plan
                 .and_then(|plan| plan.reports.iter().find(|report| report.nest == nest))

@@ -1,6 +1,5 @@
 //! One remark for each nest of the source, however many clones of it LLVM has made.
 
-mod counters;
 mod details;
 mod source;
 
@@ -89,15 +88,6 @@ pub fn survey(function: FunctionValue) {
     if let Some(cfg) = is_wanted(function).then(|| Cfg::of(function)).flatten() {
         MODULE.with_borrow_mut(|module| module.loops.add(&cfg));
     }
-}
-
-/// The model with the source's names for its loops, if anybody reads them.
-/// A schedule file has its own rule for names, which must not depend on whether remarks are shown.
-pub fn with_source_names(function: FunctionValue, lifted: &Lifted, mut scop: Scop) -> Scop {
-    if is_wanted(function) && settings::current().schedule.recipes.is_empty() {
-        counters::rename(&mut scop, lifted);
-    }
-    scop
 }
 
 /// Notes a model, and later its plan, if a report is asked for.

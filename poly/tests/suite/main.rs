@@ -6,6 +6,7 @@ mod export;
 mod inner_box;
 mod normalize;
 mod plans;
+mod readers;
 mod recipe;
 mod schedule;
 mod support;

@@ -1,12 +1,12 @@
 //! Plans, run step by step, against their models, run in the original order.
 
 use fastrand::Rng;
-use tessel_cost::Target;
+use tessel_cost::{Model, Target};
 use tessel_loops::{For, Step};
 use tessel_model::arith::{Int, Var};
 use tessel_model::{Error, Scop};
 use tessel_search::recipe::Schedules;
-use tessel_search::{BoxMode, Options, Plan, plan, requested};
+use tessel_search::{BoxMode, Options, Plan, plan, recipe};
 use tessel_tools::interpret::{self, Interpreter, values};
 use tessel_transform::normalize::normalize;
 
@@ -239,9 +239,9 @@ fn whatever_steps_are_accepted_keep_the_results() {
             println!("seed {seed}\n{scop}\n{longer}");
             let schedules = Schedules::parse(longer.as_bytes()).unwrap();
             let steps: Vec<_> = schedules.recipes[0].steps.iter().collect();
-            match requested(&scop, &steps, &Target::default(), &Options::default()) {
+            match recipe::follow(&Model::new(&scop, &Target::default()), &steps, &Options::default()) {
                 Ok(plan) => (text, last, accepted) = (longer, Some(plan), accepted + 1),
-                Err(Error::Refused(_) | Error::Budget | Error::Limit { .. }) => {}
+                Err(recipe::Refusal { failure: None | Some(Error::Budget | Error::Limit { .. }), .. }) => {}
                 Err(error) => panic!("{error}"),
             }
         }

@@ -1,9 +1,9 @@
 //! Schedule files: their syntax, the trees that their steps make, and their refusals.
 
-use tessel_cost::Target;
+use tessel_cost::{Model, Target};
 use tessel_model::Scop;
 use tessel_search::Options;
-use tessel_search::recipe::{Action, Schedules};
+use tessel_search::recipe::{self, Action, Schedules};
 
 const SAMPLE: &str = include_str!("../samples/version_1.schedule");
 
@@ -27,7 +27,7 @@ fn outcome(model: &str, steps: &str) -> String {
     let scop: Scop = model.parse().unwrap();
     let schedules = Schedules::parse(format!("function f\n{steps}").as_bytes()).unwrap();
     let steps: Vec<_> = schedules.recipes[0].steps.iter().collect();
-    match tessel_search::requested(&scop, &steps, &Target::default(), &Options::default()) {
+    match recipe::follow(&Model::new(&scop, &Target::default()), &steps, &Options::default()) {
         Ok(plan) => plan.printed_schedule().to_string().split_whitespace().collect::<Vec<_>>().join(" "),
         Err(error) => error.to_string(),
     }
@@ -130,7 +130,7 @@ fn a_refusal_names_the_dependence_and_an_example() {
 
 #[test]
 fn a_request_that_makes_no_sense_is_explained() {
-    check(PRODUCT, "reverse j", "`j` names several loops; add a line, as in `j@2` or `j@5`");
+    check(PRODUCT, "reverse j", "`j` names several loops; say which, as in `j@2` or `j@5`");
     check(PRODUCT, "interchange j@2 k", "lie one inside the other");
     check(PRODUCT, "fuse i k", "directly inside the same loop");
     check(PRODUCT, "parallel i.tile", "there is no loop `i.tile`");
@@ -170,4 +170,74 @@ fn a_scop_takes_the_steps_that_name_its_loops() {
     let schedules = Schedules::parse(text).unwrap();
     let lines: Vec<_> = schedules.recipes[0].steps_for(&SLANT.parse().unwrap()).iter().map(|step| step.line).collect();
     assert_eq!(lines, [5, 6, 7]);
+}
+
+#[test]
+fn permute_unroll_and_strip() {
+    check(PRODUCT, "permute j@5 i k", "loop { S1: j } loop { S1: i } loop { S1: k }");
+    check(PRODUCT, "permute j@5 i", "loop { S1: j } loop { S1: k } loop { S1: i }");
+    check(PRODUCT, "unroll j@S1 4", "kernel S1 step 4 { S1: j }");
+    check(PRODUCT, "unroll k 4", "only an innermost loop can be unrolled");
+    check(PRODUCT, "strip k 16", "tile 16 { S1: k } loop { S1: j }");
+}
+
+#[test]
+fn each_half_of_a_split_loop_is_ordered_alone() {
+    check(
+        PRODUCT,
+        "split k i + 1\ninterchange k.2 j",
+        "loop { S1: k.1 } loop { S1: j } in source order S1 loop { S2: j } loop { S2: k.2 }",
+    );
+    check(PRODUCT, "split k 8\nreverse j@5", "loop { S1: -j } in source order S1 loop { S2: k.2 } loop { S2: -j }");
+    check(PRODUCT, "split k 0", "all iterations lie on one side of `0`");
+    check(PRODUCT, "split k m", "the parameters are [n]");
+}
+
+#[test]
+fn auto_keeps_the_tiles_and_fills_them() {
+    let outcome = outcome(PRODUCT, "tile i=48 k=64 j@5=96\nauto");
+    assert!(outcome.contains("tile 48 { S1: i } tile 64 { S1: k } tile 96 { S1: j } kernel S1 jam"), "{outcome}");
+    assert!(outcome.contains("packed"), "{outcome}");
+    check(SLANT, "tile i j 8\nauto", "would break the flow dependence");
+}
+
+#[test]
+fn quotients_become_strips_where_that_is_legal() {
+    check(
+        SLANT,
+        "isl { S0[i, j] -> [floor(i/4), floor((i + j)/8), i, j] }",
+        "tile 4 { S0: i } tile 8 { S0: i + j } loop",
+    );
+    // The second statement is behind the first within a tile, but never in an earlier one.
+    let behind = "isl { S0[t, i] -> [floor((4t + 1)/4), 0, i]; S1[t, i] -> [t, 1, i] }";
+    check(SWEEPS, behind, "loop { S0: t; S1: t }");
+    let wavefront = "isl { S0[i, j] -> [floor(i/4) + floor((i + j)/4), floor((i + j)/4), i, j] }";
+    check(SLANT, wavefront, "loop { S0: floor(");
+    check(SLANT, &format!("{wavefront}\nauto"), "tile 4 { S0: i } tile 4 { S0: i + j }");
+}
+
+#[test]
+fn the_steps_of_a_plan_make_its_schedule_again() {
+    let (target, options) = (Target::default(), Options::default());
+    let mut compared = 0;
+    for entry in std::fs::read_dir("models").unwrap() {
+        let path = entry.unwrap().path();
+        let (name, scop): (_, Scop) = (path.display(), std::fs::read_to_string(&path).unwrap().parse().unwrap());
+        let Ok(plan) = tessel_search::plan(&scop, &target, &options) else { continue };
+        if plan.program.scop.statements.len() != scop.statements.len() {
+            continue;
+        }
+        let text = format!("function f\n{}", recipe::steps_of(&scop, &plan.schedule));
+        let schedules = Schedules::parse(text.as_bytes()).unwrap();
+        let again = recipe::follow(&Model::new(&scop, &target), &schedules.recipes[0].steps_for(&scop), &options);
+        let again = again.unwrap_or_else(|refusal| panic!("{name}: {refusal}\n{text}"));
+        // A row may place more statements now, so only the start of each line is compared.
+        let shape = |plan: &tessel_search::Plan| {
+            let printed = plan.printed_schedule().to_string();
+            printed.lines().map(|line| line.split('{').next().unwrap().to_owned()).collect::<Vec<_>>()
+        };
+        assert_eq!(shape(&again), shape(&plan), "{name}:\n{text}");
+        compared += 1;
+    }
+    assert!(compared >= 8, "{compared}");
 }

@@ -44,6 +44,19 @@ pub fn schedule(model: &Model, dependences: &[Dependence], blocks: &[LoopId], op
     Ok(tree)
 }
 
+/// The best order for some statements inside loops that are given.
+pub fn inside(
+    model: &Model,
+    dependences: &[Dependence],
+    path: &[Axis],
+    statements: &[StatementId],
+    options: &Options,
+) -> Result<Tree> {
+    let search = Search { scop: model.scop, model, options, bonds: bonds(model.scop), priced: Cell::new(0) };
+    let group = Group { statements: statements.into(), path: Vec::new(), live: among(dependences, statements) };
+    search.group(&group.inside(path)?, true)
+}
+
 struct Search<'a> {
     scop: &'a Scop,
     model: &'a Model<'a>,

@@ -1,27 +1,30 @@
-//! The user's own schedules: a file of steps for each function, and the tree that they make of a SCoP.
+//! The user's own schedules: a file of steps for each function, the tree that they make of a SCoP, and the way back.
 //!
 //! Only the final order must be legal. It passes the same check as the planner's own.
 
+mod auto;
 mod blame;
+mod export;
+mod follow;
+mod names;
 mod nest;
+mod openscop;
 mod outright;
 mod parse;
+mod split;
 mod steps;
+mod times;
 mod tree;
 
 use std::fmt::{self, Display, Formatter};
 
-use nest::Node;
-use tessel_analysis::dependences::Dependence;
-use tessel_cost::Model;
-use tessel_loops::Boxed;
-use tessel_model::{Error, LoopId, Result, Scop};
-use tessel_transform::schedule::{Tree, check};
-
-use crate::BoxMode;
-use crate::boxes;
-
+pub use blame::{Broken, End};
+pub use export::steps_of;
+pub use follow::{Refusal, expected_gain, follow};
+pub use names::{LoopName, Place, short_name};
+pub use openscop::OpenScop;
 pub use outright::IslSchedule;
+use tessel_model::{Error, LoopId, Scop};
 
 /// The number after `tessel-schedule` on the first line.
 pub const VERSION: u64 = 1;
@@ -34,7 +37,9 @@ pub struct Schedules {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Recipe {
-    pub function: String,
+    /// `None` if it starts with OpenScop, and is for whichever SCoP that describes.
+    pub function: Option<String>,
+    pub line: u32,
     pub steps: Vec<Step>,
 }
 
@@ -50,49 +55,33 @@ pub struct Step {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Action {
     Interchange,
+    Permute,
     Reverse,
     /// Adds this multiple of the second loop to the first.
     Skew(i64),
     Shift(i64),
+    /// The text of the counter's value at which the second half starts.
+    Split(String),
     /// A size for each loop.
     Tile(Vec<i64>),
+    /// Makes the loop itself one over tiles of this size.
+    Strip(i64),
     Fuse,
     Distribute,
+    Unroll(i64),
     UnrollAndJam(i64),
     /// The lanes, or as many as the target's vectors have.
     Vectorize(Option<usize>),
+    /// How many of the loops around the register tile share its panels, or as many as may.
+    Pack(Option<usize>),
     Parallel,
+    Wavefront,
     Box,
+    Auto,
+    /// Makes some nests of a chain a SCoP of their own, before it is lifted.
+    Scop,
     Isl(IslSchedule),
-}
-
-/// `i`, `i@12`, `@12` or `i.tile`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LoopName {
-    /// Empty for any counter.
-    pub counter: String,
-    /// The loop over the tiles of that loop.
-    pub is_tile: bool,
-    pub line: Option<u32>,
-}
-
-impl LoopName {
-    /// The loops of the source that it can mean.
-    fn sources(&self, scop: &Scop) -> Vec<LoopId> {
-        let found = nest::find(scop, &nest::original(scop), &Self { is_tile: false, ..self.clone() });
-        found.into_iter().filter_map(|(_, label)| label.source).collect()
-    }
-
-    fn is_time_dimension(&self) -> bool {
-        self.counter.strip_prefix('c').is_some_and(|dim| dim.parse::<u32>().is_ok())
-    }
-}
-
-impl Display for LoopName {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        write!(out, "{}{}", self.counter, if self.is_tile { ".tile" } else { "" })?;
-        self.line.map_or(Ok(()), |line| write!(out, "@{line}"))
-    }
+    OpenScop(OpenScop),
 }
 
 impl Display for Step {
@@ -104,125 +93,78 @@ impl Display for Step {
 impl Schedules {
     /// Whether a program that follows them needs the OpenMP library.
     pub fn uses_threads(&self) -> bool {
-        self.recipes.iter().flat_map(|recipe| &recipe.steps).any(|step| step.action == Action::Parallel)
+        let mut steps = self.recipes.iter().flat_map(|recipe| &recipe.steps);
+        steps.any(|step| matches!(step.action, Action::Parallel | Action::Wavefront))
     }
 
     /// The recipe for a function, given its symbol, its demangled name or its name in the source.
     pub fn of(&self, function: &str) -> Option<&Recipe> {
-        let qualified = function.split(['(', '<']).next().unwrap_or(function).trim_end();
-        let qualified = qualified.rsplit(' ').next().unwrap_or(qualified);
-        let is_fortran = |name: &str| {
-            let procedure = function.strip_prefix("_Q").and_then(|mangled| mangled.rsplit('P').next());
-            procedure.or(function.strip_suffix('_')).is_some_and(|procedure| procedure.eq_ignore_ascii_case(name))
+        let named = |test: &dyn Fn(&str) -> bool| {
+            self.recipes.iter().find(|recipe| recipe.function.as_deref().is_some_and(test))
         };
-        let is_named =
-            |name: &str| qualified.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"));
-        let exact = self.recipes.iter().find(|recipe| recipe.function == function);
-        exact.or_else(|| self.recipes.iter().find(|recipe| is_named(&recipe.function) || is_fortran(&recipe.function)))
+        named(&|name| name == function).or_else(|| named(&|name| names::means(name, function)))
+    }
+
+    /// The recipes that name no function.
+    pub fn unnamed(&self) -> impl Iterator<Item = &Recipe> {
+        self.recipes.iter().filter(|recipe| recipe.function.is_none())
     }
 }
 
 impl Step {
+    /// Whether it replaces the whole order.
+    pub fn is_outright(&self) -> bool {
+        matches!(self.action, Action::Isl(_) | Action::OpenScop(_))
+    }
+
     /// Whether the step is about a loop of the nest with this outermost loop.
-    pub fn reaches(&self, scop: &Scop, nest: LoopId) -> bool {
+    fn reaches(&self, scop: &Scop, nest: LoopId) -> bool {
         let is_inside =
             |id| scop.statements.iter().any(|each| each.loops.first() == Some(&nest) && each.loops.contains(&id));
         let mut named = self.loops.iter().flat_map(|name| name.sources(scop)).peekable();
-        named.peek().is_none() || named.any(is_inside)
-    }
-
-    /// Whether the SCoP has every loop that the step names.
-    fn concerns(&self, scop: &Scop, after_isl: bool) -> bool {
-        self.loops.iter().all(|name| after_isl && name.is_time_dimension() || !name.sources(scop).is_empty())
-    }
-
-    fn refused(&self, why: impl Display) -> Error {
-        Error::Refused(format!("{self} {why}"))
+        self.is_outright() || named.peek().is_none() || named.any(is_inside)
     }
 }
 
 impl Recipe {
     /// The steps that name loops of this SCoP. A function's other SCoPs may take the rest.
+    ///
+    /// Those that name dimensions of time, or no loop at all, go where the latest outright order went.
     pub fn steps_for(&self, scop: &Scop) -> Vec<&Step> {
-        let mut after_isl = false;
+        let (mut took_outright, mut is_split) = (None, false);
         let concerns = |step: &&Step| {
-            let is_taken = step.concerns(scop, after_isl);
-            after_isl |= is_taken && matches!(step.action, Action::Isl(_));
+            let is_there = |name: &LoopName| {
+                // A split renumbers the statements.
+                let place = name.place.filter(|place| !is_split || matches!(place, Place::Line(_)));
+                took_outright == Some(true) && name.is_time_dimension()
+                    || !LoopName { place, ..name.clone() }.sources(scop).is_empty()
+            };
+            let is_taken = match &step.action {
+                Action::Scop => false,
+                Action::OpenScop(described) => described.misfit(scop).is_none(),
+                Action::Isl(_) => step.loops.iter().all(is_there),
+                _ if took_outright == Some(false) && (self.function.is_none() || step.loops.is_empty()) => false,
+                _ => step.loops.iter().all(is_there),
+            };
+            took_outright = step.is_outright().then_some(is_taken).or(took_outright);
+            is_split |= is_taken && matches!(step.action, Action::Split(_));
             is_taken
         };
         self.steps.iter().filter(concerns).collect()
     }
 }
 
-/// The order and the boxes that `steps` ask for. Fails with [`Error::Refused`] if they cannot be had or break a dependence.
-pub fn schedule(model: &Model, dependences: &[Dependence], steps: &[&Step]) -> Result<(Tree, Vec<Boxed>)> {
-    let scop = model.scop;
-    let mut stages = vec![nest::original(scop)];
-    for step in steps {
-        let mut nodes = stages[stages.len() - 1].clone();
-        steps::apply(scop, dependences, &mut nodes, step).map_err(|problem| problem.of(step))?;
-        stages.push(nodes);
-    }
-    // The step to blame is the one after the last legal stage.
-    let mut refusal = None;
-    for (nodes, step) in stages[1..].iter().zip(steps).rev() {
-        match legal_tree(model, dependences, nodes) {
-            Ok(tree) => return refusal.map_or(Ok(tree), Err),
-            Err(Problem::Failed(error)) => return Err(error),
-            Err(problem) => refusal = Some(problem.of(step)),
-        }
-    }
-    refusal.map_or_else(|| Ok((Tree::Statements(scop.statement_ids().collect()), Vec::new())), Err)
-}
-
-fn legal_tree(model: &Model, dependences: &[Dependence], nodes: &[Node]) -> Outcome<(Tree, Vec<Boxed>)> {
-    let tree = tree::build(model, nodes)?;
-    if let Some(violation) = check::violation(model.scop, dependences, &[], &tree)? {
-        return Err(Problem::Breaks(blame::describe(model.scop, &violation)?));
-    }
-    let boxes = requested_boxes(model, &tree, nodes)?;
-    Ok((tree, boxes))
-}
-
-fn requested_boxes(model: &Model, tree: &Tree, nodes: &[Node]) -> Outcome<Vec<Boxed>> {
-    let mut all = Vec::new();
-    for node in nodes {
-        match node {
-            Node::Loop(nest) if nest.header.boxed => {
-                match boxes::of_hottest(model, tree, nest::statements(&nest.body), BoxMode::Always)? {
-                    Some(boxed) => all.push(boxed),
-                    None => return refuse("no statement in the loop has a slanted bound and an inner box"),
-                }
-            }
-            Node::Loop(nest) => all.extend(requested_boxes(model, tree, &nest.body)?),
-            Node::Statements(_) => {}
-        }
-    }
-    Ok(all)
-}
-
 enum Problem {
     /// The step makes no sense for these loops.
     Request(String),
-    /// The dependence that it would break.
-    Breaks(String),
+    Breaks(Box<Broken>),
     Failed(Error),
 }
 
-type Outcome<T> = std::result::Result<T, Problem>;
+type Outcome<T> = Result<T, Problem>;
 
 fn refuse<T>(why: impl Into<String>) -> Outcome<T> {
     Err(Problem::Request(why.into()))
-}
-
-impl Problem {
-    fn of(self, step: &Step) -> Error {
-        match self {
-            Self::Request(why) => step.refused(format_args!("cannot be applied: {why}")),
-            Self::Breaks(dependence) => step.refused(format_args!("would break {dependence}")),
-            Self::Failed(error) => error,
-        }
-    }
 }
 
 impl From<Error> for Problem {

@@ -1,10 +1,11 @@
 //! The loops as the steps see them: each knows the names by which the user may call it.
 
 use tessel_model::arith::Int;
-use tessel_model::{LoopId, Scop, StatementId};
-use tessel_transform::schedule::Axis;
+use tessel_model::{Location, Loop, LoopId, Scop, StatementId, source};
+use tessel_transform::schedule::{Axis, Threads};
 
-use super::LoopName;
+use super::names::whole;
+use super::{LoopName, Place};
 
 #[derive(Debug, Clone)]
 pub enum Node {
@@ -26,18 +27,22 @@ pub struct Header {
     pub labels: Vec<Label>,
     pub is_tile: bool,
     pub axis: Axis,
-    pub parallel: bool,
+    pub threads: Threads,
     pub boxed: bool,
+    /// The planner orders what it holds.
+    pub auto: bool,
     /// The factor of unroll-and-jam.
     pub jam: i64,
     /// If it is vectorized, the lanes that were asked for.
     pub vector: Option<Option<usize>>,
+    /// If the operands along it are packed, the lifetime that was asked for.
+    pub pack: Option<Option<usize>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Label {
     pub counter: String,
-    pub line: u32,
+    pub location: Location,
     pub source: Option<LoopId>,
 }
 
@@ -46,7 +51,13 @@ pub type Path = Vec<usize>;
 
 impl Label {
     pub fn of(scop: &Scop, id: LoopId) -> Self {
-        Self { counter: scop[id].name.clone(), line: scop[id].location.line, source: Some(id) }
+        Self { counter: scop[id].name.clone(), location: scop[id].location, source: Some(id) }
+    }
+
+    /// Whether both stem from one loop of the source, which LLVM or `split` may have copied.
+    pub fn is_same_loop(&self, other: &Self) -> bool {
+        let is_copy = self.location.line > 0 && self.location == other.location;
+        self == other || is_copy && whole(&self.counter) == whole(&other.counter)
     }
 
     /// Whether the statement stems from this loop.
@@ -58,7 +69,17 @@ impl Label {
 impl Nest {
     pub fn new(labels: Vec<Label>, axis: Axis, body: Vec<Node>) -> Self {
         Self {
-            header: Header { labels, is_tile: false, axis, parallel: false, boxed: false, jam: 1, vector: None },
+            header: Header {
+                labels,
+                is_tile: false,
+                axis,
+                threads: Threads::One,
+                boxed: false,
+                auto: false,
+                jam: 1,
+                vector: None,
+                pack: None,
+            },
             body,
         }
     }
@@ -82,6 +103,29 @@ pub fn statements(nodes: &[Node]) -> Vec<StatementId> {
     nodes.iter().flat_map(of).collect()
 }
 
+/// Outermost first.
+pub fn headers(nodes: &[Node]) -> Vec<&Header> {
+    fn of(node: &Node) -> Vec<&Header> {
+        match node {
+            Node::Loop(Nest { header, body }) => [vec![header], headers(body)].concat(),
+            Node::Statements(_) => Vec::new(),
+        }
+    }
+    nodes.iter().flat_map(of).collect()
+}
+
+/// The most loops around a statement.
+pub fn height(nodes: &[Node]) -> usize {
+    nodes.iter().map(|node| if let Node::Loop(nest) = node { 1 + height(&nest.body) } else { 0 }).max().unwrap_or(0)
+}
+
+/// What a loop of the source counts in: its counter there, negated if that goes down, so that fused loops line up as
+/// they read. A loop with a longer step, or with a `max` for its start, counts its iterations.
+pub fn own_row(each: &Loop, depth: usize) -> Int {
+    let (value, step) = (source::value(each, depth), source::step(each, depth));
+    if step.abs() == 1 && value.is_linear() { value * step } else { Int::counter(depth) }
+}
+
 pub fn original(scop: &Scop) -> Vec<Node> {
     below(scop, &scop.statement_ids().collect::<Vec<_>>(), 0)
 }
@@ -89,7 +133,8 @@ pub fn original(scop: &Scop) -> Vec<Node> {
 fn below(scop: &Scop, ids: &[StatementId], depth: usize) -> Vec<Node> {
     let node = |group: &[StatementId]| match scop[group[0]].loops.get(depth) {
         Some(&id) => {
-            let axis = Axis { row: group.iter().map(|&id| (id, Int::counter(depth))).collect(), size: 1 };
+            let row = group.iter().map(|&statement| (statement, own_row(&scop[id], depth))).collect();
+            let axis = Axis { row, size: 1 };
             Node::Loop(Nest::new(vec![Label::of(scop, id)], axis, below(scop, group, depth + 1)))
         }
         None => Node::Statements(group.to_vec()),
@@ -113,17 +158,22 @@ pub fn loop_at<'a>(nodes: &'a mut [Node], path: &[usize]) -> &'a mut Nest {
 pub fn find(scop: &Scop, nodes: &[Node], name: &LoopName) -> Vec<(Path, Label)> {
     let mut all = Vec::new();
     collect(nodes, &mut Vec::new(), &mut all);
-    all.retain(|(_, nest, label)| {
-        nest.header.is_tile == name.is_tile && (name.counter.is_empty() || label.counter == name.counter)
-    });
-    if let Some(line) = name.line {
-        let starts_there = all.iter().any(|found| found.2.line == line);
-        all.retain(|(_, nest, label)| match starts_there {
-            true => label.line == line,
-            false => {
-                statements(&nest.body).into_iter().any(|id| label.owns(scop, id) && scop[id].location.line == line)
-            }
-        });
+    // A dimension of time is one loop, whether or not that is over tiles.
+    let is_of_kind =
+        |nest: &Nest, label: &Label| nest.header.is_tile == name.is_tile || label.source.is_none() && !name.is_tile;
+    all.retain(|(_, nest, label)| name.covers(&label.counter) && is_of_kind(nest, label));
+    let holds = |nest: &Nest, label: &Label, test: &dyn Fn(StatementId) -> bool| {
+        statements(&nest.body).into_iter().any(|id| label.owns(scop, id) && test(id))
+    };
+    match name.place {
+        Some(Place::Line(line)) if all.iter().any(|found| found.2.location.line == line) => {
+            all.retain(|(_, _, label)| label.location.line == line)
+        }
+        Some(Place::Line(line)) => {
+            all.retain(|(_, nest, label)| holds(nest, label, &|id| scop[id].location.line == line))
+        }
+        Some(Place::Around(wanted)) => all.retain(|(_, nest, label)| holds(nest, label, &|id| id == wanted)),
+        None => {}
     }
     all.into_iter().map(|(path, _, label)| (path, label.clone())).collect()
 }

@@ -1,22 +1,18 @@
 //! A schedule given outright, as an isl map from statements to time or as an isl schedule tree.
 
-use std::collections::BTreeMap;
-
 use isl_rs::{DimType, Map, UnionMap};
 use tessel_model::arith::{Int, Var};
 use tessel_model::isl::{self, Obstacle, Unreadable};
+use tessel_model::source::{self, Counters, Descent};
 use tessel_model::text::identifiers::{statement_name, with_identifiers};
 use tessel_model::{Scop, StatementId};
-use tessel_transform::schedule::{Axis, Row};
 
-use super::nest::{Label, Nest, Node};
+use super::times::Times;
 use super::{Outcome, Problem, refuse};
 
 /// Text that isl can read. It stays text because an isl object belongs to one thread.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct IslSchedule(String);
-
-type Times = BTreeMap<StatementId, Vec<Int>>;
 
 impl IslSchedule {
     /// Fails with an offset into `text` and what is wrong there.
@@ -44,21 +40,23 @@ impl IslSchedule {
             .map_err(|_| Unreadable { offset: 0, obstacle: Obstacle::Word("domain".into()) })
     }
 
-    /// The loop over dimension `d` of time is named `c<d>`, and after any counter that it follows exactly.
-    pub(super) fn nodes(&self, scop: &Scop) -> Outcome<Vec<Node>> {
+    pub(super) fn times(&self, scop: &Scop) -> Outcome<Times> {
         let Ok(map) = self.map() else { return Err(tessel_model::Error::Budget.into()) };
+        let shown = &source::view(scop, Descent::AsWritten);
         let (maps, mut times) = (map.get_map_list()?, Times::new());
         for at in 0..maps.size()? {
             let map = maps.get_at(at)?;
             let id = statement_of(scop, &map)?;
-            if times.insert(id, time_of(scop, id, map)?).is_some() {
+            let counters = Counters::of(scop, &scop[id], Descent::AsWritten);
+            let time = time_of(shown, id, map)?.iter().map(|value| counters.to_model(value)).collect();
+            if times.insert(id, time).is_some() {
                 return refuse(format!("it gives {} times of different lengths", statement_name(id)));
             }
         }
         if let Some(missing) = scop.statement_ids().find(|id| !times.contains_key(id)) {
             return refuse(format!("it gives no time for {}", signature(scop, missing)));
         }
-        Ok(nodes(scop, &times, scop.statement_ids().collect(), 0))
+        Ok(times)
     }
 }
 
@@ -89,7 +87,9 @@ fn time_of(scop: &Scop, id: StatementId, map: Map) -> Outcome<Vec<Int>> {
     if !map.is_single_valued()? {
         return refuse(format!("it gives an instance of {} several times", signature(scop, id)));
     }
-    let time = map.gist_domain(instances)?.as_pw_multi_aff()?;
+    // The equalities of the domain would change the form of a time that needs no help from them.
+    let is_total = map.copy()?.domain()?.plain_is_universe()?;
+    let time = if is_total { map } else { map.gist_domain(instances)? }.as_pw_multi_aff()?;
     (0..time.dim(DimType::Out)?).map(|dim| Ok(isl::pw_aff_to_int(&time.get_at(dim)?)?)).collect()
 }
 
@@ -103,23 +103,4 @@ fn with_model_params(scop: &Scop, map: Map) -> Outcome<Map> {
         map = map.set_dim_name(DimType::Param, at, &Var::Param(index).to_string())?;
     }
     Ok(map)
-}
-
-/// Orders `statements` by the dimensions of time from `dim` on. A shorter time continues with zeros.
-fn nodes(scop: &Scop, times: &Times, statements: Vec<StatementId>, dim: usize) -> Vec<Node> {
-    if statements.iter().all(|id| times[id].len() <= dim) {
-        return vec![Node::Statements(statements)];
-    }
-    let row: Row = statements.iter().map(|&id| (id, times[&id].get(dim).cloned().unwrap_or_default())).collect();
-    if row.values().all(|value| value.as_constant().is_some()) {
-        let mut parts = BTreeMap::<i64, Vec<StatementId>>::new();
-        row.iter().for_each(|(&id, value)| parts.entry(value.constant()).or_default().push(id));
-        return parts.into_values().flat_map(|part| nodes(scop, times, part, dim + 1)).collect();
-    }
-    let mut labels = vec![Label { counter: format!("c{dim}"), line: 0, source: None }];
-    for (&id, value) in &row {
-        let followed = (0..scop[id].depth()).filter(|&depth| *value == Int::counter(depth));
-        labels.extend(followed.map(|depth| Label::of(scop, scop[id].loops[depth])));
-    }
-    vec![Node::Loop(Nest::new(labels, Axis { row, size: 1 }, nodes(scop, times, statements, dim + 1)))]
 }

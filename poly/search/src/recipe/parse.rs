@@ -1,14 +1,17 @@
 //! The text of a schedule file. `docs/schedules.md` is the reference.
 
-use tessel_model::Location;
-use tessel_model::text::ParseError;
+use std::path::Path;
 
-use super::{Action, IslSchedule, LoopName, Recipe, Schedules, Step, VERSION};
+use tessel_model::text::{self, ParseError};
+use tessel_model::{Location, StatementId};
+
+use super::openscop::{self, excerpt};
+use super::{Action, IslSchedule, LoopName, OpenScop, Place, Recipe, Schedules, Step, VERSION};
 
 type Parsed<T> = Result<T, ParseError>;
 
-const STEPS: &str =
-    "interchange, reverse, skew, shift, tile, fuse, distribute, unroll-and-jam, vectorize, parallel, box and isl";
+const STEPS: &str = "interchange, permute, reverse, skew, shift, split, tile, strip, fuse, distribute, unroll, \
+                     unroll-and-jam, vectorize, pack, parallel, wavefront, box, auto, scop and isl";
 
 /// The largest tile, factor or shift; bounds built from them then fit 64 bits.
 const LARGEST: i64 = 65536;
@@ -16,17 +19,44 @@ const LARGEST: i64 = 65536;
 /// The most copies of a statement that one step may ask for.
 const LARGEST_UNROLLING: i64 = 64;
 
+const MAX_FUNCTIONS: usize = 10_000;
+/// The most steps for one function, the most loops in one step, and the most bytes on a line of its own.
+const MAX_STEPS: usize = 1000;
+const MAX_LOOPS: usize = 16;
+const MAX_LINE: usize = 4096;
+/// The isl operations for reading all the isl schedules of a file.
+const BUDGET: u64 = 5_000_000;
+
 impl Schedules {
+    /// The error names the file, and the place in it.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let name = path.display();
+        let text = text::read_file(path).map_err(|error| format!("cannot read '{name}': {error}"))?;
+        Self::from_text(&text).map_err(|ParseError { location, message }| {
+            format!("{name}:{}:{}: {message}", location.line, location.column)
+        })
+    }
+
     /// Takes UTF-8, or UTF-16 with a byte order mark, and any kind of line end.
     pub fn parse(bytes: &[u8]) -> Parsed<Self> {
-        let text = without_comments(&decode(bytes).replace("\r\n", "\n").replace('\r', "\n"));
-        let (mut schedules, mut start) = (Self::default(), 0);
-        while start < text.len() {
-            let mut line = Line::at(&text, start);
-            schedules.add(&mut line)?;
-            start = line.end + 1;
-        }
-        Ok(schedules)
+        Self::from_text(&text::decode(bytes))
+    }
+
+    fn from_text(text: &str) -> Parsed<Self> {
+        let text = without_comments(text);
+        // Pluto prints its log where it prints its result.
+        let has_log = text.trim_start().get(..7).is_some_and(|start| start.eq_ignore_ascii_case("[pluto]"));
+        let mut start = text.find(openscop::START).filter(|_| has_log).unwrap_or(0);
+        let (mut schedules, mut number) = (Self::default(), 1 + text[..start].matches('\n').count() as u32);
+        tessel_model::isl::with_budget(BUDGET, || {
+            while start < text.len() {
+                let mut line = Line::at(&text, start, number);
+                schedules.add(&mut line)?;
+                number += text[start..=line.end].matches('\n').count() as u32;
+                start = line.end + 1;
+            }
+            Ok(schedules)
+        })
     }
 
     fn add(&mut self, line: &mut Line) -> Parsed<()> {
@@ -35,32 +65,38 @@ impl Schedules {
             "tessel-schedule" => line.version(),
             "function" => {
                 let name = line.function_name()?;
-                if self.recipes.iter().any(|recipe| recipe.function == name) {
+                if self.recipes.iter().any(|recipe| recipe.function.as_ref() == Some(&name)) {
                     return line.fail(line.words[1].offset, format!("the function `{name}` already has a schedule"));
                 }
-                self.recipes.push(Recipe { function: name, steps: Vec::new() });
-                Ok(())
+                self.begin(Some(name), line)
             }
             keyword => {
                 let step = line.step(keyword)?;
-                let Some(recipe) = self.recipes.last_mut() else {
-                    return line.fail(first.offset, "a line `function NAME` must come before the first step");
-                };
-                recipe.steps.push(step);
-                Ok(())
+                if matches!(step.action, Action::OpenScop(_))
+                    && self.recipes.last().is_none_or(|last| last.function.is_none())
+                {
+                    self.begin(None, line)?;
+                }
+                match self.recipes.last_mut() {
+                    None => line.fail(first.offset, "a line `function NAME` must come before the first step"),
+                    Some(recipe) if recipe.steps.len() == MAX_STEPS => {
+                        line.fail(first.offset, format!("the limit is {MAX_STEPS} steps for a function"))
+                    }
+                    Some(recipe) => {
+                        recipe.steps.push(step);
+                        Ok(())
+                    }
+                }
             }
         }
     }
-}
 
-fn decode(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
+    fn begin(&mut self, function: Option<String>, line: &Line) -> Parsed<()> {
+        if self.recipes.len() == MAX_FUNCTIONS {
+            return line.fail(line.words[0].offset, format!("the limit is {MAX_FUNCTIONS} functions"));
+        }
+        self.recipes.push(Recipe { function, line: line.number, steps: Vec::new() });
+        Ok(())
     }
 }
 
@@ -77,20 +113,22 @@ struct Word<'a> {
 
 struct Line<'a> {
     file: &'a str,
+    number: u32,
+    /// No more than a step can have, and one to show that there are more.
     words: Vec<Word<'a>>,
-    /// The offset of the line end. An isl schedule moves it to that of its last line.
+    /// The offset of the line end. An outright order moves it to that of its last line.
     end: usize,
 }
 
 impl<'a> Line<'a> {
-    fn at(file: &'a str, start: usize) -> Self {
+    fn at(file: &'a str, start: usize, number: u32) -> Self {
         let end = line_end(file, start);
         let (mut words, mut offset) = (Vec::new(), start);
         for text in file[start..end].split([' ', ',', '=', ';']) {
-            words.extend((!text.is_empty()).then_some(Word { text, offset }));
+            words.extend((!text.is_empty() && words.len() <= 2 * MAX_LOOPS + 1).then_some(Word { text, offset }));
             offset += text.len() + 1;
         }
-        Self { file, words, end }
+        Self { file, number, words, end }
     }
 
     fn location(&self, offset: usize) -> Location {
@@ -118,8 +156,10 @@ impl<'a> Line<'a> {
     fn version(&self) -> Parsed<()> {
         let word = self.only_argument("tessel-schedule VERSION")?;
         if word.text.parse() != Ok(VERSION) {
-            return self
-                .fail(word.offset, format!("this Tessel reads version {VERSION} of the format, not `{}`", word.text));
+            return self.fail(
+                word.offset,
+                format!("this Tessel reads version {VERSION} of the format, not `{}`", excerpt(word.text)),
+            );
         }
         Ok(())
     }
@@ -136,22 +176,38 @@ impl<'a> Line<'a> {
 
     fn step(&mut self, keyword: &str) -> Parsed<Step> {
         let start = self.words[0].offset;
-        let (action, loops, text) = if keyword.split(['@', '{', '[']).next() == Some("isl") {
+        let (action, loops, text) = if self.file[start..].starts_with(openscop::START) {
+            (Action::OpenScop(self.openscop(start + openscop::START.len())?), Vec::new(), "OpenScop".into())
+        } else if keyword.split(['@', '{', '[']).next() == Some("isl") {
             let head = self.words[0].text.split(['{', '[']).next().unwrap_or_default();
             let nest = head.find('@').map(|at| self.loop_name(Word { text: &head[at..], offset: start + at }));
             let nest = nest.into_iter().collect::<Parsed<_>>()?;
             (Action::Isl(self.isl_schedule(start + head.len())?), nest, head.into())
         } else {
-            let (action, loops) = self.transformation(keyword)?;
+            if self.end - start > MAX_LINE {
+                return self.fail(start, format!("the limit is {MAX_LINE} bytes for a step"));
+            }
+            let (action, loops) = if keyword == "split" { self.split()? } else { self.transformation(keyword)? };
             (action, loops, self.file[start..self.end].split_whitespace().collect::<Vec<_>>().join(" "))
         };
-        Ok(Step { action, loops, text, line: self.location(start).line })
+        Ok(Step { action, loops, text, line: self.number })
+    }
+
+    fn split(&self) -> Parsed<(Action, Vec<LoopName>)> {
+        let [_, name, point, ..] = self.words[..] else {
+            return self.fail(self.place(None), "expected `split LOOP VALUE`");
+        };
+        let point = self.file[point.offset..self.end].trim();
+        Ok((Action::Split(point.strip_prefix("at ").unwrap_or(point).into()), vec![self.loop_name(name)?]))
     }
 
     fn transformation(&self, keyword: &str) -> Parsed<(Action, Vec<LoopName>)> {
         let is_number =
             |word: &Word| word.text.starts_with(|letter: char| letter.is_ascii_digit() || "+-−".contains(letter));
         let (numbers, names): (Vec<Word>, Vec<Word>) = self.words[1..].iter().partition(|word| is_number(word));
+        if let Some(word) = names.get(MAX_LOOPS).or(numbers.get(MAX_LOOPS)) {
+            return self.fail(word.offset, format!("the limit is {MAX_LOOPS} loops in a step"));
+        }
         let expect = |usage: &str, loops: usize, counts: &[usize]| {
             let most = counts.iter().copied().max().unwrap_or(0);
             match (names.get(loops), numbers.get(most)) {
@@ -162,6 +218,24 @@ impl<'a> Line<'a> {
         let number = |at: usize, least: i64, most: i64| self.number(numbers[at], least, most);
         let action = match keyword {
             "interchange" => expect("LOOP LOOP", 2, &[0]).map(|()| Action::Interchange)?,
+            "permute" => expect("LOOP LOOP...", names.len().max(2), &[0]).map(|()| Action::Permute)?,
+            "scop" => {
+                let is_line = |word: &Word| word.text.starts_with('@');
+                expect("@LINE...", names.iter().take_while(|word| is_line(word)).count().max(1), &[0])?;
+                Action::Scop
+            }
+            "auto" => expect("[LOOP]", names.len().min(1), &[0]).map(|()| Action::Auto)?,
+            "wavefront" => expect("LOOP", 1, &[0]).map(|()| Action::Wavefront)?,
+            "strip" => expect("LOOP SIZE", 1, &[1]).and_then(|()| number(0, 2, i32::MAX.into())).map(Action::Strip)?,
+            "unroll" => {
+                expect("LOOP FACTOR", 1, &[1]).and_then(|()| number(0, 1, LARGEST_UNROLLING)).map(Action::Unroll)?
+            }
+            "pack" => {
+                expect("LOOP [LOOPS]", 1, &[0, 1])?;
+                Action::Pack(
+                    (!numbers.is_empty()).then(|| number(0, 0, LARGEST)).transpose()?.map(|loops| loops as usize),
+                )
+            }
             "reverse" => expect("LOOP", 1, &[0]).map(|()| Action::Reverse)?,
             "distribute" => expect("LOOP", 1, &[0]).map(|()| Action::Distribute)?,
             "parallel" => expect("LOOP", 1, &[0]).map(|()| Action::Parallel)?,
@@ -193,7 +267,7 @@ impl<'a> Line<'a> {
             _ => {
                 return self.fail(
                     self.words[0].offset,
-                    format!("`{}` is not a step; the steps are {STEPS}", self.words[0].text),
+                    format!("`{}` is not a step; the steps are {STEPS}", excerpt(self.words[0].text)),
                 );
             }
         };
@@ -203,7 +277,10 @@ impl<'a> Line<'a> {
     fn number(&self, word: Word, least: i64, most: i64) -> Parsed<i64> {
         match word.text.replace('−', "-").parse() {
             Ok(number) if (least..=most).contains(&number) => Ok(number),
-            _ => self.fail(word.offset, format!("expected a whole number from {least} to {most}, not `{}`", word.text)),
+            _ => self.fail(
+                word.offset,
+                format!("expected a whole number from {least} to {most}, not `{}`", excerpt(word.text)),
+            ),
         }
     }
 
@@ -220,10 +297,27 @@ impl<'a> Line<'a> {
             return self
                 .fail(word.offset + at, format!("`{letter}` cannot be part of a loop's name, such as `i` or `i@12`"));
         }
-        let line =
-            line.map(|text| self.number(Word { text, offset: word.offset + counter.len() + 1 }, 1, u32::MAX.into()));
+        let place = line.map(|text| {
+            let offset = word.offset + counter.len() + 1;
+            Ok(match text.strip_prefix('S') {
+                Some(text) => {
+                    Place::Around(StatementId(self.number(Word { text, offset: offset + 1 }, 0, LARGEST)? as usize))
+                }
+                None => Place::Line(self.number(Word { text, offset }, 1, u32::MAX.into())? as u32),
+            })
+        });
         let (counter, is_tile) = counter.strip_suffix(".tile").map_or((counter, false), |counter| (counter, true));
-        Ok(LoopName { counter: counter.into(), is_tile, line: line.transpose()?.map(|line| line as u32) })
+        Ok(LoopName { counter: counter.into(), is_tile, place: place.transpose()? })
+    }
+
+    /// The SCoP runs from `start` to the line of the tag that closes it.
+    fn openscop(&mut self, start: usize) -> Parsed<OpenScop> {
+        let Some(length) = self.file[start..].find(openscop::END) else {
+            return self.fail(self.words[0].offset, format!("`{}` is missing", openscop::END));
+        };
+        self.end = line_end(self.file, start + length);
+        OpenScop::parse(&self.file[start..start + length])
+            .or_else(|(offset, problem)| self.fail(start + offset, problem))
     }
 
     /// The schedule runs from `start` to the line of the brace that closes it.

@@ -2,19 +2,31 @@
 
 use tessel_analysis::dependences::Dependence;
 use tessel_model::{Scop, StatementId, Storage};
-use tessel_transform::schedule::Axis;
+use tessel_transform::schedule::{Axis, Threads};
 
 use super::nest::{self, Header, Label, Nest, Node, Path, body_at, loop_at};
-use super::{Action, Outcome, Step, refuse};
+use super::times::{self, Tiles};
+use super::{Action, LoopName, Outcome, Place, Step, auto, refuse};
+
+/// The most ways to read the names of one step.
+const MAX_CHOICES: usize = 1000;
 
 /// A loop for each name of a step.
 type Choice = Vec<(Path, Label)>;
 
-pub fn apply(scop: &Scop, dependences: &[Dependence], nodes: &mut Vec<Node>, step: &Step) -> Outcome<()> {
-    if let Action::Isl(schedule) = &step.action {
-        *nodes = schedule.nodes(scop)?;
-        return Ok(());
+pub fn apply(scop: &Scop, dependences: &[Dependence], nodes: &mut Vec<Node>, step: &Step, tiles: Tiles) -> Outcome<()> {
+    match &step.action {
+        Action::Isl(schedule) => *nodes = times::nodes(scop, &schedule.times(scop)?, tiles),
+        Action::OpenScop(described) => *nodes = times::nodes(scop, &described.times(scop)?, tiles),
+        Action::Auto if step.loops.is_empty() => auto::mark(nodes, false),
+        // These have made the model what it is.
+        Action::Split(_) | Action::Scop => {}
+        _ => return apply_to_loops(scop, dependences, nodes, step),
     }
+    Ok(())
+}
+
+fn apply_to_loops(scop: &Scop, dependences: &[Dependence], nodes: &mut Vec<Node>, step: &Step) -> Outcome<()> {
     let choices = choices(scop, nodes, step)?;
     if step.action == Action::Fuse {
         let (first, second) = (&choices[0][0].0, &choices[0][1].0);
@@ -35,7 +47,7 @@ fn choices(scop: &Scop, nodes: &[Node], step: &Step) -> Outcome<Vec<Choice>> {
     for (at, name) in step.loops.iter().enumerate() {
         let found = nest::find(scop, nodes, name);
         if found.is_empty() {
-            return refuse(format!("there is no loop `{name}` at that point"));
+            return refuse(format!("there is no loop `{name}` at that point; there are {}", listed(nodes)));
         }
         let in_order = |choice: &Choice, path: &Path| {
             (0..at).all(|earlier| step.loops[earlier] != *name || choice[earlier].0 < *path)
@@ -46,7 +58,10 @@ fn choices(scop: &Scop, nodes: &[Node], step: &Step) -> Outcome<Vec<Choice>> {
                 .filter(|next| choice.iter().all(|taken| fits(&taken.0, &next.0)) && in_order(choice, &next.0));
             fitting.map(|next| [&choice[..], std::slice::from_ref(next)].concat()).collect()
         };
-        choices = choices.iter().flat_map(extend).collect();
+        choices = choices.iter().flat_map(extend).take(MAX_CHOICES + 1).collect();
+        if choices.len() > MAX_CHOICES {
+            return refuse(format!("its names can be read in more than {MAX_CHOICES} ways"));
+        }
     }
     if choices.is_empty() {
         return refuse(if fuses {
@@ -60,30 +75,67 @@ fn choices(scop: &Scop, nodes: &[Node], step: &Step) -> Outcome<Vec<Choice>> {
         choices.dedup_by(|a, b| a.iter().zip(b.iter()).all(|(a, b)| a.0 == b.0));
     }
     for (at, name) in step.loops.iter().enumerate() {
-        if let Some(other) = choices.iter().find(|other| other[at].1 != choices[0][at].1) {
-            let [first, second] =
-                [&choices[0], other].map(|choice| format!("`{}@{}`", choice[at].1.counter, choice[at].1.line));
-            return refuse(format!("`{name}` names several loops; add a line, as in {first} or {second}"));
-        }
+        check_unambiguous(scop, name, &choices.iter().map(|choice| &choice[at].1).collect::<Vec<_>>())?;
     }
     Ok(choices)
 }
 
+/// Refuses a name that covers no loop, or different loops of the source.
+pub fn check_unambiguous(scop: &Scop, name: &LoopName, labels: &[&Label]) -> Outcome<()> {
+    let Some(first) = labels.first() else { return refuse(format!("there is no loop `{name}`")) };
+    if labels.iter().all(|label| label.is_same_loop(first)) {
+        return Ok(());
+    }
+    let shares_line = |label: &Label| {
+        labels.iter().any(|other| other.location.line == label.location.line && !other.is_same_loop(label))
+    };
+    let exact = |label: &&Label| {
+        let inside = scop.statement_ids().find(|&id| label.owns(scop, id)).map(Place::Around);
+        let place = if shares_line(label) { inside } else { Some(Place::Line(label.location.line)) };
+        format!("`{}`", LoopName { counter: label.counter.clone(), is_tile: name.is_tile, place })
+    };
+    let mut names: Vec<_> = labels.iter().map(exact).collect();
+    names.dedup();
+    refuse(format!("`{name}` names several loops; say which, as in {}", names.join(" or ")))
+}
+
+/// The names of all loops.
+fn listed(nodes: &[Node]) -> String {
+    let mut names = Vec::new();
+    for header in nest::headers(nodes) {
+        for label in &header.labels {
+            let place = (label.location.line > 0).then_some(Place::Line(label.location.line));
+            let is_tile = header.is_tile && label.source.is_some();
+            let name = LoopName { counter: label.counter.clone(), is_tile, place }.to_string();
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+    }
+    names.join(", ")
+}
+
 fn transform(scop: &Scop, nodes: &mut Vec<Node>, action: &Action, choice: &Choice) -> Outcome<()> {
     let (path, label) = &choice[0];
-    let Nest { header, .. } = loop_at(nodes, path);
+    let Nest { header, body } = loop_at(nodes, path);
     match action {
-        Action::UnrollAndJam(_) | Action::Vectorize(_) if header.is_tile => {
+        Action::Unroll(_) | Action::UnrollAndJam(_) | Action::Vectorize(_) if header.is_tile => {
             refuse("a loop over tiles cannot be unrolled")?
         }
+        Action::Unroll(_) if nest::height(body) > 0 => {
+            refuse("only an innermost loop can be unrolled; `unroll-and-jam` takes an outer one")?
+        }
+        Action::Strip(_) if header.is_unrolled() => refuse("an unrolled loop cannot be one over tiles")?,
+        Action::Strip(size) => (header.is_tile, header.axis.size) = (true, *size),
+        Action::Pack(lifetime) => header.pack = Some(*lifetime),
+        Action::Auto => header.auto = true,
         Action::Reverse => header.axis.row.values_mut().for_each(|value| *value = -value.clone()),
         Action::Shift(amount) => {
             let owned = header.axis.row.iter_mut().filter(|(id, _)| label.owns(scop, **id));
             owned.for_each(|(_, value)| *value = value.clone() + *amount);
         }
-        Action::UnrollAndJam(factor) => header.jam = *factor,
+        Action::Unroll(factor) | Action::UnrollAndJam(factor) => header.jam = *factor,
         Action::Vectorize(lanes) => header.vector = Some(*lanes),
-        Action::Parallel => header.parallel = true,
+        Action::Parallel => header.threads = Threads::Parallel,
+        Action::Wavefront => header.threads = Threads::Wavefront,
         Action::Box => header.boxed = true,
         Action::Distribute => distribute(scop, nodes, path)?,
         Action::Skew(factor) if path.starts_with(&choice[1].0) => {
@@ -98,8 +150,14 @@ fn transform(scop: &Scop, nodes: &mut Vec<Node>, action: &Action, choice: &Choic
             band.swap(at[0], at[1]);
             Ok(())
         })?,
+        Action::Permute => rewrite_band(nodes, choice, |band, at| {
+            permute(band, at);
+            Ok(())
+        })?,
         Action::Tile(sizes) => rewrite_band(nodes, choice, |band, at| tile(band, at, sizes))?,
-        Action::Fuse | Action::Isl(_) => unreachable!("these are not applied to each copy of a loop"),
+        Action::Fuse | Action::Split(_) | Action::Scop | Action::Isl(_) | Action::OpenScop(_) => {
+            unreachable!("these are not applied to each copy of a loop")
+        }
     }
     Ok(())
 }
@@ -112,6 +170,13 @@ fn skew(header: &mut Header, other: &Header, factor: i64) -> Outcome<()> {
         *value = value.clone() + other.axis.row.get(id).cloned().unwrap_or_default() * factor;
     }
     Ok(())
+}
+
+/// The loops at `at` take the places that they have among them, in that order.
+fn permute(band: &mut [Header], at: &[usize]) {
+    let (headers, mut places): (Vec<_>, Vec<_>) = at.iter().map(|&at| (band[at].clone(), at)).unzip();
+    places.sort();
+    places.into_iter().zip(headers).for_each(|(place, header)| band[place] = header);
 }
 
 /// The loops over tiles go around the whole band, in the order in which the step names them.

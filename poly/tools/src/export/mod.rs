@@ -38,8 +38,9 @@ impl FromStr for Format {
     type Err = String;
 
     fn from_str(text: &str) -> std::result::Result<Self, String> {
-        let known = [Self::Isl, Self::PolyLib, Self::OpenScop].into_iter().find(|format| format.name() == text);
-        known.ok_or_else(|| format!("expected isl, polylib or openscop, not '{text}'"))
+        let known =
+            [Self::Isl, Self::PolyLib, Self::OpenScop, Self::Schedule].into_iter().find(|format| format.name() == text);
+        known.ok_or_else(|| format!("expected isl, polylib, openscop or schedule, not '{text}'"))
     }
 }
 
