@@ -6,7 +6,7 @@ LLVM_BIN := $(or $(LLVM_SYS_221_PREFIX),/usr/lib/llvm-22)/bin
 # Everything uses the release profile: another one would build isl again.
 BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
 
-.PHONY: all bench fuzz sweep demo test test-tools test-unit test-lit lint install uninstall package clean
+.PHONY: all bench measure-core fuzz sweep demo test test-tools test-unit test-lit lint install uninstall package clean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,12 @@ test-lit: test-tools
 bench: all
 	@scripts/packages.sh bench
 	"$(BUILD)/tessel-bench" --chart "$(BUILD)/bench.svg" $(BENCH)
+
+# Prints a row for poly/cost/src/cores.rs, for the core that runs it.
+measure-core:
+	@mkdir -p "$(BUILD)"
+	"$(LLVM_BIN)/clang" -O2 -march=native -fno-math-errno bench/core.c -lm -o "$(BUILD)/measure-core"
+	"$(BUILD)/measure-core"
 
 # To go on from a seed: make fuzz FUZZ='--from 4000'. For all options: FUZZ=--help
 fuzz: all

@@ -22,6 +22,9 @@ static struct array {
 } arrays[MAX_ARRAYS];
 static int array_count;
 static double patience;
+static int sides[3];
+
+int side(int at) { return sides[at] > 0 ? sides[at] : sides[0]; }
 
 static uint32_t next_random(void) {
   static uint64_t state = 1;
@@ -110,10 +113,10 @@ long next_round(void) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 3 || atoi(argv[1]) < 1) {
+  if (argc != 3 || sscanf(argv[1], "%dx%dx%d", sides, sides + 1, sides + 2) < 1 || sides[0] < 1) {
     fprintf(stderr, "usage: %s SIZE SECONDS\n", argv[0]);
     return 2;
   }
   patience = atof(argv[2]);
-  benchmark(atoi(argv[1]));
+  benchmark(sides[0]);
 }

@@ -1,11 +1,14 @@
 // A benchmark defines `benchmark`, which gets its arrays from here and calls its kernel under MEASURE.
-// With -DBLAS it calls OpenBLAS instead, where that has the same operation.
+// With -DBLAS it calls OpenBLAS instead, where that has the same operation, and with -DXSMM libxsmm.
 #include <stddef.h>
 #ifdef BLAS
 #include <cblas.h>
 #endif
 
 void benchmark(int n);
+
+// Of a size such as 4096x3x256, from 0. `n` is the first, and stands for those that are not given.
+int side(int at);
 
 // Arrays of arbitrary but fixed values. All of them are hashed after the first call, and restored between rounds.
 void *doubles(size_t count);         // in -1..1

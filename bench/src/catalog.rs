@@ -1,12 +1,13 @@
 //! Which benchmarks there are, and at which sizes they run.
 
+use crate::size::Size;
 use anyhow::Result;
 use std::path::PathBuf;
 use tessel_harness::{repository, sources_in, stem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Scale {
-    /// Sizes that fit the caches, without the everyday programs.
+    /// Sizes that fit the caches, without the whole programs.
     Small,
     /// Sizes at which a plain build takes up to a few seconds.
     Large,
@@ -23,7 +24,7 @@ pub struct Benchmark {
     /// Options of the plugin.
     pub options: Vec<String>,
     /// A whole program with a size of its own gets no entry here.
-    pub sizes: Vec<u32>,
+    pub sizes: Vec<Size>,
     /// It has its own `main`, where the others use `kernels/bench.c`.
     pub is_program: bool,
 }
@@ -66,8 +67,27 @@ const SLANTED: &[(&str, u32, u32)] = &[
     ("trapezoid_product", 64, 700),
 ];
 
+/// The group in which one product runs at many shapes, beside the libraries.
+pub const SHAPED: &str = "shaped";
+const SMALL_SQUARES: [u32; 12] = [2, 3, 4, 6, 8, 12, 15, 16, 24, 32, 48, 64];
+const LARGE_SQUARES: [u32; 5] = [128, 192, 256, 512, 1500];
+const SKINNY: [[u32; 3]; 8] = [
+    [1, 1024, 1024],
+    [4, 1024, 1024],
+    [1024, 1, 1024],
+    [4096, 3, 256],
+    [4096, 8, 256],
+    [1024, 1024, 16],
+    [16, 16, 4096],
+    [20_000, 3, 3],
+];
+
+/// The folders of `tests/programs` whose programs time themselves. Each is a group.
+const PROGRAMS: [&str; 4] = ["everyday", "simulation", "shapes", "slower"];
+
 pub fn catalog(scale: Scale) -> Result<Vec<Benchmark>> {
     let mut all = products(scale);
+    all.extend(["double", "float"].map(|element| shaped_product(element, scale)));
     all.extend(KERNELS.iter().map(|&(group, file, small, large)| kernel(group, file, scale.sizes(small, large))));
     let lu = kernel("solver", "lu", scale.sizes(120, 1500));
     all.push(Benchmark { name: "solver/lu_doolittle".into(), defines: vec!["-DDOOLITTLE".into()], ..lu });
@@ -78,13 +98,13 @@ pub fn catalog(scale: Scale) -> Result<Vec<Benchmark>> {
             ..kernel("box", file, scale.sizes(small, large))
         }));
     }
-    if scale != Scale::Small {
+    for folder in PROGRAMS.into_iter().filter(|_| scale != Scale::Small) {
         let program = |source: PathBuf| Benchmark {
             is_program: true,
             source: source.clone(),
-            ..kernel("everyday", stem(&source), Vec::new())
+            ..kernel(folder, stem(&source), Vec::new())
         };
-        all.extend(sources_in(&repository("tests/programs/everyday"))?.into_iter().map(program));
+        all.extend(sources_in(&repository("tests/programs").join(folder))?.into_iter().map(program));
     }
     let groups: Vec<_> = all.iter().map(|benchmark| group(&benchmark.name).to_owned()).collect();
     all.sort_by_key(|benchmark| groups.iter().position(|name| name == group(&benchmark.name)));
@@ -108,6 +128,7 @@ impl Scale {
 fn kernel(group: &str, file: &str, sizes: Vec<u32>) -> Benchmark {
     let source = repository(&format!("bench/kernels/{file}.c"));
     let (defines, options) = Default::default();
+    let sizes = sizes.into_iter().map(Size::Square).collect();
     Benchmark { name: format!("{group}/{file}"), source, defines, options, sizes, is_program: false }
 }
 
@@ -143,5 +164,18 @@ fn product(element: &str, order: &str, transposed: &str, sizes: Vec<u32>) -> Ben
         name: format!("product/{element}-{order}-{transposed}"),
         defines: loops.chain(operands).chain([format!("-DT={element}")]).collect(),
         ..kernel("product", "product", sizes)
+    }
+}
+
+fn shaped_product(element: &str, scale: Scale) -> Benchmark {
+    let mut sizes = SMALL_SQUARES.map(Size::Square).to_vec();
+    if scale != Scale::Small {
+        sizes.extend(LARGE_SQUARES.map(Size::Square).into_iter().chain(SKINNY.map(Size::Sides)));
+    }
+    Benchmark {
+        name: format!("{SHAPED}/{element}"),
+        defines: vec![format!("-DT={element}")],
+        sizes,
+        ..kernel(SHAPED, "shaped_product", Vec::new())
     }
 }

@@ -1,81 +1,133 @@
-//! The speed-ups as an SVG chart: a line of marks for each row, on a logarithmic axis.
+//! The results as SVG charts.
 
+use crate::catalog::{SHAPED, group};
 use crate::measure::{Build, Row};
-use crate::table::number;
+use crate::size::Size;
+use anyhow::Result;
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use std::path::Path;
 
-const LEFT: f64 = 270.0;
-const TOP: f64 = 70.0;
-const WIDTH: f64 = 560.0;
-const ROW_HEIGHT: f64 = 16.0;
+const FONT: (&str, u32) = ("sans-serif", 14);
+const WIDTH: u32 = 960;
+const ROW_HEIGHT: u32 = 16;
+const PALE_BLUE: RGBColor = RGBColor(0xa6, 0xcb, 0xe3);
 
-pub fn chart(rows: &[Row], builds: &[Build]) -> String {
-    let (base, others) = (builds[0], &builds[1..]);
-    let speedups = rows.iter().flat_map(|row| others.iter().filter_map(move |&build| row.speedup(build, base)));
-    let (low, high) = speedups.fold((0.5, 2.0), |(low, high), x| (x.min(low), x.max(high)));
-    let axis = Axis { low: low.log2().floor() as i32, high: high.log2().ceil() as i32 };
-    let (width, bottom) = (LEFT + WIDTH + 70.0, TOP + ROW_HEIGHT * rows.len() as f64);
-    let mut parts = vec![
-        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{}" "#, bottom + 10.0)
-            + r#"font-family="sans-serif" font-size="11">"#,
-        r#"<rect width="100%" height="100%" fill="white"/>"#.into(),
-        text(LEFT - 10.0, 20.0, "end", &format!("Speed-up over the {} build", base.title())),
-    ];
-    for (at, &build) in others.iter().enumerate() {
-        let x = LEFT + 10.0 + 100.0 * at as f64;
-        parts.extend([mark(build, x, 20.0), text(x + 10.0, 20.0, "start", build.title())]);
+/// A line of marks for each row, on a logarithmic axis.
+pub fn speedups(rows: &[Row], builds: &[Build], path: &Path) -> Result<()> {
+    let (base, others, count) = (builds[0], &builds[1..], rows.len() as i32);
+    let points = |build| {
+        let heights = (0..count).rev();
+        rows.iter().zip(heights).filter_map(move |(row, height)| Some((row.speedup(build, base)?, height)))
+    };
+    let all = others.iter().flat_map(|&build| points(build));
+    let (low, high) = all.fold((0.5, 2.0), |(low, high), (speedup, _)| (speedup.min(low), speedup.max(high)));
+    let label = |height: &i32| rows.iter().rev().nth(*height as usize).map(Row::label).unwrap_or_default();
+
+    let sheet = SVGBackend::new(path, (WIDTH, 170 + ROW_HEIGHT * rows.len() as u32)).into_drawing_area();
+    sheet.fill(&WHITE)?;
+    // The legend has the space to the right of the highest mark.
+    let mut chart = ChartBuilder::on(&sheet)
+        .caption(format!("Speed-up over the {} build", base.title()), FONT)
+        .margin(12)
+        .x_label_area_size(24)
+        .y_label_area_size(260)
+        .build_cartesian_2d((low / 1.2..high * 5.0).log_scale().base(2.0), -1..count)?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .label_style(FONT)
+        .x_labels(16)
+        .x_label_formatter(&|speedup| format!("{speedup}x"))
+        .y_labels(rows.len() + 2)
+        .y_label_formatter(&label)
+        .draw()?;
+    let bar = |(speedup, height)| PathElement::new([(1.0, height), (speedup, height)], PALE_BLUE.stroke_width(8));
+    chart.draw_series(points(Build::Tessel).map(bar))?;
+    for &build in others.iter().filter(|&&build| points(build).next().is_some()) {
+        chart
+            .draw_series(points(build).map(|point| EmptyElement::at(point) + mark(build)))?
+            .label(build.title())
+            .legend(move |point| EmptyElement::at(point) + mark(build));
     }
-    parts.extend(axis.grid(bottom));
-    for (at, row) in rows.iter().enumerate() {
-        parts.extend(line_of_marks(row, builds, &axis, TOP + ROW_HEIGHT * at as f64));
-    }
-    parts.join("\n") + "\n</svg>\n"
+    chart.configure_series_labels().label_font(FONT).background_style(WHITE).border_style(BLACK).draw()?;
+    Ok(sheet.present()?)
 }
 
-/// From one power of two to another.
-struct Axis {
-    low: i32,
-    high: i32,
+/// The speed of square products against their size, in a panel for each type. Says whether there are any.
+pub fn speeds_by_size(rows: &[Row], builds: &[Build], path: &Path) -> Result<bool> {
+    let is_square = |row: &&Row| group(&row.name) == SHAPED && matches!(row.size, Some(Size::Square(_)));
+    let squares: Vec<_> = rows.iter().filter(is_square).collect();
+    let types: Vec<_> = squares.chunk_by(|a, b| a.name == b.name).collect();
+    if types.is_empty() {
+        return Ok(false);
+    }
+    let sheet = SVGBackend::new(path, (WIDTH, 380)).into_drawing_area();
+    sheet.fill(&WHITE)?;
+    for (panel, rows) in sheet.split_evenly((1, types.len())).iter().zip(types) {
+        draw_speeds(panel, rows, builds)?;
+    }
+    sheet.present()?;
+    Ok(true)
 }
 
-impl Axis {
-    fn x(&self, speedup: f64) -> f64 {
-        LEFT + WIDTH * (speedup.log2() - f64::from(self.low)) / f64::from(self.high - self.low)
+fn draw_speeds(panel: &DrawingArea<SVGBackend, Shift>, rows: &[&Row], builds: &[Build]) -> Result<()> {
+    let points = |build| rows.iter().filter_map(move |row| size_and_gigaflops(row, build));
+    let all = builds.iter().flat_map(|&build| points(build));
+    let (largest, fastest) = all.fold((2.0, 1.0), |(x, y), (size, speed)| (size.max(x), speed.max(y)));
+    let mut chart = ChartBuilder::on(panel)
+        .caption(&rows[0].name, FONT)
+        .margin(12)
+        .x_label_area_size(40)
+        .y_label_area_size(52)
+        .build_cartesian_2d((1.0..largest * 1.2).log_scale().base(2.0), 0.0..fastest * 1.1)?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .label_style(FONT)
+        .x_labels(16)
+        .x_label_formatter(&|size| format!("{size:.0}"))
+        .y_label_formatter(&|speed| format!("{speed:.0}"))
+        .x_desc("size")
+        .y_desc("GFLOP/s")
+        .draw()?;
+    for &build in builds {
+        chart.draw_series(LineSeries::new(points(build), colour(build)))?;
+        chart
+            .draw_series(points(build).map(|point| EmptyElement::at(point) + mark(build)))?
+            .label(build.title())
+            .legend(move |point| EmptyElement::at(point) + mark(build));
     }
-
-    fn grid(&self, bottom: f64) -> impl Iterator<Item = String> {
-        (self.low..=self.high).flat_map(move |power| {
-            let (x, colour) = (self.x(2f64.powi(power)), if power == 0 { "#444" } else { "#ddd" });
-            let label = if power < 0 { format!("1/{}", 1 << -power) } else { format!("{}x", 1 << power) };
-            let rule = format!(r#"<path d="M{x:.1} {}V{bottom}" stroke="{colour}"/>"#, TOP - 12.0);
-            [rule, text(x, TOP - 22.0, "middle", &label)]
-        })
-    }
+    let mut legend = chart.configure_series_labels();
+    Ok(legend.position(SeriesLabelPosition::UpperLeft).label_font(FONT).background_style(WHITE).draw()?)
 }
 
-fn line_of_marks(row: &Row, builds: &[Build], axis: &Axis, y: f64) -> Vec<String> {
-    let mut parts = vec![text(LEFT - 10.0, y, "end", &row.label())];
-    if let Some(speedup) = row.speedup(Build::Tessel, builds[0]) {
-        let (from, to) = (axis.x(1.0), axis.x(speedup));
-        parts.push(format!(r##"<path d="M{from:.1} {y}H{to:.1}" stroke="#a6cbe3" stroke-width="8"/>"##));
-        parts.push(text(LEFT + WIDTH + 55.0, y, "end", &format!("{}x", number(Some(speedup)))));
+fn size_and_gigaflops(row: &Row, build: Build) -> Option<(f64, f64)> {
+    let Size::Square(side) = row.size? else { return None };
+    let side = f64::from(side);
+    Some((side, 2.0 * side.powi(3) / row.samples.get(&build)?.seconds / 1e9))
+}
+
+fn colour(build: Build) -> RGBColor {
+    match build {
+        Build::Plain => RGBColor(0xaa, 0xaa, 0xaa),
+        Build::Tessel => RGBColor(0x00, 0x72, 0xb2),
+        Build::Threads => RGBColor(0x00, 0x9e, 0x73),
+        Build::Polly => RGBColor(0xd5, 0x5e, 0x00),
+        Build::Blas => RGBColor(0x44, 0x44, 0x44),
+        Build::Xsmm => RGBColor(0xcc, 0x79, 0xa7),
     }
-    let marks =
-        builds[1..].iter().rev().filter_map(|&build| Some(mark(build, axis.x(row.speedup(build, builds[0])?), y)));
-    parts.extend(marks);
-    parts
 }
 
 /// Marks differ in shape as well as in colour.
-fn mark(build: Build, x: f64, y: f64) -> String {
-    let (shape, colour) = match build {
-        Build::Plain | Build::Tessel => ("m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0", "#0072b2"),
-        Build::Threads => ("m0 -5l5 5l-5 5l-5 -5z", "#009e73"),
-        Build::Polly => ("m0 -5l5 9h-10z", "#d55e00"),
-        Build::Blas => ("m-3.5 -3.5h7v7h-7z", "#555"),
+fn mark(build: Build) -> Polygon<(i32, i32)> {
+    let corners: &[_] = match build {
+        Build::Plain => &[(-4, -2), (4, -2), (4, 2), (-4, 2)],
+        Build::Tessel => &[(-2, -4), (2, -4), (4, -2), (4, 2), (2, 4), (-2, 4), (-4, 2), (-4, -2)],
+        Build::Threads => &[(0, -5), (5, 0), (0, 5), (-5, 0)],
+        Build::Polly => &[(0, -5), (5, 4), (-5, 4)],
+        Build::Blas => &[(-3, -3), (3, -3), (3, 3), (-3, 3)],
+        Build::Xsmm => &[(0, 5), (5, -4), (-5, -4)],
     };
-    format!(r#"<path d="M{x:.1} {y}{shape}" fill="{colour}"/>"#)
-}
-
-fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
-    format!(r#"<text x="{x:.1}" y="{}" text-anchor="{anchor}">{words}</text>"#, y + 4.0)
+    Polygon::new(corners, colour(build))
 }

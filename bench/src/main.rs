@@ -1,17 +1,19 @@
-//! Times textbook kernels and everyday programs: plain, with Tessel, and with its peers.
+//! Times textbook kernels and whole programs: plain, with Tessel, and with its peers.
 
 mod catalog;
 mod chart;
 mod measure;
+mod size;
 mod table;
 
 use anyhow::{Context, Result, ensure};
 use catalog::{Benchmark, Scale};
 use clap::{Parser, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
 use measure::{Bench, Build, Row};
 use regex_lite::Regex;
-use std::fs;
-use std::path::PathBuf;
+use size::Size;
+use std::path::{Path, PathBuf};
 
 /// Prints speed-ups and compile-time ratios as a Markdown table, and compares every output.
 #[derive(Parser)]
@@ -20,9 +22,9 @@ struct Arguments {
     filter: Option<Regex>,
     #[arg(long, value_enum, default_value_t = Scale::Large)]
     scale: Scale,
-    /// Use these sizes in place of the scale's.
-    #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
-    sizes: Vec<u32>,
+    /// Use these sizes in place of the scale's. The shaped products also take three sides, as in 4096x3x256.
+    #[arg(long, value_delimiter = ',')]
+    sizes: Vec<Size>,
     /// Leave out these builds. Ratios are over the first that remains.
     #[arg(long, value_enum, value_delimiter = ',')]
     skip: Vec<Build>,
@@ -32,7 +34,7 @@ struct Arguments {
     /// How long each build is run at each size. The best call counts.
     #[arg(long, default_value_t = 0.5)]
     seconds: f64,
-    /// Where the chart goes.
+    /// Where the chart goes. That of speed against size goes beside it, with `-sizes` after its name.
     #[arg(long, default_value = "target/bench.svg")]
     chart: PathBuf,
     /// Only print the names and sizes.
@@ -44,7 +46,10 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let benchmarks = select(&arguments)?;
     if arguments.list {
-        benchmarks.iter().for_each(|benchmark| println!("{} {:?}", benchmark.name, benchmark.sizes));
+        for benchmark in &benchmarks {
+            let sizes: Vec<_> = benchmark.sizes.iter().map(Size::to_string).collect();
+            println!("{} [{}]", benchmark.name, sizes.join(", "));
+        }
         return Ok(());
     }
     let builds: Vec<_> = Build::value_variants().iter().copied().filter(|b| !arguments.skip.contains(b)).collect();
@@ -52,11 +57,20 @@ fn main() -> Result<()> {
     let bench = Bench::new(arguments.level, builds.clone(), arguments.seconds)?;
     let (rows, mut failed) = measure_all(&bench, &benchmarks, &builds);
     println!("{}", table::summary(&rows, &builds));
-    let path = &arguments.chart;
-    fs::write(path, chart::chart(&rows, &builds)).with_context(|| format!("cannot write {}", path.display()))?;
-    eprintln!("The chart is {}", path.display());
+    draw(&rows, &builds, &arguments.chart)?;
     failed.extend(rows.iter().filter(|row| row.differs(Build::Tessel) || row.differs(Build::Threads)).map(Row::label));
     ensure!(failed.is_empty(), "these failed, or Tessel changed their output: {}", failed.join(", "));
+    Ok(())
+}
+
+fn draw(rows: &[Row], builds: &[Build], path: &Path) -> Result<()> {
+    let cannot_write = |path: &Path| format!("cannot write {}", path.display());
+    chart::speedups(rows, builds, path).with_context(|| cannot_write(path))?;
+    eprintln!("The chart is {}", path.display());
+    let path = &path.with_file_name(format!("{}-sizes.svg", tessel_harness::stem(path)));
+    if chart::speeds_by_size(rows, builds, path).with_context(|| cannot_write(path))? {
+        eprintln!("The chart of speed against size is {}", path.display());
+    }
     Ok(())
 }
 
@@ -74,15 +88,16 @@ fn select(arguments: &Arguments) -> Result<Vec<Benchmark>> {
 fn measure_all(bench: &Bench, benchmarks: &[Benchmark], builds: &[Build]) -> (Vec<Row>, Vec<String>) {
     let (mut rows, mut failed) = (Vec::new(), Vec::new());
     println!("{}", table::header(builds));
-    for (done, benchmark) in benchmarks.iter().enumerate() {
-        // On a terminal the row overwrites this line.
-        eprint!("[{}/{}] {}\r", done + 1, benchmarks.len(), benchmark.name);
+    let style = ProgressStyle::with_template("[{pos}/{len}] {msg}").expect("the template is well formed");
+    let progress = ProgressBar::new(benchmarks.len() as u64).with_style(style);
+    for benchmark in progress.wrap_iter(benchmarks.iter()) {
+        progress.set_message(benchmark.name.clone());
         let measured = bench.measure(benchmark, |row| {
-            println!("{}", table::row(&row, builds));
+            progress.suspend(|| println!("{}", table::row(&row, builds)));
             rows.push(row);
         });
         if let Err(error) = measured {
-            eprintln!("\n{error:#}");
+            progress.suspend(|| eprintln!("{error:#}"));
             failed.push(benchmark.name.clone());
         }
     }

@@ -1,6 +1,7 @@
 //! Builds one benchmark in each way, runs the builds in turn, and compares their outputs.
 
 use crate::catalog::Benchmark;
+use crate::size::Size;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::fs;
@@ -21,11 +22,15 @@ pub enum Build {
     Polly,
     /// OpenBLAS on one thread.
     Blas,
+    /// A kernel that libxsmm makes for the sizes at hand.
+    Xsmm,
 }
 
 impl Build {
+    pub const LIBRARIES: [Self; 2] = [Self::Blas, Self::Xsmm];
+
     pub fn title(self) -> &'static str {
-        ["plain", "Tessel", "2 threads", "Polly", "OpenBLAS"][self as usize]
+        ["plain", "Tessel", "2 threads", "Polly", "OpenBLAS", "libxsmm"][self as usize]
     }
 }
 
@@ -33,7 +38,7 @@ impl Build {
 #[derive(Debug, Clone)]
 pub struct Row {
     pub name: String,
-    pub size: Option<u32>,
+    pub size: Option<Size>,
     pub samples: BTreeMap<Build, Sample>,
 }
 
@@ -56,13 +61,18 @@ impl Row {
         Some(self.samples.get(&base)?.seconds / self.samples.get(&build)?.seconds)
     }
 
-    /// Whether a build printed other results than the first. OpenBLAS adds in another order, so it need only be near.
+    /// Tessel's speed as a share of the fastest library's.
+    pub fn share(&self) -> Option<f64> {
+        Build::LIBRARIES.into_iter().filter_map(|library| self.speedup(Build::Tessel, library)).reduce(f64::min)
+    }
+
+    /// Whether a build printed other results than the first. A library adds in another order, so it need only be near.
     pub fn differs(&self, build: Build) -> bool {
         let (Some(first), Some(sample)) = (self.samples.values().next(), self.samples.get(&build)) else {
             return false;
         };
         match (first.sum, sample.sum) {
-            (Some(a), Some(b)) if build == Build::Blas => !(0.0..=1e-5 * a).contains(&(a - b).abs()),
+            (Some(a), Some(b)) if Build::LIBRARIES.contains(&build) => !(0.0..=1e-5 * a).contains(&(a - b).abs()),
             _ => first.hash != sample.hash,
         }
     }
@@ -118,6 +128,8 @@ impl Bench {
             Build::Polly => (plain.flags(["-mllvm", "-polly"]), &[]),
             Build::Blas if !fs::read_to_string(source)?.contains("BLAS") => return Ok(None),
             Build::Blas => (plain.flags(["-DBLAS"]), &["-lopenblas"]),
+            Build::Xsmm if !fs::read_to_string(source)?.contains("XSMM") => return Ok(None),
+            Build::Xsmm => (plain.flags(["-DXSMM"]), &["-lxsmm", "-lxsmmnoblas"]),
         };
         let path = self.folder.path().join(format!("{build:?}"));
         let compiled = if is_rust {
@@ -138,7 +150,7 @@ impl Bench {
     }
 
     /// The builds take turns, so that a slow spell of the machine falls on all of them.
-    fn race(&self, benchmark: &Benchmark, all: &[Executable], size: Option<u32>) -> Result<BTreeMap<Build, Sample>> {
+    fn race(&self, benchmark: &Benchmark, all: &[Executable], size: Option<Size>) -> Result<BTreeMap<Build, Sample>> {
         const TURNS: u32 = 3;
         let mut samples = BTreeMap::<Build, Sample>::new();
         for executable in (0..TURNS).flat_map(|_| all) {

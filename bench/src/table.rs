@@ -1,7 +1,8 @@
 //! The results as Markdown tables.
 
-use crate::catalog::group;
+use crate::catalog::{SHAPED, group};
 use crate::measure::{Build, Row};
+use crate::size::Size;
 
 type Ratio = Box<dyn Fn(&Row) -> Option<f64>>;
 
@@ -11,14 +12,14 @@ pub struct Column {
     pub value: Ratio,
 }
 
-/// Speed-ups over the first build, Tessel's share of OpenBLAS's speed, and ratios of compile time.
+/// Speed-ups over the first build, Tessel's share of the fastest library's speed, and ratios of compile time.
 pub fn columns(builds: &[Build]) -> Vec<Column> {
     let base = builds[0];
     let column = |title: String, value: Ratio| Column { title, value };
     let speedup = |&build: &Build| column(build.title().into(), Box::new(move |row| row.speedup(build, base)));
     let mut columns: Vec<_> = builds[1..].iter().map(speedup).collect();
-    if builds.contains(&Build::Tessel) && builds.contains(&Build::Blas) {
-        columns.push(column("Tessel / OpenBLAS".into(), Box::new(|row| row.speedup(Build::Tessel, Build::Blas))));
+    if builds.contains(&Build::Tessel) && Build::LIBRARIES.iter().any(|library| builds.contains(library)) {
+        columns.push(column("Tessel / library".into(), Box::new(Row::share)));
     }
     for build in [Build::Tessel, Build::Polly].into_iter().filter(|build| builds[1..].contains(build)) {
         let ratio = move |row: &Row| Some(compile_seconds(row, build)? / compile_seconds(row, base)?);
@@ -47,7 +48,7 @@ pub fn row(row: &Row, builds: &[Build]) -> String {
     line(&row.label(), values.map(number), &output)
 }
 
-/// Geometric means by group and in all, then the added compile time.
+/// Geometric means by group and in all, the shares by shape, then the added compile time.
 pub fn summary(rows: &[Row], builds: &[Build]) -> String {
     let columns = columns(builds);
     let groups = rows.chunk_by(|a, b| group(&a.name) == group(&b.name)).map(|rows| (group(&rows[0].name), rows));
@@ -56,7 +57,25 @@ pub fn summary(rows: &[Row], builds: &[Build]) -> String {
         line(&format!("**{name}**, geometric mean"), [None].into_iter().chain(means).map(number), "") + "\n"
     });
     let added = [Build::Tessel, Build::Polly].into_iter().filter_map(|build| added_compile_time(rows, build));
-    means.chain(added).collect()
+    means.chain(shares_by_shape(rows)).chain(added).collect()
+}
+
+fn shares_by_shape(rows: &[Row]) -> Option<String> {
+    const BANDS: [&str; 5] = ["at 4 to 16", "at 24 to 64", "at 128 to 256", "from 1000", "on skinny shapes"];
+    let band_of = |row: &Row| match row.size.filter(|_| group(&row.name) == SHAPED)? {
+        Size::Square(4..=16) => Some(0),
+        Size::Square(24..=64) => Some(1),
+        Size::Square(128..=256) => Some(2),
+        Size::Square(1000..) => Some(3),
+        Size::Square(_) => None,
+        Size::Sides(_) => Some(4),
+    };
+    let share = |(band, words): (usize, &str)| {
+        let mean = geometric_mean(rows.iter().filter(|row| band_of(row) == Some(band)).filter_map(Row::share))?;
+        Some(format!("{:.0}% {words}", 100.0 * mean))
+    };
+    let shares: Vec<_> = BANDS.into_iter().enumerate().filter_map(share).collect();
+    (!shares.is_empty()).then(|| format!("\nOf the faster library's products, Tessel reaches {}.\n", shares.join(", ")))
 }
 
 fn added_compile_time(rows: &[Row], build: Build) -> Option<String> {
@@ -93,7 +112,7 @@ mod tests {
             |seconds, compile_seconds, hash: &str| Sample { seconds, compile_seconds, hash: hash.into(), sum: None };
         let samples =
             [(Build::Plain, sample(1.0, 0.1, "a")), (Build::Tessel, sample(tessel_seconds, 0.3, tessel_hash))];
-        Row { name: name.into(), size: Some(8), samples: samples.into() }
+        Row { name: name.into(), size: Some(Size::Square(8)), samples: samples.into() }
     }
 
     fn cells(line: &str) -> Vec<&str> {
@@ -104,6 +123,15 @@ mod tests {
     fn a_row_has_ratios_and_names_a_build_that_differs() {
         let text = row(&measured("g/x", 0.25, "b"), &[Build::Plain, Build::Tessel]);
         assert_eq!(cells(&text), ["g/x 8", "1000", "4.00", "3.00", "DIFFERS: Tessel"]);
+    }
+
+    #[test]
+    fn a_share_is_of_the_faster_library() {
+        let mut row = measured("shaped/double", 0.5, "a");
+        for (library, seconds) in [(Build::Blas, 0.4), (Build::Xsmm, 0.25)] {
+            row.samples.insert(library, Sample { seconds, ..row.samples[&Build::Plain].clone() });
+        }
+        assert!(shares_by_shape(&[row]).unwrap().ends_with("reaches 50% at 4 to 16.\n"));
     }
 
     #[test]

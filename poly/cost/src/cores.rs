@@ -1,4 +1,4 @@
-//! What each family of cores can do in a cycle. `tessel-measure-core` prints these figures for the core that runs it.
+//! What each family of cores can do in a cycle. `make measure-core` prints these figures for the core that runs it.
 
 /// Times are in cycles. Triples are for bringing data into the first, the second and the third cache.
 #[derive(Debug, Clone, Copy, PartialEq)]
