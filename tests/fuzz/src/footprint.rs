@@ -1,7 +1,7 @@
 //! What one call touches, found by walking its loops.
 
 use crate::affine::{Affine, Point, SIZES};
-use crate::program::{Access, Condition, Expr, Loop, Program, Scratch, Statement};
+use crate::program::{Access, ArrayId, Condition, Expr, Loop, Program, Scratch, Statement};
 
 /// The walk skips most iterations, and gives up after visiting this many.
 const BUDGET: i64 = 1_000_000;
@@ -42,6 +42,7 @@ pub fn estimated_work(block: &[Statement], mut point: Point) -> i64 {
 fn bounds(nest: &Loop, point: &Point) -> (i64, i64) {
     let lower = nest.lower.iter().fold(i64::MIN, |lower, bound| lower.max(bound.at(point)));
     let upper = nest.upper.iter().fold(i64::MAX, |upper, bound| upper.min(bound.at(point)));
+    let lower = lower + nest.phase.map_or(0, |phase| phase.at(point) % nest.step);
     (nest.remainder_of.map_or(lower, |factor| upper - (upper - lower) % factor), upper)
 }
 
@@ -73,7 +74,7 @@ impl Walk<'_> {
                 }
             },
             Statement::Assign(target, value) => self.touch(target).and(self.evaluate(value)),
-            Statement::Swap(..) => Some(()),
+            Statement::Swap(..) | Statement::Break => Some(()),
         }
     }
 
@@ -91,12 +92,17 @@ impl Walk<'_> {
         let (lower, upper) = bounds(nest, &self.point);
         let (style, step) = (self.program.style, step(nest, &self.point));
         let start = if nest.step > 0 { lower } else { lower.min(upper) };
+        let is_negative = |value: Affine| value.at(&self.point) < 0;
         let too_wide = style.counter_type.bytes() == 1 && lower.max(upper) + step > u8::MAX.into();
-        if step < 1 || too_wide || (start < 0 && !style.is_signed()) {
+        if step < 1 || too_wide || (start < 0 && !style.is_signed()) || nest.phase.is_some_and(is_negative) {
             return None;
         }
         let trips = (upper - lower + step - 1).max(0) / step;
         nest.count.iter().try_for_each(|count| self.touch(count))?;
+        if let Some(segment) = nest.segment {
+            let at = segment.at.at(&self.point);
+            self.look_up(segment.table, at).and(self.look_up(segment.table, at + 1))?;
+        }
         let skip = if has_extremes_at_ends(&nest.body, nest.counter.variable()) { (trips - 1).max(1) } else { 1 };
         self.budget -= trips / skip;
         if self.budget < 0 {
@@ -118,16 +124,26 @@ impl Walk<'_> {
     }
 
     fn touch(&mut self, access: &Access) -> Option<()> {
-        let extents = &mut self.extents[access.array.0];
-        for (extent, subscript) in extents.iter_mut().zip(self.program.stored_order(access)) {
+        for (dimension, subscript) in self.program.stored_order(access).enumerate() {
             let (value, divisor) = (subscript.value.at(&self.point), subscript.divisor.at(&self.point));
             let modulus = subscript.modulus.map(|modulus| modulus.at(&self.point));
             if value < 0 || divisor < 1 || modulus.is_some_and(|modulus| modulus < 1) {
                 return None;
             }
-            *extent = (*extent).max(modulus.unwrap_or(value / divisor + 1));
+            let mut length = modulus.unwrap_or(value / divisor + 1);
+            if let Some(table) = subscript.table {
+                self.look_up(table, length - 1)?;
+                length = 1 << u8::BITS;
+            }
+            let extent = &mut self.extents[access.array.0][dimension];
+            *extent = length.max(*extent);
         }
         Some(())
+    }
+
+    fn look_up(&mut self, table: ArrayId, at: i64) -> Option<()> {
+        let extent = &mut self.extents[table.0][0];
+        (at >= 0).then(|| *extent = (at + 1).max(*extent))
     }
 }
 
@@ -136,12 +152,13 @@ fn has_extremes_at_ends(body: &[Statement], counter: usize) -> bool {
     let is_free = |value: &Affine| value.coefficients[counter] == 0;
     body.iter().all(|statement| match statement {
         Statement::Loop(nest) => {
-            nest.lower.iter().chain(&nest.upper).all(is_free) && has_extremes_at_ends(&nest.body, counter)
+            nest.lower.iter().chain(&nest.upper).chain(&nest.phase).all(is_free)
+                && has_extremes_at_ends(&nest.body, counter)
         }
         Statement::If(Condition::Less(..) | Condition::NonZero(..), then, otherwise) => {
             has_extremes_at_ends(then, counter) && has_extremes_at_ends(otherwise, counter)
         }
         Statement::If(..) => false,
-        Statement::Assign(..) | Statement::Swap(..) => true,
+        Statement::Assign(..) | Statement::Swap(..) | Statement::Break => true,
     })
 }

@@ -50,14 +50,8 @@ fn fewer_statements(original: &Program) -> Vec<Program> {
     original.rewrite(|statement| match statement {
         Statement::If(_, then, _) => vec![Vec::new(), then.clone()],
         Statement::Loop(nest) if !is_single_trip(nest) => {
-            let once = Loop {
-                lower: vec![2.into()],
-                upper: vec![3.into()],
-                step: 1,
-                remainder_of: None,
-                stride: None,
-                ..nest.clone()
-            };
+            let once = Loop::new(nest.counter, vec![2.into()], vec![3.into()], nest.body.clone());
+            let once = Loop { count: nest.count.clone(), scratch: nest.scratch, ..once };
             vec![Vec::new(), vec![Statement::Loop(once)]]
         }
         _ => vec![Vec::new()],

@@ -18,7 +18,7 @@ impl Writer {
 
     fn twist_loop(&mut self, mut nest: Loop) -> Loop {
         match self.rng.u32(..6) {
-            _ if nest.remainder_of.is_some() || nest.count.is_some() || nest.stride.is_some() => {}
+            _ if !nest.is_regular() => {}
             0 => nest.step = -nest.step.signum(),
             1 => nest.step = self.rng.i64(2..=3),
             2 => nest.lower[0] = nest.lower[0] + 1,

@@ -86,6 +86,15 @@ impl Writer {
         self.short_sizes[size.variable()] = true;
     }
 
+    /// A few iterations: a literal, or the size, which calls then keep short.
+    pub fn few(&mut self, size: Affine) -> Affine {
+        if self.chance(50) {
+            return self.pick(&[2, 3, 3, 3, 4, 5, 7, 8]).into();
+        }
+        self.shorten(size);
+        size
+    }
+
     /// Sometimes promises that integer inputs of at most `magnitude` cannot make the kernel overflow.
     pub fn bounded_by(&mut self, magnitude: i64) {
         let is_uniform = self.program.arrays.iter().all(|array| array.element == self.element);

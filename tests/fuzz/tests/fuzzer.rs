@@ -16,9 +16,8 @@ fn setup() -> Setup {
 }
 
 #[test]
-#[ignore = "it finds the nest that is lost after a computed goto"]
 fn a_short_campaign_finds_nothing_and_runs_fast_paths_in_each_language() -> Result<()> {
-    let (output, ignored) = (repository("target/fuzz"), vec![Fault::Slow, Fault::Heap, Fault::Trap, Fault::Errno]);
+    let (output, ignored) = (repository("target/fuzz"), vec![Fault::Slow]);
     let campaign =
         Campaign { seeds: 0..4 * BATCH, jobs: 2, kind: None, language: None, ignored, shrink_limit: 0, output };
     let totals = campaign.run()?;
@@ -31,7 +30,7 @@ fn a_short_campaign_finds_nothing_and_runs_fast_paths_in_each_language() -> Resu
 /// Each file in `regressions` is a reproducer's kernel, with a comment on the fault after its first line.
 #[test]
 fn earlier_finds_stay_mended() -> Result<()> {
-    let (judge, mut failed) = (Judge::new(&[Fault::Slow, Fault::Heap])?, Vec::new());
+    let (judge, mut failed) = (Judge::new(&[Fault::Slow])?, Vec::new());
     for file in sources_in(&repository("tests/fuzz/regressions"))? {
         let source = Source::read(&file)?;
         let first_line = source.text.lines().next().unwrap_or_default();
@@ -58,12 +57,12 @@ fn each_fault_of_a_run_is_told_from_the_others() -> Result<()> {
         ("", None),
         ("*a = 2", Some(Fault::Bits)),
         ("errno = ERANGE", Some(Fault::Errno)),
-        ("sink = alpha / sink", Some(Fault::Trap)),
+        ("zero = alpha / zero, zero = 0", Some(Fault::Trap)),
         ("sink = a[1 << 12]", Some(Fault::Signal)),
         ("block = malloc(1)", Some(Fault::Heap)),
     ];
     let mut text =
-        String::from("#include <errno.h>\n#include <stdlib.h>\nvolatile double sink;\nvoid *volatile block;\n");
+        String::from("#include <errno.h>\n#include <stdlib.h>\nvolatile double sink, zero;\nvoid *volatile block;\n");
     for (at, (statement, _)) in faults.iter().enumerate() {
         text += &format!(
             "void k{at}_entry(long *values, double **arrays, double alpha) {{\n  double *a = arrays[0];\n\

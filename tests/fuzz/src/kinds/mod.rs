@@ -6,6 +6,8 @@ mod dynamic;
 mod free;
 mod hazards;
 mod idioms;
+mod shapes;
+mod simulation;
 mod solver;
 mod stencil;
 mod streams;
@@ -51,6 +53,17 @@ pub const KINDS: &[Kind] = &[
     kind("quotients", 2, idioms::quotients),
     kind("fresh", 2, idioms::fresh_scratch),
     kind("choice", 2, idioms::chosen_loads),
+    kind("lines", 3, simulation::line_solves),
+    kind("residual", 2, simulation::residual),
+    kind("best", 3, simulation::best_and_where),
+    kind("forces", 2, simulation::forces),
+    kind("red_black", 2, simulation::red_black),
+    kind("escape", 2, simulation::escape_time),
+    kind("sparse", 1, simulation::sparse_rows),
+    kind("batch", 2, shapes::batch),
+    kind("skinny", 3, shapes::skinny),
+    kind("convolution", 2, shapes::convolution),
+    kind("cascade", 1, shapes::cascade),
     kind("transpose", 1, streams::transpose),
     kind("passes", 1, streams::passes),
     kind("components", 1, streams::components),

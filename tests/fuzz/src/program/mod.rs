@@ -5,7 +5,7 @@
 
 mod statement;
 
-pub use statement::{Access, Condition, Expr, Function, Loop, Operator, Scratch, Statement, Subscript};
+pub use statement::{Access, Condition, Expr, Function, Loop, Operator, Scratch, Segment, Statement, Subscript};
 
 use crate::affine::SIZES;
 
@@ -219,7 +219,7 @@ impl Program {
                 match statement {
                     Statement::Loop(nest) => collect(&nest.body, all),
                     Statement::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|b| collect(b, all)),
-                    Statement::Assign(..) | Statement::Swap(..) => {}
+                    Statement::Assign(..) | Statement::Swap(..) | Statement::Break => {}
                 }
             }
         }
@@ -240,7 +240,7 @@ impl Program {
                 let found = match &mut block[at] {
                     Statement::Loop(nest) => search(&mut nest.body, skip, replacement),
                     Statement::If(_, a, b) => search(a, skip, replacement) || search(b, skip, replacement),
-                    Statement::Assign(..) | Statement::Swap(..) => false,
+                    Statement::Assign(..) | Statement::Swap(..) | Statement::Break => false,
                 };
                 if found {
                     return true;
@@ -282,6 +282,9 @@ impl Program {
     }
 
     pub fn is_used(&self, id: ArrayId) -> bool {
-        self.is_written(id) || self.statements().iter().flat_map(|s| s.accesses()).any(|access| access.array == id)
+        let reads = |statement: &&Statement| {
+            statement.accesses().iter().any(|access| access.array == id) || statement.tables().contains(&id)
+        };
+        self.is_written(id) || self.statements().iter().any(reads)
     }
 }

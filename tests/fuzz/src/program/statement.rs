@@ -10,6 +10,8 @@ pub enum Statement {
     If(Condition, Vec<Statement>, Vec<Statement>),
     /// Exchanges the pointers to two arrays that are declared alike.
     Swap(ArrayId, ArrayId),
+    /// Leaves the loop around it.
+    Break,
 }
 
 /// Visits `max(lower) <= counter < min(upper)`.
@@ -26,8 +28,18 @@ pub struct Loop {
     pub count: Option<Access>,
     /// A stride that is known only at run time, in place of a `step` of 1.
     pub stride: Option<Affine>,
+    /// The first iteration comes `phase % step` after the lower bound.
+    pub phase: Option<Affine>,
+    /// It runs from one byte of a table to the next, as over a row of a sparse matrix. Its bounds span all bytes.
+    pub segment: Option<Segment>,
     pub scratch: Option<Scratch>,
     pub body: Vec<Statement>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Segment {
+    pub table: ArrayId,
+    pub at: Affine,
 }
 
 /// Each iteration declares a local vector anew, filled with zeros.
@@ -40,16 +52,22 @@ pub struct Scratch {
 
 impl Loop {
     pub fn new(counter: Affine, lower: Vec<Affine>, upper: Vec<Affine>, body: Vec<Statement>) -> Self {
-        Self { counter, lower, upper, step: 1, remainder_of: None, count: None, stride: None, scratch: None, body }
+        let (remainder_of, count, stride, phase, segment, scratch) = Default::default();
+        Self { counter, lower, upper, step: 1, remainder_of, count, stride, phase, segment, scratch, body }
+    }
+
+    /// Its bounds and its step alone say which iterations run.
+    pub fn is_regular(&self) -> bool {
+        self.remainder_of.is_none()
+            && self.count.is_none()
+            && self.stride.is_none()
+            && self.phase.is_none()
+            && self.segment.is_none()
     }
 
     /// It counts upward by 1, and has nothing but bounds.
     pub fn is_plain(&self) -> bool {
-        self.step == 1
-            && self.remainder_of.is_none()
-            && self.count.is_none()
-            && self.stride.is_none()
-            && self.scratch.is_none()
+        self.step == 1 && self.is_regular() && self.scratch.is_none()
     }
 }
 
@@ -81,17 +99,18 @@ pub struct Access {
     pub subscripts: Vec<Subscript>,
 }
 
-/// `value / divisor % modulus`.
+/// `value / divisor % modulus`, or the byte at that place in a table.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Subscript {
     pub value: Affine,
     pub divisor: Affine,
     pub modulus: Option<Affine>,
+    pub table: Option<ArrayId>,
 }
 
 impl From<Affine> for Subscript {
     fn from(value: Affine) -> Self {
-        Self { value, divisor: 1.into(), modulus: None }
+        Self { value, divisor: 1.into(), modulus: None, table: None }
     }
 }
 
@@ -154,8 +173,15 @@ impl Statement {
             Self::Assign(target, value) => [vec![target], value.reads()].concat(),
             Self::If(condition, ..) => condition.operands().into_iter().flat_map(Expr::reads).collect(),
             Self::Loop(nest) => nest.count.iter().collect(),
-            Self::Swap(..) => Vec::new(),
+            Self::Swap(..) | Self::Break => Vec::new(),
         }
+    }
+
+    /// The tables of bytes that its own bounds and subscripts read.
+    pub fn tables(&self) -> Vec<ArrayId> {
+        let segment = if let Self::Loop(nest) = self { nest.segment } else { None };
+        let subscripts = self.accesses().into_iter().flat_map(|access| &access.subscripts);
+        subscripts.filter_map(|subscript| subscript.table).chain(segment.map(|segment| segment.table)).collect()
     }
 
     /// Adds `distance` to a counter wherever the statement uses it.
@@ -172,7 +198,8 @@ impl Statement {
                 vec![]
             }
             Self::Loop(nest) => {
-                nest.lower.iter_mut().chain(&mut nest.upper).for_each(change);
+                let place = nest.segment.as_mut().map(|segment| &mut segment.at);
+                nest.lower.iter_mut().chain(&mut nest.upper).chain(&mut nest.phase).chain(place).for_each(change);
                 vec![&mut nest.body]
             }
             Self::If(condition, then, otherwise) => {
@@ -185,7 +212,7 @@ impl Statement {
                 }
                 vec![then, otherwise]
             }
-            Self::Swap(..) => vec![],
+            Self::Swap(..) | Self::Break => vec![],
         };
         blocks.into_iter().flatten().for_each(|statement| statement.for_each_affine(change));
     }

@@ -111,6 +111,7 @@ impl<'a> Fortran<'a> {
                     if otherwise.is_empty() { String::new() } else { format!("{indent}else\n{}", inner(otherwise)) };
                 format!("{indent}if ({}) then\n{}{otherwise}{indent}end if\n", self.condition(condition), inner(then))
             }
+            Statement::Break => format!("{indent}exit\n"),
             Statement::Swap(..) => unreachable!("no kind exchanges arrays in Fortran"),
         };
         block.iter().map(statement).collect()
@@ -168,6 +169,9 @@ impl<'a> Fortran<'a> {
 
     fn header(&self, nest: &Loop) -> String {
         let counter = self.affine(nest.counter);
+        if let Some((lower, upper)) = self.irregular_bounds(nest, |value| self.index(value)) {
+            return format!("{counter} = {lower} + 1, {upper}, {}", nest.step);
+        }
         let mut first = nested_calls("max", nest.lower.iter().map(|&bound| self.index(bound + 1)));
         let last = nested_calls("min", nest.upper.iter().map(|&bound| self.index(bound)));
         if let Some(factor) = nest.remainder_of {

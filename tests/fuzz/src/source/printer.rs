@@ -2,7 +2,7 @@
 
 use crate::affine::{Affine, NAMES, SIZES};
 use crate::layout::{Length, Shapes};
-use crate::program::{Access, ArrayId, Language, Layout, Loop, Operator, Program, Subscript, Type};
+use crate::program::{Access, ArrayId, Language, Layout, Loop, Operator, Program, Segment, Subscript, Type};
 
 pub struct Printer<'a> {
     pub program: &'a Program,
@@ -95,11 +95,35 @@ impl<'a> Printer<'a> {
         if subscript.divisor != 1.into() {
             text = format!("{} / {}", grouped(text), grouped(self.affine(subscript.divisor)));
         }
-        match subscript.modulus.map(|modulus| self.affine(modulus)) {
+        let text = match subscript.modulus.map(|modulus| self.affine(modulus)) {
             Some(modulus) if self.program.language == Language::Fortran => format!("mod({text}, {modulus})"),
             Some(modulus) => format!("{} % {}", grouped(text), grouped(modulus)),
             None => text,
+        };
+        subscript.table.map_or(text.clone(), |table| self.byte(table, &text))
+    }
+
+    /// The byte at a place in a table, from 0 to 255 and in the type of the sizes.
+    fn byte(&self, table: ArrayId, at: &str) -> String {
+        let (name, integer) = (format!("{}a{}", self.prefix, table.0), self.program.style.size_type);
+        match self.program.language {
+            Language::C => format!("({}){name}[{at}]", integer.name()),
+            Language::Fortran => format!("iand(int({name}({at} + 1), {0}), 255_{0})", integer.bytes()),
+            Language::Rust => format!("({name}[({at}) as usize] as {})", integer.name()),
         }
+    }
+
+    /// The bounds of a loop whose start is not affine. `text` writes an affine value in terms of the counters.
+    pub fn irregular_bounds(&self, nest: &Loop, text: impl Fn(Affine) -> String) -> Option<(String, String)> {
+        if let Some(Segment { table, at }) = nest.segment {
+            return Some((self.byte(table, &text(at)), self.byte(table, &text(at + 1))));
+        }
+        let (phase, step) = (text(nest.phase?), nest.step);
+        let offset = match self.program.language {
+            Language::Fortran => format!("mod({phase}, {step})"),
+            Language::C | Language::Rust => format!("({phase}) % {step}"),
+        };
+        Some((format!("{} + {offset}", text(nest.lower[0])), text(nest.upper[0])))
     }
 
     /// How far a loop that counts upward goes in each iteration.

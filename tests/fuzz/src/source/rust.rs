@@ -119,6 +119,7 @@ impl<'a> Rust<'a> {
                     if otherwise.is_empty() { String::new() } else { format!(" else {}", braced(otherwise)) };
                 format!("if {} {}{otherwise}", self.condition(condition), braced(then))
             }
+            Statement::Break => "break;".into(),
             Statement::Swap(a, b) => format!("std::mem::swap(&mut a{}, &mut a{});", a.0, b.0),
         };
         block.iter().map(|each| format!("{indent}{}\n", statement(each))).collect()
@@ -198,6 +199,7 @@ impl<'a> Rust<'a> {
         if let Some(factor) = nest.remainder_of {
             lower = format!("{upper} - {} % {factor}", difference(upper.clone(), lower));
         }
+        let (lower, upper) = self.irregular_bounds(nest, |value| self.affine(value)).unwrap_or((lower, upper));
         // The sum gives a range of two numbers its type.
         let range = format!("0{integer} + {lower}..{upper}");
         match nest.step {

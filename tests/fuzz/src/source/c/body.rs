@@ -64,6 +64,7 @@ impl C<'_> {
             Statement::If(condition, then, otherwise) => {
                 format!("if ({}) {} else {}", self.condition(condition), braced(then), braced(otherwise))
             }
+            Statement::Break => "break;".into(),
             Statement::Swap(a, b) => {
                 let (a, b) = (self.array_name(*a), self.array_name(*b));
                 format!("{{ void *old = {a}; {a} = {b}; {b} = old; }}")
@@ -85,6 +86,9 @@ impl C<'_> {
 
     fn header(&self, nest: &Loop) -> String {
         let (counter, is_signed) = (self.affine(nest.counter), self.program.style.is_signed());
+        if let Some((lower, upper)) = self.irregular_bounds(nest, |value| self.affine(value)) {
+            return format!("{counter} = {lower}; {counter} < {upper}; {counter} += {}", nest.step);
+        }
         // Only a signed type can tell which of several bounds is the least, or what lies between two.
         let widen = |bounds: &[Affine]| !is_signed && (bounds.len() > 1 || nest.remainder_of.is_some());
         let mut lower = self.extreme("MAX", &nest.lower, widen(&nest.lower));
