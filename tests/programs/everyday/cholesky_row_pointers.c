@@ -8,7 +8,7 @@
 
 __attribute__((noinline))
 void factorize(double **a, int n, int capacity) {
-  for (int j = 0; j < n; j++) {
+  for (int j = 0; j < n; j++) { // fast path
     double diagonal = a[j][j];
     for (int k = 0; k < j; k++) diagonal -= a[j][k] * a[j][k];
     a[j][j] = sqrt(diagonal);

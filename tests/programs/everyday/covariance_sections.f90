@@ -7,10 +7,10 @@ contains
     real(real64), intent(inout) :: x(:, :)
     real(real64), intent(out) :: c(:, :)
     integer :: i, j
-    do j = 1, size(x, 2)
+    do j = 1, size(x, 2) ! fast path
       x(:, j) = x(:, j) - sum(x(:, j))/size(x, 1)
     end do
-    do j = 1, size(x, 2)
+    do j = 1, size(x, 2) ! fast path
       do i = 1, size(x, 2)
         c(i, j) = sum(x(:, i)*x(:, j))/(size(x, 1) - 1)
       end do

@@ -11,7 +11,7 @@ contains
   subroutine diffuse(f)
     type(field), intent(inout) :: f
     integer :: i, j, k
-    do concurrent(i=1:f%nx, j=1:f%ny, k=2:f%nz - 1)
+    do concurrent(i=1:f%nx, j=1:f%ny, k=2:f%nz - 1) ! fast path
       f%new(i, j, k) = f%old(i, j, k) + f%rate*(f%old(i, j, k - 1) - 2*f%old(i, j, k) + f%old(i, j, k + 1))
     end do
   end subroutine

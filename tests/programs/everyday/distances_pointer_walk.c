@@ -8,7 +8,7 @@
 __attribute__((noinline))
 void distances(const float *points, size_t count, const float *centres, size_t k, size_t dim, float *out) {
   const float *last_point = points + count * dim;
-  for (const float *point = points; point != last_point; point += dim) {
+  for (const float *point = points; point != last_point; point += dim) { // fast path
     const float *c = centres;
     for (size_t left = k; left--;) {
       float sum = 0;

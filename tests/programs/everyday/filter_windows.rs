@@ -5,7 +5,7 @@ unsafe extern "C" {
 
 #[inline(never)]
 fn filter(signal: &[f32], taps: &[f32], out: &mut [i16]) {
-    for (sample, window) in out.iter_mut().zip(signal.windows(taps.len())) {
+    for (sample, window) in out.iter_mut().zip(signal.windows(taps.len())) { // fast path
         let sum = window.iter().zip(taps.iter().rev()).fold(0.0, |sum, (x, tap)| sum + x * tap);
         *sample = (sum * 3000.0) as i16;
     }

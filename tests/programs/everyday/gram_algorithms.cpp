@@ -16,7 +16,7 @@ struct View {
 [[gnu::noinline]] void gram(const std::vector<double> &samples, std::size_t length, std::vector<double> &result) {
   const std::size_t count = samples.size() / length;
   auto row = [&](std::size_t i) { return View{&samples[i * length], &samples[i * length] + length}; };
-  for (std::size_t i = 0; i < count; ++i)
+  for (std::size_t i = 0; i < count; ++i) // fast path
     for (std::size_t j = 0; j <= i; ++j) {
       View a = row(i), b = row(j);
       result[i * count + j] = result[j * count + i] = std::inner_product(a.begin(), a.end(), b.begin(), 0.0);

@@ -9,7 +9,7 @@ using Table = std::vector<std::vector<float>>;
 
 [[gnu::noinline]] Table two_steps(const Table &p) {
   Table q(p.size(), std::vector<float>(p.size()));
-  for (std::size_t from = 0; from < p.size(); ++from)
+  for (std::size_t from = 0; from < p.size(); ++from) // fast path
     for (std::size_t to = 0; to < p.at(from).size(); ++to) {
       float total = 0;
       for (std::size_t via = 0; via < p.size(); ++via) total += p.at(from).at(via) * p.at(via).at(to);

@@ -6,7 +6,7 @@ unsafe extern "C" {
 #[inline(never)]
 fn multiply(a: &[Vec<f64>], b: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let mut c = vec![vec![0.0; b[0].len()]; a.len()];
-    for (i, row) in c.iter_mut().enumerate() {
+    for (i, row) in c.iter_mut().enumerate() { // fast path
         for (j, cell) in row.iter_mut().enumerate() {
             for k in 0..b.len() {
                 *cell += a[i][k] * b[k][j];

@@ -11,7 +11,7 @@ static int clamp(int value, int low, int high) { return value < low ? low : valu
 
 __attribute__((noinline))
 void box_filter(struct image *out, const struct image *in, int radius) {
-  for (int x = 0; x < in->width; x++)
+  for (int x = 0; x < in->width; x++) // fast path
     for (int y = 0; y < in->height; y++) {
       int r = 0, g = 0, b = 0;
       for (int dy = -radius; dy <= radius; dy++) {

@@ -6,7 +6,7 @@ contains
   subroutine solve(m, n, a, lda, b, ldb)
     integer m, n, lda, ldb, i, j, k
     real(real64) a(lda, *), b(ldb, *), t
-    do j = 1, n
+    do j = 1, n ! fast path
       do i = m, 1, -1
         t = b(i, j)
         do k = i + 1, m

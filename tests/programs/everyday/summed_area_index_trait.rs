@@ -28,7 +28,7 @@ impl<T> IndexMut<(usize, usize)> for Grid<T> {
 
 #[inline(never)]
 fn integrate(image: &Grid<u8>, height: usize, sums: &mut Grid<u32>) {
-    for x in 1..=image.width {
+    for x in 1..=image.width { // fast path
         for y in 1..=height {
             sums[(x, y)] = u32::from(image[(x - 1, y - 1)]) + sums[(x - 1, y)] + sums[(x, y - 1)] - sums[(x - 1, y - 1)];
         }

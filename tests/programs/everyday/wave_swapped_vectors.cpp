@@ -13,7 +13,7 @@ public:
   }
 
   [[gnu::noinline]] void advance(int steps, float courant) {
-    while (steps-- > 0) {
+    while (steps-- > 0) { // fast path
       for (int y = 1; y < n_ - 1; ++y)
         for (int x = 1; x < n_ - 1; ++x) {
           int c = y * n_ + x;

@@ -26,6 +26,7 @@ tests_of_folder! { "faults":
     }),
     computed_goto(|case| ran_fast(9, &case.prints(NATIVE, "30\n")?)),
     cuda_kernel(is_left_alone_on_a_gpu),
+    deep_contraction(|case| case.prints(NATIVE, "492\n").map(drop)),
     default_contraction(|case| case.prints_as_plain(NATIVE, "").map(drop)),
     folded_fma(|case| case.prints_as_plain(NATIVE, "200").map(drop)),
     guarded_log(|case| {

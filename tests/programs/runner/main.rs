@@ -25,12 +25,15 @@ mod idioms;
 mod runtime;
 mod scratch;
 mod stress;
+mod timed;
 mod traps;
 
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
-use tessel_harness::{Compiler, Counts, Finished, Remark, Target, driver_for, remarks, repository, run, sources_in};
+use tessel_harness::{
+    Compiler, Counts, Finished, Remark, Target, driver_for, marked_nests_ran_fast, remarks, repository, run, sources_in,
+};
 
 fn program(path: &str) -> PathBuf {
     repository("tests/programs").join(path)
@@ -43,23 +46,33 @@ fn sources(folder: &str) -> Result<Vec<PathBuf>> {
 /// An executable in a folder of its own.
 struct Built {
     folder: TempDir,
+    source: String,
     target: Target,
     remarks: Vec<Remark>,
+    /// Of the compiler.
+    peak_megabytes: u64,
 }
 
 impl Built {
     fn new(compiler: &Compiler, source: &Path) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let remarks = remarks(&compiler.build(source, &folder.path().join("out"))?.stderr);
+        let Finished { stderr, peak_megabytes, .. } = compiler.build(source, &folder.path().join("out"))?;
+        let remarks = remarks(&stderr);
         let faults: Vec<_> = remarks.iter().filter(|remark| remark.is_internal_error()).collect();
         ensure!(faults.is_empty(), "{faults:?}");
-        Ok(Self { folder, target: compiler.target(), remarks })
+        Ok(Self {
+            folder,
+            source: std::fs::read_to_string(source)?,
+            target: compiler.target(),
+            remarks,
+            peak_megabytes,
+        })
     }
 
     /// With the plugin, its counters and its remarks.
     fn with_tessel(compiler: &Compiler, options: &[&str], source: &Path) -> Result<Self> {
         let flags: &[&str] = match driver_for(source) {
-            "rustc" => &[],
+            "rustc" => &["-Cremark=tessel", "-Cdebuginfo=1"],
             _ => &["-Rpass=tessel", "-Rpass-missed=tessel"],
         };
         Self::new(&compiler.flags(flags).tessel(options).tessel(["-tessel-count"]), source)
@@ -81,6 +94,11 @@ impl Built {
         ensure!(!want.stdout.is_empty(), "the plain build printed nothing");
         ensure!(got.stdout == want.stdout, "it printed\n{}but the plain build printed\n{}", got.stdout, want.stdout);
         Ok(got.stderr)
+    }
+
+    /// The counts of each nest that the source marks, all of which must have taken the fast path.
+    fn ran_as_marked(&self, stderr: &str) -> Result<Vec<Counts>> {
+        marked_nests_ran_fast(&self.source, &self.remarks, stderr)
     }
 
     /// The counts of a function, which must have taken a fast path.

@@ -22,8 +22,9 @@ fn check(source: &Path, expect: Expect) -> Result<()> {
         let forced = Built::with_tessel(&Compiler::new(level, Target::Native), &["-tessel-force"], source)?;
         let stderr = forced.prints_as(&plain, &[]).with_context(|| format!("at -O{level}"))?;
         if expect != SameOutput {
-            let counts = forced.ran_fast("kernel", &stderr).with_context(|| format!("at -O{level}"))?;
-            ensure!(expect != Guarded || counts.fallbacks() > 0, "at -O{level} the guard never failed: {counts:?}");
+            let counts = forced.ran_as_marked(&stderr).with_context(|| format!("at -O{level}"))?;
+            let has_failed = counts.iter().any(|each| each.fallbacks() > 0);
+            ensure!(expect != Guarded || has_failed, "at -O{level} the guard never failed: {counts:?}");
         }
     }
     Ok(())

@@ -1,0 +1,76 @@
+//! The programs that `make bench` times beside the everyday ones, with no option but the plugin itself.
+
+use crate::Built;
+use anyhow::Result;
+use std::path::Path;
+use tessel_harness::{Compiler, Target};
+
+/// A program that marks no nest need only print the same.
+fn check(source: &Path, arguments: &[&str]) -> Result<()> {
+    let compiler = Compiler::new(3, Target::Native);
+    let optimized = Built::with_tessel(&compiler, &[], source)?;
+    let stderr = optimized.prints_as(&Built::new(&compiler, source)?, arguments)?;
+    if optimized.source.contains("fast path\n") {
+        optimized.ran_as_marked(&stderr)?;
+    }
+    Ok(())
+}
+
+/// Nests with a short or literal extent.
+mod shapes {
+    use super::check;
+
+    tests_of_folder! { "shapes":
+        few_coordinates(&["5000"]),
+        few_rows(&[]),
+        padded_literal_window(&["50"]),
+        scatter_kernel(&["50"]),
+        short_batch(&["384"]),
+        small_products(&[]),
+        stereo_cascade(&["1000"]),
+        two_products_one_small(&["200"]),
+        unrolled_first(&["4000"]),
+    }
+}
+
+/// Nests whose vectors must lie around a solve, a search or a test of the data.
+mod simulation {
+    use super::check;
+
+    tests_of_folder! { "simulation":
+        best_predecessor(&["60"]),
+        escape_time(&["300"]),
+        line_solves(&["3"]),
+        line_solves_work_arrays(&["60"]),
+        paired_forces(&["1001"]),
+        red_black(&["301"]),
+        sparse_times_dense(&["400"]),
+        sum_in_stencil(&["50"]),
+        until_converged(&["70"]),
+        upwind_index(&["70"]),
+        value_iteration(&["100"]),
+        wave_3d(&["70"]),
+    }
+}
+
+/// Nests that an eager optimizer makes slower.
+mod slower {
+    use super::check;
+
+    tests_of_folder! { "slower":
+        clipped_window(&["300"]),
+        components_first(&["20"]),
+        cut_off_potential(&["1500"]),
+        forward_substitution(&[]),
+        four_at_a_time(&["300"]),
+        fused_passes(&[]),
+        mirror_triangle(&[]),
+        narrow_dot(&[]),
+        rare_branch(&["800"]),
+        row_table(&[]),
+        small_gram(&[]),
+        split_dot_solve(&["300"]),
+        transpose(&[]),
+        transpose_intrinsic(&[]),
+    }
+}
