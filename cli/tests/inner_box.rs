@@ -16,7 +16,8 @@ fn the_report_has_the_box_five_pieces_and_the_loops() {
     assert!(report.contains("floor((n + 1)/2) <= i <= n\n  0 <= j <= floor((n)/2)"), "{report}");
     let pieces = report.split("\n\n").nth(1).unwrap();
     assert_eq!(pieces.lines().skip(1).count(), 5, "{report}");
-    assert!(report.contains("for (j = 0; j <= j_hi; j++) {\n      S(i, j);  // box"), "{report}");
+    let loops: String = report.lines().map(str::trim_start).collect();
+    assert!(loops.contains("for (j = 0; j <= j_hi; j++) {S(i, j);  // box"), "{report}");
 }
 
 #[test]

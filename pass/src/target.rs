@@ -40,7 +40,16 @@ pub fn of(function: FunctionValue, analyses: AnalysisManager, settings: &Setting
             }
         }
     }
-    tracing::debug!(core = target.core.name, target.vector_bytes, target.vector_registers, ?target.quotes);
+    tracing::debug!(
+        vector_bytes = target.vector_bytes,
+        preferred = target.preferred_vector_bytes,
+        registers = target.vector_registers,
+        fused = target.fused_multiply_add,
+        core = target.core.name,
+        caches = ?target.core.cache_bytes,
+        other_cores = ?target.other_cores.iter().map(|core| core.name).collect::<Vec<_>>(),
+        quotes = ?target.quotes,
+    );
     target
 }
 

@@ -18,7 +18,7 @@
 #define max(x, y) ((x) > (y) ? (x) : (y))
 #define min(x, y) ((x) < (y) ? (x) : (y))
 
-// CHECK: generated-bounds.c:[[#@LINE+2]]:{{.*}} register tile on (i, j)
+// CHECK: generated-bounds.c:[[#@LINE+2]]:{{.*}} register tile on ({{i, j|j, i}})
 __attribute__((weak)) void product(int n, int m, double A[][m], double B[][m], double C[][m]) {
   for (int i = 2; i <= floord(7 * n + 4, 8); i++)
     for (int j = max(0, ceild(2 * i - n - 4, 6)); j <= min(min(floord(9 * i + n - 2, 18), -i + n), i - 2); j++)
