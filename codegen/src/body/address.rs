@@ -1,50 +1,16 @@
 //! Where a cell lies, and scalar access to it.
 
 use tessel_llvm::emit::{Opcode, Touch, Ty, Val};
-use tessel_model::arith::Int;
 use tessel_model::{Access, ArrayId, Storage, Type};
 
 use super::Body;
 
 impl Body<'_, '_> {
-    /// The strides of an array in bytes.
-    fn strides(&self, array: ArrayId) -> Vec<Int> {
-        match &self.plan.scop[array].storage {
-            Storage::Memory { strides, .. } | Storage::Rows { strides, .. } => strides.clone(),
-            Storage::Temporary => {
-                let scratch =
-                    self.plan.scratch.iter().find(|each| each.array == array).expect("a temporary has scratch");
-                let mut stride = Int::from(self.plan.scop[array].element.bytes() as i64);
-                let mut strides: Vec<_> = scratch
-                    .extents
-                    .iter()
-                    .rev()
-                    .map(|extent| {
-                        let next = stride.clone() * extent;
-                        std::mem::replace(&mut stride, next)
-                    })
-                    .collect();
-                strides.reverse();
-                strides
-            }
-        }
-    }
-
-    /// The bytes from one cell to another, if that is a constant.
-    pub(super) fn distance(&self, from: &Access, to: &Access) -> Option<i64> {
-        let is_table = matches!(self.plan.scop[from.array].storage, Storage::Rows { .. });
-        if from.array != to.array || is_table && from.subscripts[0] != to.subscripts[0] {
-            return None;
-        }
-        let steps = from.subscripts.iter().zip(&to.subscripts).map(|(from, to)| to.clone() - from);
-        steps.zip(self.strides(from.array)).map(|(step, stride)| step * stride).sum::<Int>().as_constant()
-    }
-
     /// One offset for each subscript, and constants last, so that neighbouring cells share all but a displacement.
     pub(super) fn address(&self, access: &Access) -> Val {
         let array = &self.plan.scop[access.array];
         let mut pointer = self.bases[access.array.0].expect("an array that is accessed has a base");
-        let mut parts = access.subscripts.iter().zip(self.strides(access.array));
+        let mut parts = access.subscripts.iter().zip(self.plan.strides(access.array));
         if matches!(array.storage, Storage::Rows { .. })
             && let Some((row, stride)) = parts.next()
         {

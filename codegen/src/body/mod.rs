@@ -4,15 +4,12 @@
 //! built and cleaned up before anything in the host changes.
 
 mod address;
-mod cells;
+mod instructions;
 mod integers;
-mod prefetch;
 mod rounding;
 mod scratch;
 mod steps;
 mod threads;
-mod tile;
-mod transpose;
 mod values;
 
 use std::collections::BTreeMap;
@@ -23,9 +20,9 @@ use inkwell::values::{FunctionValue, InstructionValue};
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::emit::{Emitter, IntPredicate, Liberties, Scopes, Ty, Val};
 use tessel_llvm::ir::Block;
-use tessel_loops::Program;
+use tessel_loops::{Program, Slot, Value};
 use tessel_model::arith::{Cond, Var};
-use tessel_model::{Statement, Storage, Type};
+use tessel_model::{Storage, Type};
 
 use crate::dispatch::{self, StandIn};
 use crate::functions;
@@ -101,7 +98,7 @@ fn emit_one<'ctx>(
     wider: &[(&Version, FunctionValue)],
 ) -> Result<FunctionValue<'ctx>, Error> {
     let context = host.function.get_type().get_context();
-    let scop = &plan.scop;
+    let (plan, scop) = (&plan.finish(), &plan.scop);
     let input = |ty: Type| -> BasicMetadataTypeEnum {
         match ty {
             Type::Int(bits) => {
@@ -160,6 +157,9 @@ struct Body<'a, 'ctx> {
     /// The parameters, and the locals in scope.
     vars: BTreeMap<Var, Val>,
     inputs: Vec<Val>,
+    values: BTreeMap<Value, Val>,
+    /// Their places in the frame last only until SROA.
+    slots: BTreeMap<Slot, Val>,
     /// For each array.
     bases: Vec<Option<Val>>,
     scopes: Vec<Scopes>,
@@ -182,6 +182,8 @@ impl<'a, 'ctx> Body<'a, 'ctx> {
             host,
             vars: BTreeMap::new(),
             inputs: Vec::new(),
+            values: BTreeMap::new(),
+            slots: BTreeMap::new(),
             bases: vec![None; arrays],
             scopes,
             liberties: Liberties::shared_in(host.function),
@@ -210,9 +212,5 @@ impl<'a, 'ctx> Body<'a, 'ctx> {
             Type::F32 => self.ir.float(32),
             Type::F64 => self.ir.float(64),
         }
-    }
-
-    fn locate(&self, statement: &Statement) {
-        self.ir.locate(self.host.sources.get(statement.origin).copied().flatten());
     }
 }

@@ -115,4 +115,13 @@ impl Body<'_, '_> {
         let parts: Vec<_> = (0..lanes).step_by(width).map(part).collect();
         if width == 1 { ir.vector(&parts) } else { self.joined(parts) }
     }
+
+    /// One vector from equal parts, whose number is a power of two.
+    fn joined(&self, mut parts: Vec<Val>) -> Val {
+        while parts.len() > 1 {
+            parts =
+                parts.chunks(2).map(|pair| self.ir.shuffle(pair[0], pair[1], 0..2 * pair[0].ty().lanes())).collect();
+        }
+        parts[0]
+    }
 }

@@ -1,8 +1,7 @@
 //! The plan's steps as control flow.
 
 use tessel_llvm::emit::{IntPredicate, Val};
-use tessel_loops::{Span, Step};
-use tessel_model::{Op, Statement};
+use tessel_loops::{For, LoopKind, Span, Step};
 
 use super::Body;
 
@@ -17,37 +16,28 @@ impl Body<'_, '_> {
         match step {
             Step::Let(var, value) => _ = self.vars.insert(*var, self.int(value)),
             Step::Load(var, cell) => _ = self.vars.insert(*var, self.load(cell, 1)),
-            Step::For(each) => {
-                let runs = self.cond(&each.span.lower.clone().at_most(&each.span.upper));
-                self.when(runs, |body| body.repeat(&each.span, each.open, |body| body.steps(&each.body)));
+            Step::For(For { span, kind, body: steps }) => {
+                let repeat = |body: &mut Self| body.repeat(span, *kind == LoopKind::Open, |body| body.steps(steps));
+                if *kind == LoopKind::Core { repeat(self) } else { self.when(self.cond(&span.is_entered()), repeat) }
             }
             Step::If { cond, then, otherwise } => {
                 self.either(self.cond(cond), |body| body.steps(then), |body| body.steps(otherwise))
             }
-            Step::Run(statement) => self.run(statement),
-            Step::Tile(tile) => self.tile(tile),
+            Step::Define(value, instruction) => {
+                let result = self.instruction(*value, instruction);
+                self.values.insert(*value, result);
+            }
+            Step::Set(slot, value) => self.set(*slot, *value),
+            Step::Store { cells, value, mask } => self.store_lanes(&cells[0], *value, *mask),
+            Step::When(test, then) => self.when(self.values[test], |body| body.steps(then)),
+            Step::Prefetch(cell) => self.ir.prefetch(self.address(cell)),
+            Step::Locate(origin) => self.ir.locate(self.host.sources.get(*origin).copied().flatten()),
+            Step::Run(_) | Step::Abreast(_) | Step::Lanes(_) => unreachable!("a finished program has no statements"),
             Step::Parallel { worthwhile, setup, each, claim } => self.parallel(worthwhile, setup, each, *claim),
             Step::Await(cell, value) => self.wait_for(cell, self.int(value)),
             Step::Publish(cell, value) => {
                 self.ir.store_release(self.int(value), self.address(cell), self.touch(cell.array))
             }
-        }
-    }
-
-    fn run(&mut self, statement: &Statement) {
-        self.locate(statement);
-        let scalar = |body: &Self, expr| {
-            body.evaluate(expr, &mut |op| match op {
-                Op::Read(access) => body.load(access, 1),
-                Op::Index(value) => body.int(value),
-                _ => unreachable!("only reads and indices vary"),
-            })
-        };
-        let write = |body: &mut Self| body.store(&statement.write, scalar(body, &statement.value));
-        match &statement.predicate {
-            // A temporary that no statement has written yet may decide a predicate whose outcome does not matter.
-            Some(predicate) => self.when(self.ir.freeze(scalar(self, predicate)), write),
-            None => write(self),
         }
     }
 

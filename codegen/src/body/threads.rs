@@ -6,7 +6,7 @@
 use inkwell::AddressSpace;
 use inkwell::values::FunctionValue;
 use tessel_llvm::emit::{IntPredicate, Opcode, Touch, Val};
-use tessel_loops::{Claim, For, Program, Step};
+use tessel_loops::{Claim, For, Instruction, Program, Step};
 use tessel_model::Access;
 use tessel_model::arith::Cond;
 
@@ -199,12 +199,6 @@ pub(super) fn is_parallel(plan: &Program) -> bool {
 }
 
 fn sets_errno(each: &For) -> bool {
-    let calls = |statement: &tessel_model::Statement| statement.expressions().any(|expr| expr.has_calls());
-    each.body.iter().any(|step| {
-        step.contains(&|step| match step {
-            Step::Run(statement) => calls(statement),
-            Step::Tile(tile) => tile.body.iter().any(calls),
-            _ => false,
-        })
-    })
+    let calls = |step: &Step| matches!(step, Step::Define(_, Instruction::Evaluate(part)) if part.expr.has_calls());
+    each.body.iter().any(|step| step.contains(&calls))
 }

@@ -1,7 +1,10 @@
 //! A statement's expression, on scalars or on vectors. A value that is the same in all lanes stays a scalar.
 
+use std::collections::BTreeMap;
+
 use tessel_llvm::emit::{IntPredicate, Opcode, RealPredicate, Ty, Val};
-use tessel_model::{Expr, FloatTest, IntTest, Node, NodeId, Op, Operator};
+use tessel_loops::Evaluation;
+use tessel_model::{FloatTest, IntTest, Node, NodeId, Op, Operator};
 
 use super::Body;
 
@@ -9,29 +12,25 @@ use super::Body;
 const FLAGGED: [&str; 3] = ["llvm.abs", "llvm.ctlz", "llvm.cttz"];
 
 impl Body<'_, '_> {
-    /// `leaf` gives each read, and each index in 64 bits.
-    pub(super) fn evaluate(&self, expr: &Expr, leaf: &mut dyn FnMut(&Op) -> Val) -> Val {
-        let mut values: Vec<Val> = Vec::new();
-        let fenced = self.rounding.fenced(expr);
-        for (at, node) in expr.nodes().iter().enumerate() {
+    pub(super) fn evaluate(&self, part: &Evaluation) -> Val {
+        let mut values: BTreeMap<NodeId, Val> = BTreeMap::new();
+        let fenced = self.rounding.fenced(&part.expr);
+        for id in part.nodes() {
+            let (node, given) = (&part.expr[id], part.given(id));
             let ty = self.ty(node.ty);
             let value = match &node.op {
-                Op::Read(_) => leaf(&node.op),
-                Op::Index(_) => {
-                    let wide = leaf(&node.op);
-                    self.ir.resize(wide, ty.times(wide.ty().lanes()))
-                }
+                _ if let Some(given) = given => self.values[&given],
                 Op::Constant(bits) if node.ty.is_float() => {
                     self.ir.cast(Opcode::LLVMBitCast, self.ir.int(8 * node.ty.bytes() as u32).constant(*bits), ty)
                 }
                 Op::Constant(bits) => ty.constant(*bits),
                 Op::Input(input) => self.inputs[input.0],
-                _ => self.operation(node, &node.operands.iter().map(|operand| values[operand.0]).collect::<Vec<_>>()),
+                _ => self.operation(node, &node.operands.iter().map(|operand| values[operand]).collect::<Vec<_>>()),
             };
             let fence = |value: Val| self.ir.intrinsic("llvm.arithmetic.fence", &[value.ty()], &[value]);
-            values.push(if fenced.contains(&NodeId(at)) { fence(value) } else { value });
+            values.insert(id, if fenced.contains(&id) { fence(value) } else { value });
         }
-        values[expr.root().0]
+        values[&part.root]
     }
 
     fn operation(&self, node: &Node, operands: &[Val]) -> Val {

@@ -200,6 +200,7 @@ impl<'ctx> Emitter<'ctx> {
         compare(test: IntPredicate, a: Val, b: Val) = LLVMBuildICmp(test, a.0, b.0);
         compare_floats(test: RealPredicate, a: Val, b: Val) = LLVMBuildFCmp(test, a.0, b.0);
         select(test: Val, then: Val, otherwise: Val) = LLVMBuildSelect(test.0, then.0, otherwise.0);
+        lane_at(vector: Val, lane: Val) = LLVMBuildExtractElement(vector.0, lane.0);
         freeze(a: Val) = LLVMBuildFreeze(a.0);
         field(aggregate: Val, index: u32) = LLVMBuildExtractValue(aggregate.0, index);
         phi(ty: Ty) = LLVMBuildPhi(ty.0);

@@ -26,6 +26,8 @@ pub struct Profile {
     pub is_guess: Vec<bool>,
     /// Whether the compiler knows it.
     pub is_constant: Vec<bool>,
+    /// Whether it differs from one execution of the loop to the next, away from the edges of the domain too.
+    pub is_slanted: Vec<bool>,
     /// As [`Trips::slides`].
     pub slides: Vec<bool>,
     /// By how much a step of each counter moves the bounds that tie it to others: the size of a block that it counts.
@@ -123,6 +125,7 @@ impl Profiles {
             profile.instances = volume(&trips);
             profile.extents = trips.iter().map(|trip| trip.count).collect();
             profile.is_guess = trips.iter().map(|trip| is_guess(trip.variation)).collect();
+            profile.is_slanted = trips.iter().map(|trip| trip.variation == Variation::WithCounters).collect();
             profile.slides = trips.iter().map(|trip| trip.slides).collect();
             profile.is_constant = trips.iter().map(|trip| trip.variation == Variation::Constant).collect();
         }
@@ -195,6 +198,7 @@ impl Profile {
             extents: Vec::new(),
             is_guess: Vec::new(),
             is_constant: Vec::new(),
+            is_slanted: Vec::new(),
             slides: Vec::new(),
             paces,
             references,

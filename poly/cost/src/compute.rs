@@ -13,6 +13,7 @@ use crate::{Model, Shape};
 
 /// The cycles for computing the bounds of a loop and entering it: a kernel's core, and LLVM's vector and scalar loops.
 const BLOCK_OVERHEAD: f64 = 25.0;
+const LOCKSTEP_OVERHEAD: f64 = 4.0;
 const VECTOR_LOOP_OVERHEAD: f64 = 7.0;
 const SCALAR_LOOP_OVERHEAD: f64 = 2.0;
 /// For each bound of an inner loop that has to be worked out from other counters.
@@ -54,6 +55,12 @@ impl Model<'_> {
     pub fn point(&self, body: &[StatementId], shape: &Shape, spans: &[f64]) -> f64 {
         let profile = self.profile(body[0]);
         let spans = &shape.within_windows(profile, spans);
+        self.with_edges(body, &Extent { profile, shape, spans }, self.full_point(body, shape, spans))
+    }
+
+    /// The same for a point of a full block.
+    pub(crate) fn full_point(&self, body: &[StatementId], shape: &Shape, spans: &[f64]) -> f64 {
+        let profile = self.profile(body[0]);
         let counts = self.count(body, shape);
         let sharing = shape.packing * if self.is_narrow_dot(body, shape) { 3.0 } else { 1.0 };
         let instructions = counts.instructions() / sharing;
@@ -72,6 +79,7 @@ impl Model<'_> {
         let entry = match (shape.plain, shape.vector) {
             (true, None) => SCALAR_LOOP_OVERHEAD,
             (true, Some(_)) => VECTOR_LOOP_OVERHEAD,
+            _ if !shape.abreast.is_empty() => LOCKSTEP_OVERHEAD + counts.resident / 2.0,
             _ => BLOCK_OVERHEAD + counts.resident * if shape.staged { STAGED_RESIDENT_MOVES } else { RESIDENT_MOVES },
         };
         let slanted_bounds: usize =
@@ -85,7 +93,7 @@ impl Model<'_> {
             shape.vector.is_some_and(|(along, _)| self.profile(id).write().strides[along] == Stride::Far)
         };
         let transposing = if shape.staged && body.iter().any(is_transposed) { TRANSPOSED_ACCUMULATORS } else { 1.0 };
-        self.with_edges(body, &Extent { profile, shape, spans }, full * transposing)
+        full * transposing
     }
 
     /// Cycles for one instance in full vectors, where all that it shares with its neighbours comes from registers.
@@ -116,6 +124,11 @@ impl Model<'_> {
             if !(self.branches_are_rare && statement.is_worth_skipping()) {
                 self.count_operations(&statement.value, shape, &mut counts);
             }
+            if let Some((_, lanes)) = shape.vector.filter(|_| self.is_lane_by_lane(id, shape)) {
+                let (root, points) = (&statement.value[statement.value.root()], shape.copies(|_| true) * lanes as f64);
+                counts.work.add(self.target.work(&statement.value, root, 1), points);
+                counts.shuffles += 0.75 * points;
+            }
         }
         // A longer expression has more values in flight.
         let Work { multiplies, adds, others, .. } = counts.work;
@@ -125,6 +138,11 @@ impl Model<'_> {
         counts.loads += 2.0 * spilled;
         counts.stores += spilled;
         counts
+    }
+
+    /// Whether all lanes of a statement write one cell, in their order.
+    fn is_lane_by_lane(&self, id: StatementId, shape: &Shape) -> bool {
+        !shape.plain && shape.vector.is_some_and(|(along, _)| !self.profile(id).write().moves_with(along))
     }
 
     /// The cycles for a step on its busiest port.
@@ -174,7 +192,8 @@ impl Model<'_> {
             .profile(id)
             .references
             .iter()
-            .filter(|each| !each.per_point && (each.writes || !certain.contains(&&each.access)));
+            .filter(|each| !each.per_point && (each.writes || !certain.contains(&&each.access)))
+            .filter(|each| shape.abreast.is_empty() || shape.is_rolled(|counter| each.moves_with(counter)));
         masked
             .map(
                 |each| {
@@ -199,8 +218,9 @@ impl Model<'_> {
                 continue;
             }
             let (reads, writes) = (cells(|each| each.reads), cells(|each| each.writes));
-            let (moves, shuffles) = lane_cost(first, shape);
-            let [load_splits, store_splits] = self.split_lines(first, shape);
+            let is_own = self.is_private(first, shape) || self.packed_for(first, shape).is_some();
+            let (moves, shuffles) = if is_own { (1.0, 0.0) } else { lane_cost(first, shape) };
+            let [load_splits, store_splits] = if is_own { [0.0; 2] } else { self.split_lines(first, shape) };
             counts.loads += reads * moves;
             counts.stores += writes * moves;
             counts.split_loads += reads * load_splits;
@@ -209,7 +229,7 @@ impl Model<'_> {
             if shape.block().any(|counter| !first.moves_with(counter)) {
                 streamed.push((shape.vector.is_some_and(|(along, _)| first.moves_with(along)), reads));
             }
-            if !shape.staged && !shape.plain {
+            if !shape.staged && !shape.plain && !is_own {
                 let far = shape.block().filter(|&counter| first.strides[counter] == Stride::Far);
                 counts.rows += far.map(|counter| shape.sizes[counter] as f64).product::<f64>();
             }
@@ -261,10 +281,13 @@ impl Model<'_> {
                     latency += self.target.core.forwarding_latency / shape.sizes[counter] as f64;
                 }
                 // The copies of an unrolled loop that add to one cell follow each other too.
-                let unrolled = shape.block().filter(|&other| shape.plain && !write.moves_with(other));
-                let links = unrolled.fold(if along_lanes { 1 } else { shape.sizes[counter] }, |links, other| {
-                    links * shape.sizes[other]
-                });
+                let unrolled = shape
+                    .block()
+                    .filter(|&other| !write.moves_with(other) && (shape.plain || !shape.abreast.is_empty()));
+                let links = unrolled.fold(
+                    if along_lanes && !self.is_lane_by_lane(writer, shape) { 1 } else { shape.sizes[counter] },
+                    |links, other| links * shape.sizes[other],
+                );
                 longest = longest.max(latency * links as f64 / lag as f64);
             }
         }
@@ -295,7 +318,9 @@ fn lane_cost(reference: &Reference, shape: &Shape) -> (f64, f64) {
     };
     let side = (16 / reference.bytes).min(lanes);
     let is_transposed = (0..shape.sizes.len()).any(|other| {
-        other != along && reference.strides[other] == Stride::Unit && shape.sizes[other] % side as i64 == 0
+        let is_run =
+            shape.sizes[other] % side as i64 == 0 || !shape.abreast.is_empty() && shape.sizes[other] > side as i64;
+        other != along && reference.strides[other] == Stride::Unit && is_run && !shape.abreast.contains(&other)
     });
     match reference.strides[along] {
         Stride::Zero | Stride::Unit => (1.0, 0.0),
@@ -318,8 +343,10 @@ fn distinct_cells<'a>(members: impl Iterator<Item = &'a Reference>, shape: &Shap
         for counter in (0..shape.sizes.len()).filter(|&counter| shape.sizes[counter] > 1 && member.moves_with(counter))
         {
             let step = shape.vector.filter(|vector| vector.0 == counter).map_or(1, |vector| vector.1);
+            // Copies that go abreast may overlap at the edge, so they share no cells.
+            let apart = if shape.abreast.contains(&counter) { 1 << 16 } else { 1 };
             let moved = |cell: &Vec<i64>, by: i64| {
-                cell.iter().zip(&member.coefficients).map(|(at, row)| at + row[counter] * by).collect()
+                cell.iter().zip(&member.coefficients).map(|(at, row)| at + row[counter] * by * apart).collect()
             };
             cells = cells
                 .iter()

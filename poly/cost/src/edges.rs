@@ -40,7 +40,7 @@ impl Extent<'_> {
     }
 
     /// The mean number of partial blocks along a counter, and of the positions in them that have no point.
-    fn partial(&self, counter: usize) -> (f64, f64) {
+    pub fn partial(&self, counter: usize) -> (f64, f64) {
         let (size, span, whole) = (self.size(counter), self.spans[counter], self.profile.extents[counter]);
         let blocks = match self.profile.is_guess[counter] {
             _ if span < whole && span % size == 0.0 => span / whole * (size - 1.0) / size,
@@ -78,6 +78,9 @@ impl Model<'_> {
     /// The cycles for a point, given those for a point of a full block.
     pub(crate) fn with_edges(&self, body: &[StatementId], extent: &Extent, full: f64) -> f64 {
         let Extent { profile, shape, spans } = *extent;
+        if !shape.abreast.is_empty() {
+            return self.abreast_with_edges(body, extent, full);
+        }
         let unrolled = (0..spans.len()).filter(|&counter| shape.sizes[counter] > 1);
         let (full, covered) = if shape.staged {
             let padding: f64 = unrolled.map(|counter| 1.0 + extent.partial(counter).1 / spans[counter]).product();

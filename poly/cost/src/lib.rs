@@ -2,6 +2,7 @@
 
 pub mod cores;
 
+mod abreast;
 mod compute;
 mod edges;
 mod operations;
@@ -68,6 +69,13 @@ impl<'a> Model<'a> {
     /// The statement that does the most work, the first among equals.
     pub fn hottest(&self, statements: &[StatementId]) -> StatementId {
         self.profiles.hottest(statements)
+    }
+
+    /// Those of some statements that share a statement's innermost loop, and most of its iterations.
+    pub fn beside(&self, id: StatementId, mut statements: Vec<StatementId>) -> Vec<StatementId> {
+        let is_as_busy = |other| (0.25..4.0).contains(&(self.profile(other).instances / self.profile(id).instances));
+        statements.retain(|&other| self.scop[other].loops == self.scop[id].loops && is_as_busy(other));
+        statements
     }
 
     /// The cost of `tree` inside the loops of `path`.

@@ -44,6 +44,10 @@ pub struct Shape {
     pub packing: f64,
     /// In a wavefront, the steps by which the block's last row trails its first.
     pub lag: i64,
+    /// The loops that go abreast, and all inside them, outermost first. Empty in any other shape.
+    pub convoy: Vec<usize>,
+    /// Those of them that go abreast.
+    pub abreast: Vec<usize>,
 }
 
 /// Which code a plain loop belongs to.
@@ -74,6 +78,8 @@ impl Shape {
             is_original: false,
             packing: 1.0,
             lag: 0,
+            convoy: Vec::new(),
+            abreast: Vec::new(),
         }
     }
 

@@ -9,7 +9,7 @@ use tessel_analysis::profile::{Profile, Reference, Stride};
 use tessel_model::arith::{Var, main_counter};
 use tessel_model::{ArrayId, StatementId, Storage};
 use tessel_transform::schedule::storage::Contraction;
-use tessel_transform::schedule::{Axis, Kernel, Tree, kernel_counters};
+use tessel_transform::schedule::{Axis, Kernel, Loop, Tree, kernel_counters};
 
 use crate::shape::Code;
 use crate::{Cost, Model, Shape};
@@ -146,6 +146,7 @@ impl<'a> Walker<'a> {
                     let staged = Shape { staged: true, ..Shape::scalar(self.model.scop[id].depth(), vec![0]) };
                     self.shapes.insert(id, staged);
                 }
+                _ if loops.iter().any(|each| each.width().is_some()) => self.abreast(leaf, &loops, &own),
                 _ => self.plain(leaf, &path, &own),
             }
         }
@@ -165,10 +166,7 @@ impl<'a> Walker<'a> {
             .filter(|axis| axis.size > 1 || axis.row.get(&id).and_then(main_counter) != Some(counter))
             .collect();
         let peers = if let Tree::Kernel(kernel) = leaf { kernel.others.clone() } else { leaf.statements() };
-        let is_as_busy =
-            |other| (0.25..4.0).contains(&(self.model.profile(other).instances / self.model.profile(id).instances));
-        let body: Vec<_> =
-            peers.into_iter().filter(|&other| scop[other].loops == scop[id].loops && is_as_busy(other)).collect();
+        let body = self.model.beside(id, peers);
         let spans = &inside(&around, own)[0].spans;
         let cycles = |shape: &Shape| self.model.point(&body, shape, spans);
         let mut shapes = Shape::plain(self.model, &body, &counters, self.code);
@@ -178,6 +176,15 @@ impl<'a> Walker<'a> {
             shapes.pop();
         }
         self.charge(&body, shapes.pop().expect("a loop has a shape"), spans, id);
+    }
+
+    fn abreast(&mut self, leaf: &Tree, loops: &[&Loop], own: &[Part]) {
+        let (id, body) = (own[0].id, self.model.beside(own[0].id, leaf.statements()));
+        let outside: Vec<_> = loops.iter().take_while(|each| each.width().is_none()).map(|each| &each.axis).collect();
+        let shape = Shape::abreast(self.model, &body, loops);
+        if !shape.inner.is_empty() {
+            self.charge(&body, shape, &inside(&outside, own)[0].spans, id);
+        }
     }
 
     fn charge(&mut self, body: &[StatementId], shape: Shape, spans: &[f64], id: StatementId) {
@@ -200,7 +207,11 @@ impl<'a> Walker<'a> {
             Tree::Sequence(parts) => {
                 self.sequence(&spans, parts.iter().map(|part| self.under(path, part, &only(whole, &part.statements()))))
             }
-            Tree::Loop(inner) => self.repeat(&spans, self.under(&[path, &[&inner.axis]].concat(), &inner.body, whole)),
+            Tree::Loop(inner) => {
+                let block = inner.width().map(|width| Axis::new(&inner.axis.row, width.points));
+                let path = [path, &[block.as_ref().unwrap_or(&inner.axis)]].concat();
+                self.repeat(&spans, self.under(&path, &inner.body, whole))
+            }
             Tree::Statements(_) => self.source_loops(&spans, 0),
             Tree::Kernel(kernel) => self.kernel(kernel, &spans),
         }
@@ -228,7 +239,10 @@ impl<'a> Walker<'a> {
         let loop_of = |part: &Part| self.model.scop[part.id].loops.get(depth);
         let children = parts.chunk_by(|a, b| loop_of(a) == loop_of(b)).map(|child| match loop_of(&child[0]) {
             Some(_) => {
-                let iteration: Vec<_> = child.iter().map(|part| part.clone().with_span(depth, 1)).collect();
+                let is_abreast =
+                    |part: &Part| self.shapes.get(&part.id).is_some_and(|shape| shape.abreast.contains(&depth));
+                let step = |part: &Part| if is_abreast(part) { part.clone() } else { part.clone().with_span(depth, 1) };
+                let iteration: Vec<_> = child.iter().map(step).collect();
                 self.repeat(child, self.source_loops(&iteration, depth + 1))
             }
             None => self.once(child),

@@ -9,7 +9,8 @@ use tessel_transform::schedule::{Axis, Kernel, kernel_counters};
 
 use super::lower::{Lowering, Scope};
 use super::panels::Staged;
-use super::{Span, Step, Tile};
+use super::tile::Tile;
+use super::{Span, Step};
 
 /// From this many cells on, a few scalar ones at a row's start cost less than vectors that straddle cache lines.
 const LONG_ROW: f64 = 256.0;
@@ -94,8 +95,7 @@ impl<'a> Lowering<'a> {
         let (first, last) = (loops[0].lower.clone(), loops[0].upper.clone());
         let mut has_core =
             condition.clone() & Cond::all(loops.iter().map(|span| span.lower.clone().at_most(&span.upper)));
-        let body =
-            frame.body.iter().map(|statement| statement.map_accesses(&|access| self.relocate(access, scope, true)));
+        let body = frame.body.iter().map(|statement| statement.map_accesses(&|access| self.relocate(access, scope)));
         let tile = Tile {
             body: body.map(|statement| statement.substitute(&|var| counter_value(&coordinates, var))).collect(),
             block: vars.iter().zip(&kernel.block).map(|(&var, axis)| (var, axis.size)).collect(),
@@ -246,7 +246,7 @@ impl Block<'_, '_> {
 
     pub fn at_origin(&self, tile: Tile) -> Vec<Step> {
         let origins = self.vars.iter().enumerate().map(|(axis, &var)| Step::Let(var, self.level(axis).origin.clone()));
-        origins.chain([Step::Tile(tile)]).collect()
+        origins.chain(tile.into_steps()).collect()
     }
 }
 

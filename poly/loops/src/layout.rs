@@ -4,7 +4,7 @@ use tessel_analysis::profile::Profiles;
 use tessel_model::arith::{Int, Var};
 use tessel_model::{Access, Result, Scop, StatementId};
 use tessel_transform::schedule::storage::{Contraction, Dimension};
-use tessel_transform::schedule::{Threads, Tree, kernel_counters};
+use tessel_transform::schedule::{Tree, kernel_counters};
 
 use super::Scratch;
 use super::lower::Scope;
@@ -55,7 +55,9 @@ impl<'a> Layout<'a> {
         if let Some((at, size)) = abreast {
             sides[at].extent = size.into();
             sides[at..].rotate_left(1);
-        } else if let [_, .., last] = &mut sides[..] {
+        } else if let [_, .., last] = &mut sides[..]
+            && tree.path(contraction.users[0]).0[..contraction.scope].iter().all(|each| each.width().is_none())
+        {
             last.extent = last.extent.clone() + ROW_PADDING;
         }
         Ok(Self { contraction, sides })
@@ -66,7 +68,7 @@ impl<'a> Layout<'a> {
         Scratch {
             array: self.contraction.array,
             extents: self.sides.iter().map(|side| side.extent.clone()).collect(),
-            private: loops[..self.contraction.scope].iter().any(|each| each.threads != Threads::One),
+            private: loops[..self.contraction.scope].iter().any(|each| each.is_shared()),
         }
     }
 

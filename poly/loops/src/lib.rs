@@ -1,19 +1,34 @@
-//! The loops that run a schedule: a small imperative language, and the lowering of a schedule tree into it.
+//! The loop IR, and the passes that take a checked schedule to it.
+//!
+//! 1. [`lower`] writes loops and statements, packs operands, and marks the loops whose iterations go abreast.
+//! 2. [`Program::widen`] makes the points of each such block go through its body together.
+//! 3. [`Program::finish`] then keeps cells in registers, and leaves instructions that code generation only translates.
 
 pub mod range;
 
+mod abreast;
 mod boxes;
 mod cuts;
+mod instructions;
 mod kernel;
 mod layout;
 mod lower;
+mod memory;
+mod pack;
 mod panels;
+mod prefetch;
 mod print;
+mod registers;
 mod steps;
+mod tile;
+mod uniform;
+mod unroll;
+mod widen;
 
 pub use boxes::{Boxed, Cut};
+pub use instructions::{Evaluation, Instruction, Slot, Value};
 pub use lower::lower;
-pub use steps::{Claim, For, Scratch, Span, Step, Tile};
+pub use steps::{Abreast, Claim, Fit, For, Instance, LANE, LoopKind, Scratch, Span, Step, all_steps};
 
 use tessel_analysis::profile::Profiles;
 use tessel_model::Scop;
@@ -30,10 +45,30 @@ pub struct Request<'a> {
     pub least_shared: &'a dyn Fn(&Loop) -> Option<i64>,
 }
 
-/// All that code generation is given.
+#[derive(Clone)]
 pub struct Program {
     /// The model that was planned, with the program's own buffers as further temporaries.
     pub scop: Scop,
     pub scratch: Vec<Scratch>,
     pub steps: Vec<Step>,
+    /// The steps define no local from this one on.
+    locals: usize,
+}
+
+impl Program {
+    /// The same program after the widening pass alone.
+    pub fn widen(&self) -> Self {
+        let mut program = self.clone();
+        widen::widen(&mut program);
+        program
+    }
+
+    /// The same program in instructions.
+    pub fn finish(&self) -> Self {
+        let _span = tracing::debug_span!("widen").entered();
+        let mut program = self.clone();
+        let private = widen::widen(&mut program);
+        registers::assign(&mut program, &private);
+        program
+    }
 }

@@ -15,7 +15,7 @@ use super::boxes::Boxed;
 use super::cuts::Cuts;
 use super::layout::Layout;
 use super::range::{self, HUGE, Range, linear_part};
-use super::{Claim, For, Program, Request, Scratch, Span, Step};
+use super::{Claim, For, LoopKind, Program, Request, Scratch, Span, Step};
 
 pub(super) struct Lowering<'a> {
     scop: &'a Scop,
@@ -23,8 +23,7 @@ pub(super) struct Lowering<'a> {
     pub storage: &'a [Contraction],
     pub boxes: &'a [Boxed],
     least_shared: &'a dyn Fn(&Loop) -> Option<i64>,
-    out: Program,
-    locals: usize,
+    pub out: Program,
     /// One for each contraction.
     layouts: Vec<Layout<'a>>,
     /// Steps that empty the panels of a kernel, and the depth of the loop that they must precede.
@@ -38,6 +37,8 @@ pub(super) struct Scope<'a> {
     /// Linear facts about the locals and parameters.
     pub known: Cond,
     pub cuts: Cuts<'a>,
+    /// The variables of the enclosing loops that go abreast.
+    pub abreast: Vec<Var>,
 }
 
 /// One iteration of a loop: its row lies in `low..=high`.
@@ -56,16 +57,20 @@ pub fn lower(request: &Request, tree: &Tree) -> Result<Program> {
     let _span = tracing::debug_span!("lower").entered();
     let layouts: Vec<_> = storage.iter().map(|each| Layout::new(scop, profiles, tree, each)).collect::<Result<_>>()?;
     let scratch = layouts.iter().map(|layout| layout.scratch(tree)).collect();
-    let out = Program { scop: scop.clone(), scratch, steps: Vec::new() };
-    let mut lowering =
-        Lowering { scop, profiles, storage, boxes, least_shared, out, locals: 0, layouts, resets: Vec::new() };
+    let out = Program { scop: scop.clone(), scratch, steps: Vec::new(), locals: 0 };
+    let mut lowering = Lowering { scop, profiles, storage, boxes, least_shared, out, layouts, resets: Vec::new() };
     lowering.out.steps = lowering.tree(tree, &Scope::outermost(scop))?;
     Ok(lowering.out)
 }
 
 impl<'a> Scope<'a> {
     pub fn outermost(scop: &Scop) -> Self {
-        Self { levels: Vec::new(), known: linear_part(scop.context.clone()), cuts: Cuts::default() }
+        Self {
+            levels: Vec::new(),
+            known: linear_part(scop.context.clone()),
+            cuts: Cuts::default(),
+            abreast: Vec::new(),
+        }
     }
 
     /// What the enclosing loops demand of a statement's counters, from each level that no later one narrows.
@@ -117,7 +122,7 @@ impl Head<'_> {
     pub fn around(self, body: Vec<Step>) -> Vec<Step> {
         Step::when(
             self.condition,
-            vec![Step::For(For { span: self.span, open: false, body: [self.prologue, body].concat() })],
+            vec![Step::For(For { span: self.span, kind: LoopKind::Closed, body: [self.prologue, body].concat() })],
         )
     }
 }
@@ -128,8 +133,8 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn local(&mut self) -> Var {
-        self.locals += 1;
-        Var::Local(self.locals - 1)
+        self.out.locals += 1;
+        Var::Local(self.out.locals - 1)
     }
 
     /// Names a value, unless it is simple.
@@ -157,16 +162,15 @@ impl<'a> Lowering<'a> {
         Scope::outermost(self.scop()).range(self.scop(), row, statements)
     }
 
-    /// The cell of its buffer that an access means. Within a tile, a per-point temporary keeps its subscripts.
-    pub fn relocate(&self, access: &Access, scope: &Scope, in_tile: bool) -> Access {
-        let found = self.storage.iter().zip(&self.layouts).find(|(each, _)| each.array == access.array);
-        match found.filter(|(each, _)| !(in_tile && each.per_point)) {
+    /// The cell of its buffer that an access means.
+    pub fn relocate(&self, access: &Access, scope: &Scope) -> Access {
+        match self.storage.iter().zip(&self.layouts).find(|(each, _)| each.array == access.array) {
             Some((_, layout)) => layout.cell(access, scope),
             None => access.clone(),
         }
     }
 
-    fn tree(&mut self, tree: &'a Tree, scope: &Scope<'a>) -> Result<Vec<Step>> {
+    pub fn tree(&mut self, tree: &'a Tree, scope: &Scope<'a>) -> Result<Vec<Step>> {
         let Tree::Loop(Loop { axis, .. }) = tree else { return self.node(tree, scope) };
         self.cut(axis, &tree.statements(), scope, &|lowering, scope| lowering.node(tree, scope))
     }
@@ -183,7 +187,10 @@ impl<'a> Lowering<'a> {
             (Tree::Sequence(parts), _) => {
                 return Ok(parts.iter().map(|part| self.tree(part, scope)).collect::<Result<Vec<_>>>()?.concat());
             }
-            (Tree::Loop(inner), _) if inner.threads != Threads::One => self.shared_loop(inner, scope)?,
+            (Tree::Loop(inner @ Loop { threads: Threads::Abreast(width), .. }), _) => {
+                self.abreast(inner, *width, scope)?
+            }
+            (Tree::Loop(inner), _) if inner.is_shared() => self.shared_loop(inner, scope)?,
             (Tree::Loop(inner), _) => {
                 let head = self.head(&inner.axis, &inner.body.statements(), scope, false)?;
                 let body = self.tree(&inner.body, &head.scope)?;
@@ -269,7 +276,7 @@ impl<'a> Lowering<'a> {
             worthwhile,
             setup,
             claim: Claim { length, granule, even },
-            each: For { span: head.span, open: false, body: [head.prologue, body].concat() },
+            each: For { span: head.span, kind: LoopKind::Closed, body: [head.prologue, body].concat() },
         });
         Ok(Step::when(head.condition, before))
     }
@@ -321,11 +328,11 @@ impl<'a> Lowering<'a> {
         let known = Cond::all(
             scope.known.clone().into_conjuncts().into_iter().filter(|fact| !fact.mentions(&|var| !is_relevant(var))),
         );
-        let ast = isl::scan(&domains, &known, self.locals)?;
-        self.locals += domains.iter().map(|domain| domain.2.len()).max().unwrap_or(0);
+        let ast = isl::scan(&domains, &known, self.out.locals)?;
+        self.out.locals += domains.iter().map(|domain| domain.2.len()).max().unwrap_or(0);
         let run = |index: usize, counters: &[Int]| {
             scop[statements[index]]
-                .map_accesses(&|access| self.relocate(access, scope, false))
+                .map_accesses(&|access| self.relocate(access, scope))
                 .substitute(&|var| counter_value(counters, var))
         };
         Ok(steps_of(ast, open, &run))
@@ -339,7 +346,8 @@ fn steps_of(ast: Ast, open: bool, run: &dyn Fn(usize, &[Int]) -> Statement) -> V
             [vec![Step::Let(var, lower)], steps_of(*body, open, run)].concat()
         }
         Ast::For { var, lower, upper, step, body } => {
-            vec![Step::For(For { span: Span { var, lower, upper, step }, open, body: steps_of(*body, open, run) })]
+            let kind = if open { LoopKind::Open } else { LoopKind::Closed };
+            vec![Step::For(For { span: Span { var, lower, upper, step }, kind, body: steps_of(*body, open, run) })]
         }
         Ast::If { cond, then, otherwise } => {
             Step::either(cond, steps_of(*then, open, run), steps_of(*otherwise, open, run))

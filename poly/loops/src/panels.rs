@@ -9,7 +9,9 @@ use tessel_transform::schedule::{Kernel, Staging};
 
 use super::kernel::Block;
 use super::lower::{Lowering, Scope, assignment, integer};
-use super::{Span, Step, Tile};
+use super::memory::moved;
+use super::tile::Tile;
+use super::{Span, Step, prefetch};
 
 pub(super) struct Staged {
     /// The steps apply to this block.
@@ -126,7 +128,8 @@ impl<'a> Lowering<'a> {
             let swap = |access: &Access| if *access == cell { held.clone() } else { access.clone() };
             tile.body = tile.body.iter().map(|statement| statement.map_accesses(&swap)).collect();
         }
-        let copy = |body: Vec<Statement>| {
+        let next_block = self.prefetch_next_block(sides, tile, &loads);
+        let copy = |body: Vec<Statement>, ahead: Vec<Step>| {
             let points = Step::when(
                 Cond::all(block.shadow.iter().cloned().map(Cond::non_negative)),
                 body.iter().cloned().map(Step::Run).collect(),
@@ -134,9 +137,21 @@ impl<'a> Lowering<'a> {
             let points = sides.iter().rfold(points, |body, side| {
                 vec![Step::closed_loop(side.var, side.first.clone(), side.last.clone(), body)]
             });
-            Step::either(block.full.clone(), block.at_origin(Tile { body, loops: Vec::new(), ..tile.clone() }), points)
+            let whole = block.at_origin(Tile { body, loops: Vec::new(), ..tile.clone() });
+            Step::either(block.full.clone(), [whole, ahead].concat(), points)
         };
-        (copy(loads), copy(stores))
+        (copy(loads, next_block), copy(stores, Vec::new()))
+    }
+
+    /// Fetches the accumulators of the next block along the lanes, while this one is computed.
+    fn prefetch_next_block(&self, [rows, columns]: &[Side; 2], tile: &Tile, loads: &[Statement]) -> Vec<Step> {
+        let lanes = tile.vector.map_or(1, |vector| vector.1);
+        let offsets = (0..rows.size).flat_map(|row| (0..columns.size).step_by(lanes).map(move |column| (row, column)));
+        let cells = offsets.flat_map(|(row, column)| {
+            let ahead = move |cell| moved(&moved(cell, rows.var, row), columns.var, column + 2 * columns.size - 1);
+            loads.iter().flat_map(Statement::reads).map(ahead)
+        });
+        prefetch::lines(&self.out, cells)
     }
 
     /// Makes the tile read its operands along an axis from a panel.
@@ -290,7 +305,7 @@ impl<'a> Lowering<'a> {
             Tile { body, block: vec![(side.var, side.size)], loops: loops.clone(), vector, registers: Vec::new() };
         steps.extend(Step::when(
             middle.clone().above(from),
-            vec![Step::Let(side.var, side.origin.clone()), Step::Tile(whole)],
+            [vec![Step::Let(side.var, side.origin.clone())], whole.into_steps()].concat(),
         ));
         (loops[0].lower, loops[0].upper) = (middle, to - 1);
         let cells = Step::closed_loop(side.var, side.origin.clone(), side.origin.clone() + (side.size - 1), cells);

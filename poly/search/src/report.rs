@@ -58,7 +58,7 @@ pub(super) fn note_box(boxed: &Boxed, scop: &Scop, tree: &Tree, reports: &mut [R
 }
 
 pub(super) fn is_shared(tree: &Tree, id: StatementId) -> bool {
-    tree.path(id).0.iter().any(|each| each.threads != Threads::One)
+    tree.path(id).0.iter().any(|each| each.is_shared())
 }
 
 struct Describer<'a> {
@@ -113,7 +113,15 @@ impl Describer<'_> {
             steps.push(format!("tiled {}", sizes.join(" and ")));
         }
         steps.extend(kernel.into_iter().flat_map(|kernel| self.kernel(kernel)));
-        for each in loops.iter().filter(|each| each.threads != Threads::One) {
+        for (each, width) in loops.iter().filter_map(|each| Some((each, each.width()?))) {
+            let name = self.counter(&each.axis).map_or("", |counter| self.name(counter));
+            steps.push(match width.lanes {
+                1 => format!("jammed {name} by {}", width.points),
+                lanes if lanes as i64 == width.points => format!("vectorized {name} in {lanes} lanes"),
+                lanes => format!("vectorized {name} in {lanes} lanes, {} vectors abreast", width.points / lanes as i64),
+            });
+        }
+        for each in loops.iter().filter(|each| each.is_shared()) {
             let name = self.counter(&each.axis).map_or("", |counter| self.name(counter));
             steps.push(format!(
                 "threads along {name}{}",

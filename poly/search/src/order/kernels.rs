@@ -119,8 +119,11 @@ impl Proposer<'_> {
         let inners = lone.map(|index| vec![index]).chain((reduction.len() > 1).then(|| reduction.clone()));
         let mut mappings = Vec::new();
         for inner in inners {
-            let spreads =
-                |&index: &usize| self.lanes > 1 && self.writes().all(|write| write.moves_with(self.counter(index)));
+            // A sum that keeps its order takes the lanes one by one, which pays only beside other work.
+            let spreads = |&index: &usize| {
+                let is_summed = |write: &Reference| write.reads && self.roles.body.len() > 1;
+                self.lanes > 1 && self.writes().all(|write| write.moves_with(self.counter(index)) || is_summed(write))
+            };
             for vector in all.clone().filter(permutable).filter(spreads).map(Some).chain([None]) {
                 let jams =
                     all.clone().filter(permutable).filter(|index| !inner.contains(index) && Some(*index) != vector);
@@ -144,6 +147,7 @@ impl Proposer<'_> {
             profile
                 .references
                 .iter()
+                .filter(|_| profile.write().moves_with(counter))
                 .any(|read| read.lag_behind(profile.write(), counter).is_some_and(|lag| lag < self.lanes as i64))
         })
     }

@@ -1,5 +1,6 @@
 //! Chooses a schedule: distribute, propose orders for each group, and keep the cheapest that passes the check.
 
+mod abreast;
 mod fuse;
 mod kernels;
 mod pivots;
@@ -19,7 +20,7 @@ use tessel_model::arith::main_counter;
 use tessel_model::{Error, LoopId, Result, Scop, StatementId};
 use tessel_transform::schedule::{Axis, Printed, Row, Tree, among, check};
 
-use crate::Options;
+use crate::{BoxMode, Options};
 
 /// A new order must beat the source's by this factor to be worth its code and its risk.
 const MARGIN: f64 = 1.1;
@@ -55,6 +56,16 @@ pub fn inside(
     let search = Search { scop: model.scop, model, options, bonds: bonds(model.scop), priced: Cell::new(0) };
     let group = Group { statements: statements.into(), path: Vec::new(), live: among(dependences, statements) };
     search.group(&group.inside(path)?, true)
+}
+
+/// The best order that keeps the source's nests whole, and only puts their independent loops abreast.
+pub fn abreast(model: &Model, dependences: &[Dependence], options: &Options) -> Result<Tree> {
+    let scop = model.scop;
+    let search = Search { scop, model, options, bonds: bonds(scop), priced: Cell::new(0) };
+    abreast::alone(
+        &search,
+        &Group { statements: scop.statement_ids().collect(), path: Vec::new(), live: dependences.to_vec() },
+    )
 }
 
 struct Search<'a> {
@@ -118,6 +129,8 @@ impl Search<'_> {
         }
         let is_distributed = trees.len() > 1;
         let trees = if may_fuse { fuse::fuse(self, group, trees)? } else { trees };
+        let is_open = !group.is_tiled() && self.options.inner_boxes != BoxMode::Always;
+        let trees = if is_open { abreast::improve(self, group, trees)? } else { trees };
         let distributed = self.price(group, Tree::sequence(trees));
         let source = self.source_order(group);
         let best = if distributed.cycles < source.cycles { distributed } else { source };

@@ -34,7 +34,9 @@ pub(super) fn share(search: &Search, group: &Group, tree: &mut Tree) -> Result<(
         }
     }
     match tree {
-        Tree::Loop(inner) => share(search, &group.inside(std::slice::from_ref(&inner.axis))?, &mut inner.body),
+        Tree::Loop(inner) if inner.width().is_none() => {
+            share(search, &group.inside(std::slice::from_ref(&inner.axis))?, &mut inner.body)
+        }
         _ => Ok(()),
     }
 }
@@ -67,7 +69,7 @@ fn candidates(search: &Search, group: &Group, tree: &Tree) -> Result<Vec<Tree>> 
     }
 
     let (mut trees, mut wavefronts) = (Vec::new(), Vec::new());
-    if let Tree::Loop(Loop { axis, body, .. }) = tree
+    if let Tree::Loop(Loop { axis, body, threads: Threads::One }) = tree
         && let Some(counter) = main_counter(&axis.row[&hot])
     {
         let size = if axis.size >= GRANULE { axis.size / GRANULE * GRANULE } else { axis.size };

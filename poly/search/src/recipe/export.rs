@@ -12,7 +12,7 @@ use tessel_model::arith::{Int, Named};
 use tessel_model::source::{self, Counters, Descent};
 use tessel_model::text::identifiers::{statement_name, with_identifiers};
 use tessel_model::{Scop, StatementId};
-use tessel_transform::schedule::{Axis, Kernel, Loop, Threads, Tree};
+use tessel_transform::schedule::{Axis, Kernel, Loop, Threads, Tree, Width};
 
 use super::times::Times;
 use super::{LoopName, Place};
@@ -61,11 +61,17 @@ impl Writer {
             Tree::Loop(Loop { axis, threads, body }) => {
                 if let Some(name) = self.dimension(axis, &body.statements(), dim) {
                     self.steps.extend((axis.size > 1).then(|| format!("strip {name} {}", axis.size)));
-                    self.steps.extend(match threads {
+                    let last = match threads {
                         Threads::One => None,
                         Threads::Parallel => Some(format!("parallel {name}")),
                         Threads::Wavefront => Some(format!("wavefront {name}")),
-                    });
+                        Threads::Abreast(Width { points, lanes }) => {
+                            let vectors = points / *lanes as i64;
+                            self.steps.extend((vectors > 1).then(|| format!("unroll-and-jam {name} {vectors}")));
+                            (*lanes > 1).then(|| format!("vectorize {name} {lanes}"))
+                        }
+                    };
+                    self.steps.extend(last);
                 }
                 self.node(body, dim + 1);
             }

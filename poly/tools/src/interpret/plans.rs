@@ -1,37 +1,51 @@
-//! The reference meaning of a plan's steps.
+//! The reference meaning of the loop IR, in the form that code generation is given.
 
 use std::collections::BTreeMap;
 
-use tessel_loops::{For, Program, Span, Step, Tile};
+use tessel_loops::{Evaluation, For, Instruction, LANE, LoopKind, Program, Slot, Step, Value};
 use tessel_model::arith::{Int, Var};
-use tessel_model::{Access, Statement};
+use tessel_model::{Access, NodeId, Type};
 
-use super::{Cell, Interpreter};
+use super::{Cell, Interpreter, operations};
 
-/// Runs a plan as one thread, and says how many times a register tile ran its body.
+/// What a lane holds that the program has no right to rely on.
+const ARBITRARY: u64 = 0x7ff8_dead_7fc0_beef;
+
+/// Finishes a plan, runs it as one thread, and says how many iterations its innermost widened loops ran.
 ///
 /// Panics where generated code would go wrong: on a cell outside its scratch buffer, on a wait that no earlier
-/// iteration ends, and on a tile that breaks its own rules.
+/// iteration ends, on a vector whose cells do not follow each other, and on an empty loop of a register tile.
 pub fn run_plan(plan: &Program, interpreter: &mut Interpreter) -> usize {
-    let mut runner = Runner { plan, interpreter, locals: BTreeMap::new(), tile_runs: 0 };
+    let plan = &plan.finish();
+    let mut runner = Runner { plan, interpreter, locals: BTreeMap::new(), values: BTreeMap::new(), wide_runs: 0 };
     runner.steps(&plan.steps);
-    runner.tile_runs
+    runner.wide_runs
 }
 
 struct Runner<'a, 'scop> {
     plan: &'a Program,
     interpreter: &'a mut Interpreter<'scop>,
     locals: BTreeMap<Var, i64>,
-    tile_runs: usize,
+    /// The lanes of each value and of each slot.
+    values: BTreeMap<Value, Vec<u64>>,
+    wide_runs: usize,
 }
 
 impl Runner<'_, '_> {
-    fn value(&self, var: Var) -> i64 {
+    fn variable(&self, var: Var) -> i64 {
         if let Var::Param(index) = var { self.interpreter.params[index] } else { self.locals[&var] }
     }
 
     fn int(&self, value: &Int) -> i64 {
-        value.eval(&|var| self.value(var))
+        value.eval(&|var| self.variable(var))
+    }
+
+    fn lane(&self, value: Value, lane: usize) -> u64 {
+        self.values[&value][if value.lanes == 1 { 0 } else { lane }]
+    }
+
+    fn is_on(&self, mask: Option<Value>, lane: usize) -> bool {
+        mask.is_none_or(|mask| self.lane(mask, lane) != 0)
     }
 
     fn cell(&self, access: &Access) -> Cell {
@@ -44,8 +58,12 @@ impl Runner<'_, '_> {
         cell
     }
 
-    fn range(&self, span: &Span) -> Vec<i64> {
-        (self.int(&span.lower)..=self.int(&span.upper)).step_by(span.step as usize).collect()
+    fn assert_consecutive(&self, cells: &[Access]) {
+        let span = self.plan.cell_bytes(cells[0].array) * (cells.len() as i64 - 1);
+        assert!(
+            span == 0 || self.plan.distance(&cells[0], &cells[cells.len() - 1]) == Some(span),
+            "{cells:?} has gaps"
+        );
     }
 
     fn steps(&mut self, steps: &[Step]) {
@@ -58,14 +76,25 @@ impl Runner<'_, '_> {
             Step::Load(var, access) => _ = self.locals.insert(*var, self.interpreter.load(self.cell(access)) as i64),
             Step::For(each) => self.for_loop(each),
             Step::If { cond, then, otherwise } => {
-                self.steps(if cond.holds(&|var| self.value(var)) { then } else { otherwise })
+                self.steps(if cond.holds(&|var| self.variable(var)) { then } else { otherwise })
             }
-            Step::Run(statement) => {
-                if let Some((cell, bits)) = self.result(statement) {
-                    self.interpreter.store(cell, bits);
+            Step::When(test, then) => self.steps(if self.is_on(Some(*test), 0) { then } else { &[] }),
+            Step::Define(value, instruction) => {
+                let lanes =
+                    (0..value.lanes).map(|lane| operations::canonical(value.ty, self.result(instruction, lane)));
+                let lanes = lanes.collect();
+                self.values.insert(*value, lanes);
+            }
+            Step::Set(Slot(slot), value) => _ = self.values.insert(*slot, self.values[value].clone()),
+            Step::Store { cells, value, mask } => {
+                self.assert_consecutive(cells);
+                assert_eq!(cells.len(), value.lanes);
+                for (lane, cell) in cells.iter().enumerate() {
+                    if self.is_on(*mask, lane) {
+                        self.interpreter.store(self.cell(cell), self.lane(*value, lane));
+                    }
                 }
             }
-            Step::Tile(tile) => self.tile(tile, &tile.loops),
             Step::Parallel { setup, each, claim, .. } => {
                 self.locals.insert(claim.length, each.span.step);
                 self.steps(setup);
@@ -75,66 +104,75 @@ impl Runner<'_, '_> {
                 assert!(self.interpreter.load(self.cell(access)) as i64 >= self.int(least), "{step:?} never ends");
             }
             Step::Publish(access, value) => self.interpreter.store(self.cell(access), self.int(value) as u64),
+            Step::Prefetch(_) | Step::Locate(_) => {}
+            Step::Run(_) | Step::Abreast(_) | Step::Lanes(_) => unreachable!("a finished program has no statements"),
         }
     }
 
-    fn for_loop(&mut self, each: &For) {
-        for value in self.range(&each.span) {
-            self.locals.insert(each.span.var, value);
-            self.steps(&each.body);
-        }
-    }
-
-    /// What a statement would write.
-    fn result(&mut self, statement: &Statement) -> Option<(Cell, u64)> {
-        let fixed = statement.substitute(&|var| Some(self.value(var).into()));
-        fixed.predicate.iter().flat_map(|predicate| predicate.reads()).for_each(|access| _ = self.cell(access));
-        if fixed.predicate.as_ref().is_some_and(|test| self.interpreter.evaluate(test, &[], fixed.ordered) == 0) {
-            return None;
-        }
-        fixed.value.reads().for_each(|access| _ = self.cell(access));
-        Some((self.cell(&fixed.write), self.interpreter.evaluate(&fixed.value, &[], fixed.ordered)))
-    }
-
-    fn tile(&mut self, tile: &Tile, loops: &[Span]) {
-        let Some((span, inner)) = loops.split_first() else {
-            let unrolled = tile.loops.last().map(|span| (span.var, span.step));
-            self.tile_runs += 1;
-            return self.block(tile, &unrolled.into_iter().chain(tile.block.iter().copied()).collect::<Vec<_>>());
-        };
-        let trips = self.int(&span.upper) - self.int(&span.lower) + 1;
-        assert!(trips > 0 && trips % span.step == 0, "a tile's loop has {trips} iterations in steps of {}", span.step);
-        for value in self.range(span) {
+    fn for_loop(&mut self, For { span, kind, body }: &For) {
+        let (lower, upper) = (self.int(&span.lower), self.int(&span.upper));
+        let is_whole = lower <= upper && (upper - lower + 1) % span.step == 0;
+        assert!(is_whole || *kind != LoopKind::Core, "a tile runs from {lower} to {upper} in steps of {}", span.step);
+        let is_innermost = !body.iter().any(|step| step.contains(&|step| matches!(step, Step::For(_))));
+        let is_wide =
+            matches!(kind, LoopKind::Core | LoopKind::Lockstep) || body.iter().any(|step| step.contains(&has_lanes));
+        for value in (lower..=upper).step_by(span.step as usize) {
+            self.wide_runs += usize::from(is_innermost && is_wide);
             self.locals.insert(span.var, value);
-            self.tile(tile, inner);
+            self.steps(body);
         }
     }
 
-    /// Runs the body at each offset along `axes`. A vector statement reads all its lanes, then writes them.
-    fn block(&mut self, tile: &Tile, axes: &[(Var, i64)]) {
-        let Some((&(var, size), inner)) = axes.split_first() else {
-            for statement in &tile.body {
-                let mut results = Vec::new();
-                match tile.vector {
-                    Some((var, lanes)) => {
-                        self.at_offsets(var, lanes as i64, 1, |runner| results.extend(runner.result(statement)))
-                    }
-                    None => results.extend(self.result(statement)),
+    fn result(&mut self, instruction: &Instruction, lane: usize) -> u64 {
+        let variable = |var| if var == LANE { lane as i64 } else { self.variable(var) };
+        let first_on = |mask: &Value| (0..mask.lanes).find(|&lane| self.is_on(Some(*mask), lane));
+        match instruction {
+            Instruction::Zero => 0,
+            Instruction::Arbitrary => ARBITRARY,
+            Instruction::Index(value) => value.eval(&variable) as u64,
+            Instruction::Test(cond) => cond.holds(&variable).into(),
+            Instruction::Load { mask, .. } if !self.is_on(*mask, lane) => ARBITRARY,
+            Instruction::Load { cells, .. } => {
+                if lane == 0 {
+                    self.assert_consecutive(cells);
                 }
-                results.into_iter().for_each(|(cell, bits)| self.interpreter.store(cell, bits));
+                self.interpreter.load(self.cell(&cells[lane]))
             }
-            return;
-        };
-        let lanes = tile.vector.filter(|vector| vector.0 == var).map_or(1, |vector| vector.1);
-        self.at_offsets(var, size, lanes, |runner| runner.block(tile, inner));
+            Instruction::Get(Slot(slot)) => self.values.get(slot).map_or(ARBITRARY, |lanes| lanes[lane]),
+            Instruction::Evaluate(part) => self.evaluate(part, lane),
+            Instruction::Select(mask, then, otherwise) => {
+                self.lane(*if self.is_on(Some(*mask), lane) { then } else { otherwise }, lane)
+            }
+            Instruction::And(a, b) => self.lane(*a, lane) & self.lane(*b, lane),
+            Instruction::Freeze(value) | Instruction::Splat(value) => self.lane(*value, lane),
+            Instruction::Any(mask) => first_on(mask).is_some().into(),
+            Instruction::FirstOn { value, mask } => self.lane(*value, first_on(mask).expect("a lane is on")),
+            Instruction::Lane(vector, from) => self.lane(*vector, *from),
+            Instruction::WithLane(vector, value, at) => self.lane(*if lane == *at { value } else { vector }, lane),
+            Instruction::Shuffle(a, b, picks) => match picks[lane].checked_sub(a.lanes) {
+                Some(in_second) => self.lane(*b, in_second),
+                None => self.lane(*a, picks[lane]),
+            },
+        }
     }
 
-    fn at_offsets(&mut self, var: Var, size: i64, step: usize, mut run: impl FnMut(&mut Self)) {
-        let origin = self.locals[&var];
-        for offset in (0..size).step_by(step) {
-            self.locals.insert(var, origin + offset);
-            run(self);
+    fn evaluate(&mut self, part: &Evaluation, lane: usize) -> u64 {
+        let mut results: BTreeMap<NodeId, (Type, u64)> = BTreeMap::new();
+        for id in part.nodes() {
+            let node = &part.expr[id];
+            let bits = match part.given(id) {
+                Some(value) => self.lane(value, lane),
+                None => {
+                    let operands: Vec<_> = node.operands.iter().map(|operand| results[operand]).collect();
+                    self.interpreter.node(node, &operands, &[], part.ordered)
+                }
+            };
+            results.insert(id, (node.ty, operations::canonical(node.ty, bits)));
         }
-        self.locals.insert(var, origin);
+        results[&part.root].1
     }
+}
+
+fn has_lanes(step: &Step) -> bool {
+    matches!(step, Step::Store { cells, .. } if cells.len() > 1)
 }

@@ -4,11 +4,12 @@
 //!
 //! 1. Every statement is scheduled once.
 //! 2. In a sequence, no live dependence points from a later part to an earlier one.
-//! 3. Along a loop or a strip, no live dependence points backward; along a parallel one, none points anywhere.
+//! 3. Along a loop or a strip, no live dependence points backward; along a parallel one, or one that goes abreast,
+//!    none points anywhere.
 //! 4. A kernel's block axes and its first inner axis obey rule 3, so that any cut along them is legal.
 //! 5. No statement but the body runs within a core. If the core runs first, nothing else in its block must precede it.
 //! 6. Within a core, dependent accesses are in step, follow the inner loops, and join no two lanes of one vector
-//!    against the order of the statements.
+//!    against the order of the statements. A statement whose lanes all write one cell runs them in order.
 //! 7. A packed cell keeps its value from its first read to its last, for as long as its panel lives.
 //! 8. A contracted temporary carries no value between the iterations that reuse its storage.
 
@@ -18,7 +19,7 @@ use tessel_model::{Access, Error, Result, Scop, StatementId, isl};
 
 use super::frame::{Frame, in_step, unfit};
 use super::storage::Contraction;
-use super::{Axis, Kernel, Loop, Threads, Tree, among};
+use super::{Axis, Kernel, Loop, Threads, Tree, Width, among};
 
 /// Dependent pairs that a schedule would run in the wrong order.
 pub struct Violation {
@@ -106,6 +107,23 @@ fn covers(axis: &Axis, mut statements: impl Iterator<Item = StatementId>) -> Res
     }
 }
 
+/// Whether a loop holds plain loops alone, of which at most one more, if `has_lanes_free`, fills the lanes.
+fn goes_abreast(axis: &Axis, Width { points, lanes }: Width, body: &Tree, has_lanes_free: bool) -> bool {
+    fn is_plain(tree: &Tree, has_lanes_free: bool) -> bool {
+        match tree {
+            Tree::Sequence(parts) => parts.iter().all(|part| is_plain(part, has_lanes_free)),
+            Tree::Loop(Loop { axis, threads: Threads::One, body }) => axis.size == 1 && is_plain(body, has_lanes_free),
+            Tree::Loop(Loop { axis, threads: Threads::Abreast(width), body }) => {
+                goes_abreast(axis, *width, body, has_lanes_free)
+            }
+            Tree::Statements(_) => true,
+            Tree::Loop(_) | Tree::Kernel(_) => false,
+        }
+    }
+    let is_even = axis.size == 1 && lanes.is_power_of_two() && points > 0 && points % lanes as i64 == 0;
+    is_even && (has_lanes_free || lanes == 1) && is_plain(body, has_lanes_free && lanes == 1)
+}
+
 struct Checker<'a> {
     scop: &'a Scop,
     path: Vec<&'a Axis>,
@@ -137,7 +155,10 @@ impl<'a> Checker<'a> {
         forward(axis, live)?;
         match (threads, &**body) {
             (Threads::One, _) => {}
-            (Threads::Parallel, _) => {
+            (Threads::Abreast(width), _) if !goes_abreast(axis, *width, body, true) => {
+                Err(Error::Illegal("the body of a loop cannot go abreast".into()))?
+            }
+            (Threads::Parallel | Threads::Abreast(_), _) => {
                 for dependence in live {
                     forbid(dependence, distance(axis, dependence).above(0), "a parallel loop carries a dependence")?;
                 }
@@ -174,7 +195,7 @@ impl<'a> Checker<'a> {
             } else if !kernel.others.contains(&dependence.source) {
                 let both_in_core = block.spans(dependence.source) & ends_in_core();
                 match self.is_in_step(kernel, dependence) {
-                    true => within_core(kernel, dependence, both_in_core)?,
+                    true => within_core(kernel, &frame, dependence, both_in_core)?,
                     false => forbid(dependence, both_in_core, "two accesses of a register tile meet out of step")?,
                 }
             }
@@ -221,7 +242,7 @@ impl<'a> Checker<'a> {
 }
 
 /// Rule 6, for the pairs that satisfy `both_in_core`.
-fn within_core(kernel: &Kernel, dependence: &Dependence, both_in_core: Cond) -> Verdict {
+fn within_core(kernel: &Kernel, frame: &Frame, dependence: &Dependence, both_in_core: Cond) -> Verdict {
     let mut tied = both_in_core.clone();
     for axis in kernel.inner.iter().filter(|_| !(kernel.core_first && dependence.reduction)) {
         if !axis.is_forward(dependence)? {
@@ -237,6 +258,12 @@ fn within_core(kernel: &Kernel, dependence: &Dependence, both_in_core: Cond) -> 
     let in_order = dependence.source < dependence.sink
         || dependence.source == dependence.sink && !dependence.flow && !dependence.output;
     let Some(vector) = kernel.vector.filter(|_| !in_order) else { return Ok(()) };
+    let own = kernel.body.iter().position(|&id| id == dependence.source && id == dependence.sink);
+    let shares_its_cell =
+        |at: usize| frame.body[at].write.subscripts.iter().all(|value| !value.uses(frame.block_axis(vector.axis)));
+    if own.is_some_and(shares_its_cell) && kernel.twins.is_empty() {
+        return Ok(());
+    }
     let apart = kernel.axes().enumerate().map(|(index, axis)| match index == vector.axis {
         true => distance(axis, dependence).within(1, vector.lanes as i64 - 1),
         false => distance(axis, dependence).equals(0),

@@ -159,8 +159,7 @@ impl Frame {
             if !subscripts.all(|value| value.terms().all(|(atom, _)| self.is_plain(&atom.clone().into()))) {
                 return unfit("a subscript is not linear");
             }
-            let speculates = statement.predicate.is_some() || kernel.staging.is_some();
-            if speculates && statement.expressions().any(Expr::may_trap) {
+            if kernel.staging.is_some() && statement.expressions().any(Expr::may_trap) {
                 return unfit("a division or a call would run where the source has none");
             }
         }

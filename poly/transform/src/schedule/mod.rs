@@ -45,7 +45,7 @@ pub struct Loop {
     pub body: Box<Tree>,
 }
 
-/// How the iterations of a loop are shared among threads.
+/// How the iterations of a loop are shared among threads, or among registers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Threads {
     #[default]
@@ -54,6 +54,43 @@ pub enum Threads {
     Parallel,
     /// The body is a strip, and each of its tiles waits for the tiles above and before it: a wavefront.
     Wavefront,
+    /// The iterations are independent, and several go through the body together. The loop is no strip.
+    Abreast(Width),
+}
+
+/// How many iterations go abreast: `points / lanes` vectors, or scalars if there is one lane.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Width {
+    pub points: i64,
+    pub lanes: usize,
+}
+
+/// What lowering does to the loops inside those that go abreast, for the cost model to foresee.
+impl Width {
+    /// Rows are transposed in runs of this length.
+    pub const RUN_BYTES: usize = 16;
+
+    /// Whether a loop of constant length is spelled out, given the operations in all copies of its body.
+    pub fn unrolls(trips: i64, operations: usize) -> bool {
+        trips <= 8 && trips * operations as i64 <= 320
+    }
+
+    /// The iterations of a loop that cover whole runs of a row, if each moves `pitch` bytes along it.
+    pub fn steps_in_a_run(pitch: usize, cell_bytes: usize, lanes: usize) -> i64 {
+        let run = Self::RUN_BYTES.min(lanes * cell_bytes).min(8 * cell_bytes);
+        (1..=8).find(|steps| (steps * pitch).is_multiple_of(run)).filter(|_| pitch <= 64).unwrap_or(1) as i64
+    }
+}
+
+impl Loop {
+    /// Whether several threads may run it.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.threads, Threads::Parallel | Threads::Wavefront)
+    }
+
+    pub fn width(&self) -> Option<Width> {
+        if let Threads::Abreast(width) = self.threads { Some(width) } else { None }
+    }
 }
 
 /// A register tile: the points of a small block move through the inner loops side by side.

@@ -7,7 +7,7 @@ use tessel_model::isl::{self, Ast};
 use tessel_model::text::expr_to_string;
 use tessel_model::{Access, Node, Op, Result, Scop, Statement, StatementId};
 
-use super::{Axis, Kernel, Threads, Tree};
+use super::{Axis, Kernel, Threads, Tree, Width};
 
 /// Tiles start at multiples of their sizes here, which the plan may not follow.
 pub fn outline(scop: &Scop, schedule: &Tree) -> Result<String> {
@@ -54,11 +54,13 @@ impl Clock<'_> {
             }
             Tree::Loop(inner) => {
                 let note = match inner.threads {
-                    Threads::One => "",
-                    Threads::Parallel => "on several threads",
-                    Threads::Wavefront => "on several threads, as a wavefront",
+                    Threads::One => String::new(),
+                    Threads::Parallel => "on several threads".into(),
+                    Threads::Wavefront => "on several threads, as a wavefront".into(),
+                    Threads::Abreast(Width { points, lanes: 1 }) => format!("{points} abreast"),
+                    Threads::Abreast(Width { points, lanes }) => format!("{points} abreast, in vectors of {lanes}"),
                 };
-                self.push(&inner.axis, "_tile", note.into());
+                self.push(&inner.axis, "_tile", note);
                 self.descend(&inner.body);
             }
             Tree::Statements(_) => {}

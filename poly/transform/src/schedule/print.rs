@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use tessel_model::arith::Named;
 use tessel_model::{Scop, StatementId};
 
-use super::{Axis, Kernel, Threads, Tree};
+use super::{Axis, Kernel, Threads, Tree, Width};
 
 pub struct Printed<'a>(pub &'a Tree, pub &'a Scop);
 
@@ -22,9 +22,11 @@ impl Printed<'_> {
             Tree::Sequence(parts) => parts.iter().try_for_each(|part| self.node(out, part, depth)),
             Tree::Loop(inner) => {
                 let threads = match inner.threads {
-                    Threads::One => "",
-                    Threads::Parallel => "parallel ",
-                    Threads::Wavefront => "wavefront ",
+                    Threads::One => String::new(),
+                    Threads::Parallel => "parallel ".into(),
+                    Threads::Wavefront => "wavefront ".into(),
+                    Threads::Abreast(Width { points, lanes: 1 }) => format!("{points} abreast "),
+                    Threads::Abreast(Width { points, lanes }) => format!("{points} abreast in vectors of {lanes} "),
                 };
                 let kind = if inner.axis.size == 1 { "loop".into() } else { format!("tile {}", inner.axis.size) };
                 writeln!(out, "{indent}{threads}{kind} {}", self.row(&inner.axis, &inner.body.statements()))?;

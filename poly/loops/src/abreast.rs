@@ -1,0 +1,88 @@
+//! Lowers a loop whose independent iterations go abreast, whatever its body holds.
+//!
+//! ```text
+//! for j in 0..n          for j0 in 0..n step 16
+//!   body(j)         =>     if enough points are left and they all take the same path
+//!                            body(j0 .. j0 + 15), without masks
+//!                          else for j in j0..j0 + 16 step 8
+//!                            body(j .. j + 7), with masks
+//! ```
+
+use tessel_model::arith::{Cond, Int, Var};
+use tessel_model::{ArrayId, Error, Result};
+use tessel_transform::schedule::{Loop, Width};
+
+use crate::lower::{Lowering, Scope};
+use crate::memory::mentions;
+use crate::steps::{statements, substituted};
+use crate::uniform::Uniformity;
+use crate::{Abreast, Fit, For, LoopKind, Span, Step, unroll};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn abreast(&mut self, each: &'a Loop, width: Width, scope: &Scope<'a>) -> Result<Vec<Step>> {
+        let (members, Width { points, lanes }) = (each.body.statements(), width);
+        let mut head = self.head(&each.axis, &members, scope, false)?;
+        if head.span.is_entered().mentions(&|var| scope.abreast.contains(&var)) {
+            return Err(Error::Illegal("two loops that go abreast do not form a box".into()));
+        }
+        head.scope.abreast.push(head.span.var);
+        let body = substituted(&self.tree(&each.body, &head.scope)?, &|_| None);
+        let is_inside = |users: &[_]| users.iter().all(|user| members.contains(user));
+        let private = self.storage.iter().filter(|each| each.scope > scope.levels.len() && is_inside(&each.users));
+        let private: Vec<_> = private.map(|each| each.array).collect();
+
+        let (var, last, origin) = (head.span.var, head.span.upper.clone(), self.local());
+        let (first, trips) = (Int::from(origin), (last.clone() - &head.span.lower + 1).as_constant());
+        let is_divided = |size: i64| trips.is_some_and(|trips| trips % size == 0);
+        let end = Int::minimum([first.clone() + (points - 1), last.clone()]);
+        let may_repeat = may_repeat(&body, var, &private);
+        let (fit, least) = match () {
+            () if is_divided(points) => (Fit::Whole, 1),
+            () if !may_repeat || points == lanes as i64 => (Fit::Whole, points),
+            // A single vector is left to the narrow code.
+            () => (Fit::Overlapping(last.clone()), if lanes == 1 { 1 } else { lanes as i64 + 1 }),
+        };
+        let has_enough = if least == 1 { Cond::TRUE } else { (last.clone() - &first).at_least(least - 1) };
+        let (is_uniform, common) = match lanes {
+            1 => (Cond::TRUE, body.clone()),
+            _ => Uniformity::new(&head.span, [first.clone(), end.clone()], &body).assume(body.clone()),
+        };
+        let block = Abreast { var, first: first.clone(), points, lanes, fit, private, body };
+
+        let has_rows = statements(&block.body).iter().flat_map(|each| each.accesses()).any(|access| {
+            !block.private.contains(&access.array) && mentions(access, &[var]) && self.out.runs_along(access, var)
+        });
+        let fit = match () {
+            () if lanes == 1 || is_divided(lanes as i64) => Fit::Whole,
+            () if may_repeat && !has_rows => Fit::Clamped(last),
+            () => Fit::Masked(last),
+        };
+        let part = self.local();
+        let narrow = Abreast { first: part.into(), points: lanes as i64, fit, ..block.clone() };
+        let takes_wide = has_enough & is_uniform;
+        let narrow = match takes_wide.as_constant() {
+            Some(true) => Vec::new(),
+            _ => {
+                let span = Span { var: part, lower: first, upper: end, step: lanes as i64 };
+                vec![closed(span, vec![Step::Abreast(self.packed(unroll::short_loops(narrow)))])]
+            }
+        };
+        let wide = self.packed(unroll::short_loops(Abreast { body: common, ..block }));
+        let wide = vec![Step::Abreast(unroll::along_rows(&self.out, wide))];
+        let span = Span { var: origin, step: points, ..head.span };
+        Ok(Step::when(head.condition, vec![closed(span, Step::either(takes_wide, wide, narrow))]))
+    }
+}
+
+fn closed(span: Span, body: Vec<Step>) -> Step {
+    Step::For(For { span, kind: LoopKind::Closed, body })
+}
+
+/// Whether two copies of a point that run in lockstep leave what one does. They do if each cell that they write and
+/// read back is spelled in the point's own variable, since each copy then has its own register for it.
+fn may_repeat(body: &[Step], var: Var, private: &[ArrayId]) -> bool {
+    let all = statements(body);
+    let is_read = |array| all.iter().flat_map(|each| each.reads()).any(|read| read.array == array);
+    let is_own = |access: &&tessel_model::Access| private.contains(&access.array) || mentions(access, &[var]);
+    all.iter().map(|each| &each.write).filter(|write| !is_own(write)).all(|write| !is_read(write.array))
+}

@@ -1,0 +1,242 @@
+//! Cells that stay in registers while a loop runs: those that stand still, and the links of a recurrence.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tessel_model::arith::{Cond, Var};
+use tessel_model::{Access, Storage};
+
+use super::aliases::tangled;
+use super::cells::Cells;
+use super::segment::Segment;
+use super::{Lanes, Pass, instances, lanes_of};
+use crate::memory::{mentions, moved};
+use crate::steps::locals;
+use crate::{For, Instance, Instruction, LoopKind, Slot, Span, Step, prefetch};
+
+pub(super) struct Resident {
+    pub access: Access,
+    pub cells: Lanes,
+    pub slot: Slot,
+}
+
+/// Cells that one iteration writes and the next reads.
+pub(super) struct Link {
+    pub cells: Lanes,
+    pub slot: Slot,
+    /// The same cells, as the iteration before spells them.
+    pub next: Lanes,
+}
+
+/// What a loop does to a cell that stands still.
+struct Usage<'a> {
+    like: &'a Instance,
+    read: Reach,
+    write: Reach,
+}
+
+/// When an access happens, as far as a test ahead of the loop can tell.
+#[derive(Clone, PartialEq)]
+struct Reach {
+    surely: Cond,
+    /// It may happen elsewhere too.
+    maybe: bool,
+}
+
+impl Reach {
+    const NEVER: Self = Self { surely: Cond::FALSE, maybe: false };
+
+    fn add(&mut self, when: Option<&Cond>) {
+        match when {
+            Some(when) if *when == Cond::TRUE || self.surely != Cond::TRUE => {
+                self.surely = self.surely.clone() | when.clone()
+            }
+            Some(_) => {}
+            None => self.maybe = true,
+        }
+    }
+
+    /// The condition under which it happens, if there is one.
+    fn exactly(&self) -> Option<Cond> {
+        (!self.maybe || self.surely == Cond::TRUE).then(|| self.surely.clone())
+    }
+}
+
+/// Residents that are loaded under one condition, and stored under another.
+struct Batch {
+    when: [Cond; 2],
+    tail: Cond,
+    lanes: usize,
+    accesses: Vec<Access>,
+}
+
+impl Pass<'_> {
+    pub(super) fn with_residents(&mut self, each: For) {
+        let is_entered = if each.kind == LoopKind::Core { Cond::TRUE } else { each.span.is_entered() };
+        let was_core = std::mem::replace(&mut self.is_core, each.kind == LoopKind::Core);
+        let steps = self.nested(|pass| {
+            let (outer, batches) = (pass.residents.len(), pass.standing_still(&each));
+            batches.iter().for_each(|batch| pass.load_residents(batch));
+            let For { span, kind, body } = each;
+            let body = match body.iter().all(|step| matches!(step, Step::Lanes(_))) && !body.is_empty() {
+                true => pass.innermost(&span, &instances(&body)),
+                false => pass.list(body),
+            };
+            pass.code.steps.push(Step::For(For { span, kind, body }));
+            batches.iter().for_each(|batch| pass.store_residents(batch));
+            pass.residents.truncate(outer);
+        });
+        self.is_core = was_core;
+        self.code.steps.extend(Step::when(is_entered, steps));
+    }
+
+    fn standing_still(&self, each: &For) -> Vec<Batch> {
+        let moving = [locals(&each.body), vec![each.span.var]].concat();
+        let mut usages = BTreeMap::new();
+        collect(&each.body, &moving, Some(&Cond::TRUE), &mut usages);
+        usages.retain(|access, _| !self.is_held(access));
+        let all = instances(&each.body);
+        let mut barred =
+            if self.is_core { BTreeSet::new() } else { tangled(&all, &moving, &|cell| !mentions(cell, &moving)) };
+        let written: BTreeSet<_> = all.iter().map(|each| each.statement.write.array).collect();
+        let conditions: Vec<_> = usages.iter().map(|(access, usage)| self.conditions(access, usage)).collect();
+        // Two vectors of one array may overlap, so where it changes either all of them stay in registers, or none.
+        let unknown = usages.keys().zip(&conditions).filter(|pair| pair.1.is_none()).map(|pair| pair.0.array);
+        barred.extend(unknown.filter(|array| written.contains(array)));
+
+        let mut batches: Vec<Batch> = Vec::new();
+        for ((access, usage), when) in usages.into_iter().zip(conditions) {
+            let Some(when) = when.filter(|_| !barred.contains(&access.array)) else { continue };
+            let is_vector = mentions(access, &[crate::LANE]);
+            let (tail, lanes) = if is_vector { (usage.like.tail.clone(), usage.like.lanes) } else { (Cond::TRUE, 1) };
+            match batches.iter_mut().find(|batch| (&batch.when, &batch.tail, batch.lanes) == (&when, &tail, lanes)) {
+                Some(batch) => batch.accesses.push(access.clone()),
+                None => batches.push(Batch { when, tail, lanes, accesses: vec![access.clone()] }),
+            }
+        }
+        batches
+    }
+
+    /// When to load a cell ahead of the loop, and when to store it afterwards, if that touches no new cell.
+    fn conditions(&self, access: &Access, usage: &Usage) -> Option<[Cond; 2]> {
+        let is_written = usage.write != Reach::NEVER;
+        if self.written.contains(access) {
+            return Some([Cond::TRUE, is_written.into()]);
+        }
+        let mut touched = usage.read.clone();
+        touched.add(Some(&usage.write.surely));
+        touched.maybe |= usage.write.maybe;
+        let load = touched.exactly()?;
+        let is_temporary = self.code.program.scop[access.array].storage == Storage::Temporary;
+        let store = if is_temporary && is_written { load.clone() } else { usage.write.exactly()? };
+        Some([load, store])
+    }
+
+    pub(super) fn is_held(&self, access: &Access) -> bool {
+        self.code.is_register(access.array) || self.residents.iter().any(|resident| resident.access == *access)
+    }
+
+    fn load_residents(&mut self, batch: &Batch) {
+        let resident = |access: &Access| {
+            let cells = lanes_of(access, batch.lanes);
+            Resident {
+                access: access.clone(),
+                slot: self.code.slot(self.code.element(access.array), cells.len()),
+                cells,
+            }
+        };
+        let residents: Vec<_> = batch.accesses.iter().map(resident).collect();
+        let loads = self.code.nested(|code| {
+            let wanted = residents.iter().map(|resident| resident.cells.clone()).collect();
+            let mut cells = Cells::new(code, wanted, &batch.tail, batch.lanes);
+            for resident in &residents {
+                let value = cells.read(code, &resident.cells);
+                code.set(resident.slot, value);
+            }
+        });
+        self.code.steps.extend(Step::when(batch.when[0].clone(), loads));
+        self.residents.extend(residents);
+    }
+
+    fn store_residents(&mut self, batch: &Batch) {
+        let stores = self.code.nested(|code| {
+            let mut cells = Cells::new(code, BTreeSet::new(), &batch.tail, batch.lanes);
+            for resident in self.residents.iter().filter(|resident| batch.accesses.contains(&resident.access)) {
+                cells.write(&resident.cells, code.get(resident.slot));
+            }
+            cells.flush(code);
+        });
+        self.code.steps.extend(Step::when(batch.when[1].clone(), stores));
+    }
+
+    /// The body of a loop that holds straight code alone.
+    fn innermost(&mut self, span: &Span, body: &[&Instance]) -> Vec<Step> {
+        if body.iter().any(|each| (each.lanes, &each.tail) != (body[0].lanes, &body[0].tail)) {
+            return self.list(body.iter().map(|&each| Step::Lanes(each.clone())).collect());
+        }
+        let links = if body[0].tail == Cond::TRUE { self.load_links(span, body) } else { Vec::new() };
+        self.nested(|pass| {
+            pass.segment(body, &links);
+            if pass.is_core {
+                pass.code.steps.extend(prefetch::down_columns(pass.code.program, body, span.var));
+            }
+        })
+    }
+
+    /// The first iteration loads only the lanes of a link that it does read.
+    fn load_links(&mut self, span: &Span, body: &[&Instance]) -> Vec<Link> {
+        let segment = Segment::new(self, body);
+        let barred = if self.is_core { BTreeSet::new() } else { tangled(body, &[span.var], &|_| true) };
+        let needed: BTreeSet<_> = segment.reads_from_memory().into_iter().flatten().flatten().collect();
+        let is_link = |write: &&Access| {
+            mentions(write, &[span.var]) && segment.is_cached(write) && !barred.contains(&write.array)
+        };
+        let writes: BTreeSet<_> = body.iter().map(|each| &each.statement.write).filter(is_link).collect();
+        let (code, lanes) = (&mut self.code, body[0].lanes);
+        let link = |write: &Access| {
+            let cells = lanes_of(&moved(write, span.var, -span.step), lanes);
+            cells.iter().any(|cell| needed.contains(cell)).then(|| {
+                let ty = code.element(write.array);
+                let first = |cell: &Access| match needed.contains(cell) {
+                    true => {
+                        code.load(vec![cell.substitute(&|var| (var == span.var).then(|| span.lower.clone()))], None)
+                    }
+                    false => code.define(ty, 1, Instruction::Zero),
+                };
+                let first: Vec<_> = cells.iter().map(first).collect();
+                let (slot, first) = (code.slot(ty, cells.len()), code.vector(&first));
+                code.set(slot, first);
+                Link { cells, slot, next: lanes_of(write, lanes) }
+            })
+        };
+        writes.into_iter().filter_map(link).collect()
+    }
+}
+
+/// Notes the accesses that do not move. `when` says whether the steps run, if that is known.
+fn collect<'a>(steps: &'a [Step], moving: &[Var], when: Option<&Cond>, usages: &mut BTreeMap<&'a Access, Usage<'a>>) {
+    let and =
+        |cond: Cond| when.filter(|_| !cond.mentions(&|var| moving.contains(&var))).map(|when| when.clone() & cond);
+    for step in steps {
+        match step {
+            Step::For(each) if each.kind == LoopKind::Core => collect(&each.body, moving, when, usages),
+            Step::For(each) => collect(&each.body, moving, and(each.span.is_entered()).as_ref(), usages),
+            Step::If { cond, then, otherwise } => {
+                collect(then, moving, and(cond.clone()).as_ref(), usages);
+                collect(otherwise, moving, and(!cond.clone()).as_ref(), usages);
+            }
+            Step::Lanes(like) => {
+                let (statement, when) = (&like.statement, when.filter(|_| like.mask == Cond::TRUE));
+                let certain = statement.certain_accesses();
+                let uses = statement.reads().map(|read| (read, false)).chain([(&statement.write, true)]);
+                for (access, writes) in uses.filter(|(access, _)| !mentions(access, moving)) {
+                    let usage = usages.entry(access).or_insert(Usage { like, read: Reach::NEVER, write: Reach::NEVER });
+                    match writes {
+                        true => usage.write.add(when.filter(|_| statement.predicate.is_none())),
+                        false => usage.read.add(when.filter(|_| certain.contains(&access))),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! Turns straight, widened code into instructions.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use tessel_model::arith::Cond;
+use tessel_model::{Access, ArrayId, Expr, NodeId, Op, Storage};
+
+use super::aliases::tangled;
+use super::cells::Cells;
+use super::code::Code;
+use super::residents::Link;
+use super::{Lanes, Pass, lanes_of, leaves};
+use crate::instructions::reached;
+use crate::memory::mentions;
+use crate::{Instance, Instruction, LANE, Step, Value};
+
+/// Instances with the same lanes, and where their cells are found.
+pub(super) struct Segment<'a> {
+    instances: &'a [&'a Instance],
+    lanes: usize,
+    /// In slots.
+    held: BTreeSet<&'a Access>,
+    /// Sure to exist at every point, so that they can be read without a mask.
+    sure: BTreeSet<&'a Access>,
+    /// Arrays whose other cells go straight to memory, in order and under their masks.
+    direct: BTreeSet<ArrayId>,
+}
+
+impl<'a> Segment<'a> {
+    pub fn new(pass: &Pass, instances: &'a [&'a Instance]) -> Self {
+        let accesses = || instances.iter().flat_map(|each| each.statement.accesses());
+        let held: BTreeSet<_> = accesses().filter(|access| pass.is_held(access)).collect();
+        let is_certain = |each: &Instance| each.mask == Cond::TRUE && each.statement.predicate.is_none();
+        let mut written: BTreeSet<_> = accesses().filter(|access| pass.written.contains(access)).collect();
+        written.extend(instances.iter().filter(|each| is_certain(each)).map(|each| &each.statement.write));
+        let mut sure = written.clone();
+        for each in instances {
+            let is_made = |access: &&Access| each.mask == Cond::TRUE || each.is_live && !mentions(access, &[LANE]);
+            sure.extend(each.statement.certain_accesses().into_iter().filter(is_made));
+        }
+
+        let mut direct = if pass.is_core { BTreeSet::new() } else { tangled(instances, &[], &|_| true) };
+        let writes: Vec<_> =
+            instances.iter().map(|each| &each.statement.write).filter(|cell| !held.contains(cell)).collect();
+        let is_temporary = |array: ArrayId| pass.code.program.scop[array].storage == Storage::Temporary;
+        let is_new_store = |write: &&&Access| !is_temporary(write.array) && !written.contains(**write);
+        direct.extend(writes.iter().filter(is_new_store).map(|write| write.array));
+        let unsure = accesses().filter(|access| !held.contains(access) && !sure.contains(access));
+        direct
+            .extend(unsure.map(|access| access.array).filter(|&array| writes.iter().any(|write| write.array == array)));
+        Self { instances, lanes: instances[0].lanes, held, sure, direct }
+    }
+
+    /// Whether an access goes through [`Cells`].
+    pub fn is_cached(&self, access: &Access) -> bool {
+        self.held.contains(access) || self.sure.contains(access) && !self.direct.contains(&access.array)
+    }
+
+    /// The lanes of each cached read, without the cells that an earlier instance has written.
+    pub fn reads_from_memory(&self) -> Vec<Vec<Option<Access>>> {
+        let (mut reads, mut written) = (Vec::new(), BTreeSet::new());
+        for Instance { statement, .. } in self.instances {
+            let fresh = |read| {
+                let cells = lanes_of(read, self.lanes).into_iter();
+                cells.map(|cell| Some(cell).filter(|cell| !written.contains(cell))).collect()
+            };
+            reads.extend(statement.reads().filter(|read| self.is_cached(read) && !self.held.contains(read)).map(fresh));
+            written.extend(lanes_of(&statement.write, self.lanes));
+        }
+        reads
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn segment(&mut self, instances: &[&Instance], links: &[Link]) {
+        let segment = Segment::new(self, instances);
+        let is_linked = |cell: &Access| links.iter().any(|link| link.cells.contains(cell));
+        let whole =
+            segment.reads_from_memory().into_iter().filter_map(|cells| cells.into_iter().collect::<Option<Lanes>>());
+        let wanted = whole.filter(|cells| !cells.iter().any(is_linked)).collect();
+        let mut cells = Cells::new(&mut self.code, wanted, &instances[0].tail, segment.lanes);
+
+        let writes: BTreeSet<_> = instances.iter().map(|each| &each.statement.write).collect();
+        let is_changed = |array| writes.iter().any(|write| write.array == array);
+        let mut kept: Vec<_> =
+            links.iter().map(|link| (link.cells.clone(), link.slot, Some(link.next.clone()))).collect();
+        for resident in &self.residents {
+            let is_changed = is_changed(resident.access.array);
+            if is_changed || segment.held.contains(&resident.access) {
+                kept.push((resident.cells.clone(), resident.slot, is_changed.then(|| resident.cells.clone())));
+            }
+        }
+        for access in &segment.held {
+            if self.code.is_register(access.array) {
+                let (own, ty) = (lanes_of(access, segment.lanes), self.code.element(access.array));
+                let slot = *self.registers.entry(own.clone()).or_insert_with(|| self.code.slot(ty, own.len()));
+                kept.push((own.clone(), slot, writes.contains(access).then_some(own)));
+            }
+        }
+        kept.iter().for_each(|(own, slot, _)| cells.assume(own, self.code.get(*slot)));
+
+        let mut writer = Writer { code: &mut self.code, segment: &segment, cells };
+        instances.chunk_by(|_, next| next.joins_previous).for_each(|round| writer.round(round));
+        let mut cells = writer.cells;
+        for (_, slot, next) in kept {
+            if let Some(next) = next {
+                let value = cells.read(&mut self.code, &next);
+                self.code.set(slot, value);
+            }
+        }
+        cells.flush(&mut self.code);
+        let certain = instances.iter().filter(|each| each.mask == Cond::TRUE && each.statement.predicate.is_none());
+        self.written.extend(certain.map(|each| each.statement.write.clone()));
+    }
+}
+
+struct Writer<'a, 'b> {
+    code: &'a mut Code<'b>,
+    segment: &'a Segment<'a>,
+    cells: Cells,
+}
+
+impl Writer<'_, '_> {
+    /// Instances that all read before any of them writes.
+    fn round(&mut self, instances: &[&Instance]) {
+        let statement = &instances[0].statement;
+        self.code.steps.push(Step::Locate(statement.origin));
+        if self.segment.lanes > 1 && !mentions(&statement.write, &[LANE]) {
+            return instances.iter().for_each(|each| self.lane_by_lane(each));
+        }
+        let results: Vec<_> = instances.iter().map(|each| self.result(each)).collect();
+        instances.iter().zip(results).for_each(|(each, (value, mask))| self.write(&each.statement.write, value, mask));
+    }
+
+    /// The value, and the lanes that write it.
+    fn result(&mut self, instance: &Instance) -> (Value, Option<Value>) {
+        let mut mask = self.code.mask(&instance.mask, instance.lanes);
+        if let Some(predicate) = &instance.statement.predicate {
+            let holds = self.value(instance, predicate, mask, false);
+            let holds = self.code.freeze(holds);
+            mask = self.code.both(mask, Some(holds));
+        }
+        (self.value(instance, &instance.statement.value, mask, instance.statement.is_worth_skipping()), mask)
+    }
+
+    /// An expression in the lanes that are on. If none is, a dear one is skipped.
+    fn value(&mut self, instance: &Instance, expr: &Expr, mask: Option<Value>, is_dear: bool) -> Value {
+        let (expr, lanes) = (Rc::new(expr.clone()), instance.lanes);
+        let (ready, masked): (Vec<_>, Vec<_>) = leaves(&expr).into_iter().partition(|&id| match &expr[id].op {
+            Op::Read(access) => self.segment.is_cached(access),
+            _ => true,
+        });
+        let mut given: Vec<_> = ready.into_iter().map(|id| (id, self.leaf(&expr, id))).collect();
+        let is_wary = is_dear || expr.may_trap();
+        let active = if is_wary || !masked.is_empty() { self.code.both(mask, self.cells.tail) } else { None };
+        let finish = |code: &mut Code, is_behind_branch: bool| {
+            for id in masked {
+                let Op::Read(access) = &expr[id].op else { unreachable!("an index is ready") };
+                let cells = lanes_of(access, lanes);
+                let is_sure = self.segment.sure.contains(access) || mask.is_none();
+                let mask = match () {
+                    () if is_sure => self.cells.tail_of(code, &cells),
+                    () if is_behind_branch && (cells.len() == 1 || lanes == 1) => None,
+                    () => active,
+                };
+                given.push((id, code.load_lanes(&cells, mask)));
+            }
+            // The lanes that are off repeat one that is on, so nothing traps that would not have.
+            if let Some(mask) = active.filter(|mask| mask.lanes > 1 && expr.may_trap()) {
+                for (_, value) in given.iter_mut().filter(|pair| pair.1.lanes > 1) {
+                    let spare = code.define(value.ty, 1, Instruction::FirstOn { value: *value, mask });
+                    *value = code.select(mask, *value, spare);
+                }
+            }
+            code.evaluate(&expr, expr.root(), given, instance.statement.ordered)
+        };
+        match active.filter(|_| is_wary && mask.is_some()) {
+            Some(active) => {
+                let is_needed = self.code.any(active);
+                self.code.only_if(is_needed, expr.ty(), lanes, |code| finish(code, true))
+            }
+            None => finish(self.code, false),
+        }
+    }
+
+    /// An index, or a cached read.
+    fn leaf(&mut self, expr: &Expr, id: NodeId) -> Value {
+        match &expr[id].op {
+            Op::Read(access) => self.cells.read(self.code, &lanes_of(access, self.segment.lanes)),
+            Op::Index(value) => {
+                let lanes = if value.uses(LANE) { self.segment.lanes } else { 1 };
+                self.code.define(expr[id].ty, lanes, Instruction::Index(value.clone()))
+            }
+            _ => unreachable!("only reads and indices vary"),
+        }
+    }
+
+    fn write(&mut self, access: &Access, value: Value, mask: Option<Value>) {
+        let cells = lanes_of(access, self.segment.lanes);
+        if !self.segment.is_cached(access) {
+            let mask = self.code.both(mask, self.cells.tail_of(self.code, &cells));
+            return self.code.store_lanes(&cells, value, mask);
+        }
+        let mut value = self.code.splat(value, cells.len());
+        if let Some(mask) = mask {
+            let old = self.cells.read(self.code, &cells);
+            value = self.code.select(mask, value, old);
+        }
+        if self.segment.held.contains(access) {
+            self.cells.assume(&cells, value)
+        } else {
+            self.cells.write(&cells, value)
+        }
+    }
+
+    /// A statement whose lanes all write one cell, such as a sum that keeps its order. Whatever does not depend on
+    /// that cell is still computed in vectors, if it is safe to.
+    fn lane_by_lane(&mut self, instance: &Instance) {
+        let (statement, write) = (&instance.statement, &instance.statement.write);
+        let region = self.code.mask(&instance.mask, instance.lanes);
+        let region = self.code.both(region, self.cells.tail);
+        let predicate = statement.predicate.as_ref().map(|expr| self.chain(instance, expr, region.is_none()));
+        let value = self.chain(instance, &statement.value, region.is_none() && predicate.is_none());
+        for lane in 0..instance.lanes {
+            let mut mask = region.map(|mask| self.code.lane(mask, lane));
+            if let Some(predicate) = &predicate {
+                let holds = self.link(instance, predicate, lane, mask);
+                let holds = self.code.freeze(holds);
+                mask = self.code.both(mask, Some(holds));
+            }
+            let value = self.link(instance, &value, lane, mask);
+            self.write(write, value, mask);
+        }
+    }
+
+    /// Computes the parts of an expression that are the same whichever lane has run: all of them if every lane
+    /// `is_on`, and else only the leaves that are safe.
+    fn chain(&mut self, instance: &Instance, expr: &Expr, is_on: bool) -> Chain {
+        let (expr, statement) = (Rc::new(expr.clone()), &instance.statement);
+        let mut waits: Vec<bool> = Vec::new();
+        for node in expr.nodes() {
+            waits.push(match &node.op {
+                Op::Read(access) => {
+                    access.array == statement.write.array && !self.is_apart(access, &statement.write)
+                        || !self.segment.is_cached(access)
+                }
+                _ => node.operands.iter().any(|operand| waits[operand.0] || !is_on),
+            });
+        }
+        let ends = reached(&expr, expr.root(), &|id| !waits[id.0]).into_iter().filter(|id| !waits[id.0]);
+        let early = |id: NodeId| {
+            let leaves = leaves(&expr);
+            let needed = reached(&expr, id, &|_| false).into_iter().filter(|id| leaves.contains(id));
+            let given = needed.map(|id| (id, self.leaf(&expr, id))).collect();
+            (id, self.code.evaluate(&expr, id, given, statement.ordered))
+        };
+        Chain { early: ends.map(early).collect(), expr }
+    }
+
+    /// Cached accesses of one array that are not in step never meet.
+    fn is_apart(&self, read: &Access, write: &Access) -> bool {
+        !lanes_of(read, self.segment.lanes).contains(write)
+    }
+
+    /// The rest of an expression, in one lane.
+    fn link(&mut self, instance: &Instance, Chain { expr, early }: &Chain, lane: usize, mask: Option<Value>) -> Value {
+        let mut given: Vec<_> = early.iter().map(|&(id, value)| (id, self.code.lane(value, lane))).collect();
+        let mut loads = Vec::new();
+        for id in reached(expr, expr.root(), &|id| early.iter().any(|pair| pair.0 == id)) {
+            let (Op::Read(access), true) = (&expr[id].op, early.iter().all(|pair| pair.0 != id)) else { continue };
+            let cells = lanes_of(access, instance.lanes);
+            if self.segment.is_cached(access) {
+                let vector = self.cells.read(self.code, &cells);
+                given.push((id, self.code.lane(vector, lane)));
+            } else {
+                loads.push((id, cells[lane.min(cells.len() - 1)].clone()));
+            }
+        }
+        let finish = |code: &mut Code| {
+            given.extend(loads.into_iter().map(|(id, cell)| (id, code.load(vec![cell], None))));
+            code.evaluate(expr, expr.root(), given, instance.statement.ordered)
+        };
+        match mask {
+            Some(is_on) => self.code.only_if(is_on, expr.ty(), 1, finish),
+            None => finish(self.code),
+        }
+    }
+}
+
+/// An expression that runs lane by lane, and the values of its parts that were computed for all lanes at once.
+struct Chain {
+    expr: Rc<Expr>,
+    early: Vec<(NodeId, Value)>,
+}

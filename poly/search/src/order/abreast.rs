@@ -1,0 +1,171 @@
+//! Proposes to run the independent iterations of a nest abreast, around its body as the source has it.
+//!
+//! ```text
+//! for line { for x { forward }; for x { backward } }    =>    8 lines abreast { for x { forward }; for x { backward } }
+//! ```
+
+use tessel_analysis::sizes::TYPICAL_BATCH;
+use tessel_cost::Shape;
+use tessel_model::arith::{Int, main_counter};
+use tessel_model::{Result, StatementId};
+use tessel_transform::schedule::{Axis, Loop, Row, Threads, Tree, Width};
+
+use super::rows::align;
+use super::{Candidate, Group, MARGIN, Search};
+
+/// Jammed rows by vectors.
+const BLOCKS: [(i64, i64); 9] = [(8, 3), (6, 4), (4, 3), (6, 2), (4, 2), (2, 4), (2, 2), (8, 1), (4, 1)];
+const VECTORS: [i64; 4] = [1, 2, 4, 8];
+const SCALARS: [i64; 2] = [2, 4];
+/// How many of the blocks with the cheapest step get their whole cost estimated.
+const SHORTLIST: usize = 5;
+
+/// A loop of the hottest statement that carries no dependence in the whole nest.
+struct Independent {
+    counter: usize,
+    row: Row,
+}
+
+/// Puts a nest's loops abreast in the place of the trees that hold it, wherever that is cheaper.
+pub(super) fn improve(search: &Search, group: &Group, mut trees: Vec<Tree>) -> Result<Vec<Tree>> {
+    for nest in source_nests(search, group) {
+        let is_met = |tree: &Tree| tree.statements().iter().any(|id| nest.contains(id));
+        let Some((first, last)) = trees.iter().position(is_met).zip(trees.iter().rposition(is_met)) else { continue };
+        let present = Tree::sequence(trees[first..=last].to_vec());
+        let part = group.part(nest);
+        let whole = if present.statements() == part.statements { cheapest(search, &part)? } else { None };
+        if let Some(whole) = whole {
+            if beats(search, &part, &whole, present) {
+                trees.splice(first..=last, [whole.tree]);
+            }
+            continue;
+        }
+        for tree in trees[first..=last].iter_mut().filter(|_| first < last) {
+            let part = group.part(tree.statements());
+            if let Some(own) = cheapest(search, &part)?.filter(|own| beats(search, &part, own, tree.clone())) {
+                *tree = own.tree;
+            }
+        }
+    }
+    Ok(trees)
+}
+
+fn beats(search: &Search, group: &Group, candidate: &Candidate, present: Tree) -> bool {
+    let is_source = matches!(present, Tree::Statements(_));
+    let cycles = if is_source { search.source_order(group).cycles } else { search.price(group, present).cycles };
+    candidate.cycles * MARGIN < cycles
+}
+
+/// The best order that keeps the source's nests whole. It neither packs nor tiles, and is quick to find.
+pub(super) fn alone(search: &Search, group: &Group) -> Result<Tree> {
+    let mut trees = Vec::new();
+    for nest in source_nests(search, group) {
+        let (part, hot) = (group.part(nest.clone()), search.model.hottest(&nest));
+        let mut best = search.source_order(&part);
+        best.cycles /= MARGIN;
+        let whole = cheapest(search, &part)?;
+        let kept = match part.free_counters(search.scop, hot)[..] {
+            [outer, _, _, ..] if whole.is_none() || nest.len() > 1 => {
+                let axes = [Axis::new(&nest.iter().map(|&id| (id, Int::counter(outer))).collect(), 1)];
+                Some(search.price(&part, Tree::nest(axes.clone(), alone(search, &part.inside(&axes)?)?)))
+            }
+            _ => None,
+        };
+        trees
+            .push(whole.into_iter().chain(kept).fold(best, |a, b| if b.cycles * 1.02 < a.cycles { b } else { a }).tree);
+    }
+    Ok(Tree::sequence(trees))
+}
+
+/// The statements of each outermost loop that the group's own loops have not fixed.
+fn source_nests(search: &Search, group: &Group) -> Vec<Vec<StatementId>> {
+    let outermost = |id: StatementId| group.free_counters(search.scop, id).first().map(|&at| search.scop[id].loops[at]);
+    group.statements.chunk_by(|&a, &b| outermost(a) == outermost(b)).map(<[_]>::to_vec).collect()
+}
+
+fn cheapest(search: &Search, group: &Group) -> Result<Option<Candidate>> {
+    let hot = search.model.hottest(&group.statements);
+    let loops = independent_loops(search, group, hot)?;
+    let body = search.model.beside(hot, group.statements.clone());
+    let step = |tree: &Tree| {
+        let shape = Shape::abreast(search.model, &body, &tree.path(hot).0);
+        search.model.point(&body, &shape, &search.model.profile(hot).extents)
+    };
+    let mut trees: Vec<_> = proposals(search, group, hot, &loops).into_iter().map(|tree| (step(&tree), tree)).collect();
+    trees.retain(|tree| tree.0.is_finite());
+    trees.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let priced = trees.into_iter().take(SHORTLIST).map(|(_, tree)| search.price(group, tree));
+    Ok(priced.min_by(|a, b| a.cycles.total_cmp(&b.cycles)))
+}
+
+fn independent_loops(search: &Search, group: &Group, hot: StatementId) -> Result<Vec<Independent>> {
+    let (mut loops, write) = (Vec::new(), search.model.profile(hot).write());
+    for counter in group.free_counters(search.scop, hot).into_iter().filter(|&counter| write.moves_with(counter)) {
+        let row = match group.statements.iter().all(|&id| search.scop.common_depth(id, hot) > counter) {
+            true => Some(group.statements.iter().map(|&id| (id, Int::counter(counter))).collect()),
+            false => align(search, group, hot, counter, None)?,
+        };
+        let is_new = |row: &Row| {
+            let is_own = |(id, value): (&StatementId, &Int)| {
+                let is_free = |own: usize| group.free_counters(search.scop, *id).contains(&own);
+                let is_taken = |own| loops.iter().any(|each: &Independent| main_counter(&each.row[id]) == Some(own));
+                main_counter(value).is_some_and(|own| is_free(own) && !is_taken(own))
+            };
+            row.iter().all(is_own)
+        };
+        let Some(row) = row.filter(is_new) else { continue };
+        let axis = Axis::new(&row, 1);
+        if group.live.iter().try_fold(true, |all, each| Ok::<_, tessel_model::Error>(all && axis.is_level(each)?))? {
+            loops.push(Independent { counter, row });
+        }
+    }
+    Ok(loops)
+}
+
+fn proposals(search: &Search, group: &Group, hot: StatementId, loops: &[Independent]) -> Vec<Tree> {
+    let (profile, force) = (search.model.profile(hot), search.options.force);
+    let is_busy = |id: &&StatementId| 16.0 * search.model.profile(**id).instances >= profile.instances;
+    let lanes = search.model.lanes(&group.statements.iter().filter(is_busy).copied().collect::<Vec<_>>());
+    // A batch may well be one.
+    let is_long = |&at: &usize| {
+        let counter = loops[at].counter;
+        force || profile.extents[counter] > if profile.is_guess[counter] { TYPICAL_BATCH as f64 } else { 1.0 }
+    };
+    // Jammed copies have no masks, so each must run the same loops.
+    let is_straight = |jam: usize, vector: Option<usize>| {
+        group.statements.iter().all(|&id| {
+            let own = |at: usize| main_counter(&loops[at].row[&id]).expect("an independent loop moves");
+            let is_outside = |counter| (0..loops.len()).any(|at| Some(at) != vector && own(at) == counter);
+            let mut inside = group.free_counters(search.scop, id).into_iter().filter(|&counter| !is_outside(counter));
+            inside.all(|counter| search.model.profile(id).slants[own(jam)][counter] == 0)
+        })
+    };
+    let tree = |block: &[(usize, i64, usize)]| {
+        let around = |body, &(at, count, lanes): &(usize, i64, usize)| {
+            let threads = Threads::Abreast(Width { points: count * lanes as i64, lanes });
+            Tree::Loop(Loop { axis: Axis::new(&loops[at].row, 1), threads, body: Box::new(body) })
+        };
+        let outer = (0..loops.len()).filter(|at| block.iter().all(|axis| axis.0 != *at));
+        let outer: Vec<_> = outer.map(|at| Axis::new(&loops[at].row, 1)).collect();
+        Tree::nest(outer, block.iter().rfold(Tree::Statements(group.statements.clone()), around))
+    };
+    let long: Vec<_> = (0..loops.len()).filter(is_long).collect();
+    let mut trees = Vec::new();
+    for &at in &long {
+        if is_straight(at, None) && profile.extents.len() > loops.len() {
+            trees.extend(SCALARS.map(|count| tree(&[(at, count, 1)])));
+        }
+        if lanes == 1 {
+            continue;
+        }
+        trees.extend(VECTORS.map(|count| tree(&[(at, count, lanes)])));
+        for &jam in long.iter().filter(|&&jam| jam != at && is_straight(jam, Some(at))) {
+            let fits = |&(rows, vectors): &(i64, i64)| rows * vectors < search.model.target.vector_registers as i64;
+            for (rows, vectors) in BLOCKS.into_iter().filter(fits) {
+                let (rows, columns) = ((jam, rows, 1), (at, vectors, lanes));
+                trees.extend([tree(&[rows, columns]), tree(&[columns, rows])]);
+            }
+        }
+    }
+    trees
+}
