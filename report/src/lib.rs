@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
 
+/// Set by the wrapper where rustc is asked for remarks. The plugin then prints those that rustc would drop, and takes
+/// code without lines for the standard library's.
+pub const RUSTC_REMARKS_VARIABLE: &str = "TESSEL_RUSTC_REMARKS";
+
 /// The kind of a loop that has no other in it or next to it, and so is no nest.
 pub const SINGLE_LOOP: &str = "SingleLoop";
 

@@ -65,7 +65,9 @@ fn prepare(rustc: Compiler, options: &Options, args: Vec<OsString>) -> Result<(C
         command.args(job.line_tables());
     }
     if job.wants_remarks() {
-        command.args(job.remark_flags());
+        command.env(tessel_report::RUSTC_REMARKS_VARIABLE, "1");
+        // Each unit would report its own copy of a nest.
+        command.arg("-Ccodegen-units=1");
     }
     let is_static = job.setting("-Ctarget-feature").is_some_and(|features| features.contains("+crt-static"));
     let link = Link { linkage: if is_static { Linkage::Static } else { Linkage::Dynamic }, ..Link::default() };
@@ -133,15 +135,5 @@ impl Job {
         let has_lines =
             self.has("-g") || self.setting("-Cdebuginfo").is_some_and(|level| !["0", "none"].contains(&level));
         (!has_lines).then_some("-Cdebuginfo=line-tables-only")
-    }
-
-    /// rustc drops the remarks of its ThinLTO stage, which is where loops are optimized if there is one.
-    fn remark_flags(&self) -> &'static [&'static str] {
-        match self.setting("-Clto") {
-            // LLVM prints them itself then.
-            Some("thin") => &["-Cllvm-args=-pass-remarks=tessel -pass-remarks-missed=tessel"],
-            // A crate of one unit has no such stage.
-            _ => &["-Ccodegen-units=1"],
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! One remark for each nest of the source, however many clones of it LLVM has made.
 
 mod details;
+mod rustc;
 mod source;
 
 use std::cell::RefCell;
@@ -80,7 +81,7 @@ thread_local! {
 }
 
 pub fn is_wanted(function: FunctionValue) -> bool {
-    remark::wanted(function) || settings::current().report.is_some()
+    remark::wanted(function) || rustc::is_asking() || settings::current().report.is_some()
 }
 
 /// Notes how the loops of a function nest, before it changes.
@@ -111,6 +112,9 @@ pub fn report(function: FunctionValue, remark: Remark) {
         return;
     }
     let place = in_user_code.or(remark.place).filter(|place| place.line() > 0);
+    if place.is_none() && rustc::is_asking() && !optimized {
+        return;
+    }
     let symbol = function.get_name().to_string_lossy().into_owned();
     let is_about_a_nest = remark.name != OPTIMIZATION_LEVEL;
     let whereabouts =
@@ -161,7 +165,10 @@ pub fn flush<'ctx>(find: impl Fn(&str) -> Option<FunctionValue<'ctx>>) {
     let kept = speakers(merged, &loops);
     for Held { symbol, kind, place, nest } in &kept {
         if let Some(function) = find(symbol) {
-            remark::emit(function, *kind, *place, &nest.kind, &nest.message);
+            match rustc::is_asking() && !remark::wanted(function) {
+                true => rustc::print(*kind, nest),
+                false => remark::emit(function, *kind, *place, &nest.kind, &nest.message),
+            }
         }
     }
     if let (Some(directory), Some(first)) = (&settings::current().report, kept.first())
