@@ -43,9 +43,9 @@ add_library(Tessel::Tessel INTERFACE IMPORTED)
 set(_tessel_options -tessel-before-link ${TESSEL_OPTIONS})
 set(_tessel_inputs "")
 foreach(_tessel_option IN LISTS _tessel_options)
-  if(_tessel_option MATCHES "^--?tessel-schedule=(.+)")
-    get_filename_component(_tessel_schedule "${CMAKE_MATCH_1}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
-    list(APPEND _tessel_inputs "${_tessel_schedule}")
+  if(_tessel_option MATCHES "^--?tessel-(schedule|profile-use)=(.+)")
+    get_filename_component(_tessel_input "${CMAKE_MATCH_2}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
+    list(APPEND _tessel_inputs "${_tessel_input}")
   endif()
 endforeach()
 
@@ -65,7 +65,7 @@ foreach(_tessel_language IN LISTS _tessel_languages)
     list(APPEND _tessel_flags "SHELL:-mllvm \"${_tessel_option}\"")
   endforeach()
 
-  # A new plugin or schedule configures again and changes a flag that does nothing, so objects are rebuilt, under
+  # A new plugin, schedule or profile configures again and changes a flag that does nothing, so objects are rebuilt, under
   # ccache too.
   set(_tessel_hashes "")
   foreach(_tessel_input IN LISTS _tessel_plugin _tessel_inputs)
@@ -86,4 +86,10 @@ endforeach()
 
 if("-tessel-parallel" IN_LIST TESSEL_OPTIONS)
   target_link_options(Tessel::Tessel INTERFACE -fopenmp)
+endif()
+if("-tessel-profile-generate" IN_LIST TESSEL_OPTIONS)
+  # The build type's own -g comes earlier.
+  target_compile_options(Tessel::Tessel INTERFACE "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-gline-tables-only>")
+  target_link_libraries(Tessel::Tessel INTERFACE "${Tessel_PREFIX}/lib/tessel/libtessel_profile_rt.a")
+  target_link_options(Tessel::Tessel INTERFACE "LINKER:-z,nodelete,--export-dynamic-symbol=__tessel_profile_*")
 endif()

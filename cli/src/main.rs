@@ -9,6 +9,8 @@ mod inner_box;
 mod layout;
 mod manual;
 mod plr;
+mod profile;
+mod show;
 
 use std::process::ExitCode;
 
@@ -41,6 +43,8 @@ enum Command {
     Plr(plr::Args),
     /// Show what Tessel does with each loop nest of a file or a project, and why
     Explain(explain::Args),
+    /// List the nests of a profile, hottest first, each with its measured gain or its obstacle
+    Profile(profile::Args),
     /// Print the SCoPs of a file as OpenScop, as PolyLib matrices or in isl's notation
     Export(export::Args),
     /// Split a set around its maximal parametric inner box
@@ -64,6 +68,7 @@ fn main() -> ExitCode {
         Command::Completions(args) => manual::completions(args, Cli::command()),
         Command::Manual(args) => manual::pages(args, Cli::command()),
         Command::Explain(args) => explain::run(args),
+        Command::Profile(args) => profile::run(args),
         Command::Export(args) => export::run(args),
         Command::Box(args) => inner_box::run(args),
         Command::Check(args) => check::run(args),

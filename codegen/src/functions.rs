@@ -118,6 +118,13 @@ pub fn add_at_exit<'ctx>(host: FunctionValue<'ctx>, name: &str) -> FunctionValue
     function
 }
 
+/// The same for when the program starts or its library is loaded. It may do only scalar work.
+pub fn add_at_start<'ctx>(host: FunctionValue<'ctx>, name: &str) -> FunctionValue<'ctx> {
+    let function = add(host, name, host.get_type().get_context().void_type().fn_type(&[], false));
+    tessel_llvm::debug::run_at_start(function);
+    function
+}
+
 pub fn is_generated(function: FunctionValue) -> bool {
     function.get_string_attribute(AttributeLoc::Function, TAG).is_some()
 }

@@ -7,6 +7,7 @@ pub mod functions;
 pub mod guard;
 pub mod hooks;
 pub mod platform;
+pub mod profile;
 pub mod scratch;
 pub mod sections;
 

@@ -1,4 +1,4 @@
-// Debug information for the functions that Tessel makes, and the module's list of destructors.
+// Debug information for the functions that Tessel makes, and the module's lists of constructors and destructors.
 
 #include "versions.h"
 
@@ -87,14 +87,14 @@ const char *tessel_function_name(LLVMMetadataRef Place, size_t *Length) {
   return Name.empty() ? "" : Name.data();
 }
 
-void tessel_run_at_exit(LLVMValueRef Function) {
+void tessel_run_unasked(LLVMValueRef Function, bool AtExit) {
   auto *F = unwrap<llvm::Function>(Function);
   Module &M = *F->getParent();
   if (!Triple(M.getTargetTriple()).isOSBinFormatELF())
-    return appendToGlobalDtors(M, F, 65535);
+    return AtExit ? appendToGlobalDtors(M, F, 65535) : appendToGlobalCtors(M, F, 65535);
   // flang puts llvm.global_dtors into the old section .dtors, which nothing runs after a link with lld.
   auto *Entry = new GlobalVariable(M, F->getType(), false, GlobalValue::InternalLinkage, F, F->getName() + ".entry");
-  Entry->setSection(".fini_array");
+  Entry->setSection(AtExit ? ".fini_array" : ".init_array");
   Entry->setAlignment(M.getDataLayout().getPointerABIAlignment(0));
   appendToUsed(M, Entry);
 }

@@ -136,7 +136,13 @@ pub fn locate(builder: &Builder, function: FunctionValue, source: Option<Instruc
 /// Makes a `void ()` function run when the program exits or its library is unloaded.
 pub fn run_at_exit(function: FunctionValue) {
     // SAFETY: the function is live and in a module.
-    unsafe { tessel_run_at_exit(function.as_value_ref()) }
+    unsafe { tessel_run_unasked(function.as_value_ref(), true) }
+}
+
+/// Makes a `void ()` function run when the program starts or its library is loaded.
+pub fn run_at_start(function: FunctionValue) {
+    // SAFETY: the function is live and in a module.
+    unsafe { tessel_run_unasked(function.as_value_ref(), false) }
 }
 
 type TakeVariable = unsafe extern "C" fn(*mut c_void, *const u8, usize, i64);
@@ -146,5 +152,5 @@ unsafe extern "C" {
     fn tessel_add_subprogram(function: LLVMValueRef, host: LLVMValueRef);
     fn tessel_location_in(function: LLVMValueRef, place: LLVMMetadataRef) -> LLVMMetadataRef;
     fn tessel_function_name(place: LLVMMetadataRef, length: *mut usize) -> *const u8;
-    fn tessel_run_at_exit(function: LLVMValueRef);
+    fn tessel_run_unasked(function: LLVMValueRef, at_exit: bool);
 }

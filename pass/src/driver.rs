@@ -15,11 +15,12 @@ use tessel_llvm::ir::Block;
 use tessel_llvm::rehearsal;
 use tessel_model::{Error, Scop, isl};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
-use tessel_search::{NoGain, Options, Part, Plan, Verdict};
+use tessel_search::{NoGain, Options, Part, Plan, Report, Verdict};
 use tessel_tools::export;
 use tessel_transform::normalize;
 
 use crate::export::Exporter;
+use crate::profile::{self, Advice, Recorder, Rewritten};
 use crate::remarks::{self, Remark};
 use crate::repeats::Bodies;
 use crate::requests::{Requests, Steps};
@@ -28,7 +29,7 @@ use crate::target::{self, Origins};
 use crate::{Mode, boundary, dispatch, names, same_bits};
 
 /// isl operations for lifting and for normalizing one SCoP, and for everything in one function.
-const LIFTING_BUDGET: u64 = 1_000_000;
+pub const LIFTING_BUDGET: u64 = 1_000_000;
 const NORMALIZING_BUDGET: u64 = 2_000_000;
 const FUNCTION_BUDGET: u64 = 12_000_000;
 
@@ -39,18 +40,25 @@ pub fn run<'ctx>(
     settings: &Settings,
     mode: Mode,
 ) -> bool {
-    let Some(survey) = Survey::of(function).filter(|_| !functions::is_generated(function)) else { return false };
+    let records = settings.profile_generate && mode == Mode::Optimize && profile::can_record(function);
+    let Some(survey) = Survey::of(function).filter(|_| !functions::is_generated(function)) else {
+        return records && Recorder::mark_handlers(function);
+    };
     // Most functions end here, unless somebody asks what became of single loops.
     let is_asked = mode != Mode::Optimize
         || settings.options.force
         || !settings.schedule.recipes.is_empty()
         || remarks::is_wanted(function);
     if !survey.has_nest() && !is_asked {
-        return false;
+        return records && Recorder::mark_handlers(function);
     }
     let (work, watchlist) = (survey.chains(None), Watchlist::default());
     let (requests, exporter) = (Requests::new(function, &settings.schedule), Exporter::new(function, settings));
+    let advice = settings.profile.as_deref().map(|knowledge| Advice::new(function, knowledge, &work));
     let mut driver = Driver {
+        recorder: records.then(|| Recorder::new(function)),
+        advice,
+        shapes: Vec::new(),
         work,
         survey,
         analyses,
@@ -71,14 +79,13 @@ pub fn run<'ctx>(
     {
         let nests: Vec<_> = driver.work.iter().rev().flat_map(|chain| chain.0.clone()).collect();
         nests.into_iter().for_each(|nest| driver.report_miss(nest, &obstacle.clone().into()));
-        return false;
-    }
-    if driver.work.iter().any(|chain| driver.is_worth_lifting(chain)) {
+    } else if driver.work.iter().any(|chain| driver.is_worth_lifting(chain)) {
         isl::with_budget(FUNCTION_BUDGET, || driver.drain());
     } else {
         driver.drain();
     }
-    driver.watchlist.trace(function) || driver.changed
+    let is_recorded = driver.recorder.is_some_and(Recorder::finish);
+    driver.watchlist.trace(function) || is_recorded || driver.changed
 }
 
 struct Driver<'a, 'ctx> {
@@ -92,6 +99,10 @@ struct Driver<'a, 'ctx> {
     watchlist: Watchlist,
     requests: Requests<'a, 'ctx>,
     exporter: Exporter<'a, 'ctx>,
+    recorder: Option<Recorder<'ctx>>,
+    advice: Option<Advice<'a>>,
+    /// What the profile has of the chain that is being planned.
+    shapes: Vec<Vec<i64>>,
     changed: bool,
     /// The function has changed since the survey.
     is_stale: bool,
@@ -118,6 +129,9 @@ impl Driver<'_, '_> {
                 chain.0.iter().for_each(|&nest| self.report_miss(nest, &Obstacle::SingleLoop.into()));
                 continue;
             }
+            if self.heeds_profile(&chain) {
+                continue;
+            }
             let outcome = boundary::catch(|| self.optimize(&chain));
             self.requests.settle(match &outcome {
                 Ok(result) => result.as_ref().err().map(Refusal::to_string),
@@ -132,6 +146,19 @@ impl Driver<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Cuts a chain as the profile has it, or leaves it alone on the profile's word. Says whether it did either.
+    fn heeds_profile(&mut self, chain: &Chain) -> bool {
+        let Some(advice) = self.advice.as_ref().filter(|_| !self.takes_everything(chain)) else { return false };
+        if let parts @ [_, _, ..] = &advice.parts(chain)[..] {
+            self.work.extend(parts.iter().rev().cloned());
+        } else if let Some(veto) = advice.veto(chain) {
+            chain.0.iter().for_each(|&nest| self.note_miss(nest, veto.name(), &veto));
+        } else {
+            return false;
+        }
+        true
     }
 
     /// The print passes show every model, and the user's steps may name any loop.
@@ -193,7 +220,7 @@ impl Driver<'_, '_> {
             Mode::PrintSchedule => self.print(chain, &plan.printed_schedule().to_string()),
             Mode::PrintAst => self.print(chain, &plan.program.to_string()),
             _ => tracing::info_span!("codegen")
-                .in_scope(|| self.rewrite(chain, &lifted, &scop, &plan, !steps.is_empty()))?,
+                .in_scope(|| self.rewrite(chain, lifted, &scop, &plan, !steps.is_empty()))?,
         }
         Ok(())
     }
@@ -206,6 +233,7 @@ impl Driver<'_, '_> {
             parallel: asked.parallel && !platform.no_alloc && !tessel_scop::is_openmp_share(function),
             no_alloc: platform.no_alloc,
             scratch_bytes: platform.scratch_bytes(),
+            shapes: self.shapes.clone(),
             ..asked.clone()
         }
     }
@@ -218,12 +246,20 @@ impl Driver<'_, '_> {
     }
 
     fn judge(&mut self, chain: &Chain, lifted: &Lifted, scop: &Scop, steps: &Steps) -> Result<Verdict, Error> {
+        let advice = self.advice.as_ref().filter(|_| steps.is_empty());
+        self.shapes = advice.map(|advice| advice.shapes(chain, scop)).unwrap_or_default();
         let (function, options) = (self.survey.function, self.options());
         let target = target::of(function, self.analyses, self.settings, scop);
         let Origins { positions, baseline } = self.origins(chain, lifted);
         let model = Model { baseline: &baseline, ..Model::new(scop, &target) };
         if steps.is_empty() {
-            return tessel_search::judge(&model, &positions, &options);
+            let verdict = tessel_search::judge(&model, &positions, &options);
+            let is_given_up = !self.shapes.is_empty() && !matches!(verdict, Ok(Verdict::Rewrite(_)));
+            if is_given_up && advice.is_some_and(|advice| advice.has_won(chain)) {
+                self.shapes.clear();
+                return tessel_search::judge(&model, &positions, &self.options());
+            }
+            return verdict;
         }
         Ok(Verdict::Rewrite(Box::new(self.requests.follow(&model, steps, &options)?)))
     }
@@ -254,11 +290,12 @@ impl Driver<'_, '_> {
     fn rewrite(
         &mut self,
         chain: &Chain,
-        lifted: &Lifted,
+        owned: Lifted,
         scop: &Scop,
         plan: &Plan,
         is_requested: bool,
     ) -> Result<(), Refusal> {
+        let lifted = &owned;
         if !self.settings.admits_another_scop() {
             return Err(Obstacle::Bisection.into());
         }
@@ -288,10 +325,17 @@ impl Driver<'_, '_> {
         if self.settings.trace {
             hooks::trace_scop(function, lifted, &connection);
         }
-        for report in &plan.reports {
+        let sizes = remarks::sizes_of_gain(scop, plan, self.shapes.first());
+        let remark = |report: &Report| {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
-            let text = format!("{report}{}{}", estimates(plan), dispatch::note(&versions));
-            remarks::report(function, Remark::optimized(place, text));
+            let sizes = if report.steps.is_empty() { "" } else { &sizes };
+            Remark::optimized(place, format!("{report}{sizes}{}{}", estimates(plan), dispatch::note(&versions)))
+        };
+        plan.reports.iter().for_each(|report| remarks::report(function, remark(report)));
+        let is_threaded = self.options().parallel || self.settings.schedule.uses_threads();
+        if let (Some(recorder), Some(main)) = (&mut self.recorder, remarks::main_report(plan)) {
+            let remark = remark(main);
+            recorder.optimized(chain, remark, (owned, scop), Rewritten { connection, gain: main.gain, is_threaded });
         }
         Ok(())
     }
@@ -325,14 +369,17 @@ impl Driver<'_, '_> {
         }
     }
 
-    fn report_miss(&self, nest: Block, refusal: &Refusal) {
+    fn report_miss(&mut self, nest: Block, refusal: &Refusal) {
+        self.note_miss(nest, refusal.obstacle.name(), refusal);
+    }
+
+    fn note_miss(&mut self, nest: Block, name: &'static str, reason: &dyn std::fmt::Display) {
         if self.mode != Mode::Optimize {
-            println!("# {}: not modelled: {refusal}", self.label(nest));
+            println!("# {}: not modelled: {reason}", self.label(nest));
         }
-        remarks::report(
-            self.survey.function,
-            Remark::missed(self.survey.place(nest), refusal.obstacle.name(), refusal),
-        );
+        let remark = Remark::missed(self.survey.place(nest), name, reason);
+        self.recorder.iter_mut().for_each(|recorder| recorder.refused(nest, remark.clone()));
+        remarks::report(self.survey.function, remark);
     }
 
     fn label(&self, nest: Block) -> String {
@@ -354,7 +401,7 @@ fn estimates(plan: &Plan) -> String {
     plan.estimates.iter().map(estimate).collect()
 }
 
-fn normalized(scop: &Scop) -> Result<Scop, Error> {
+pub fn normalized(scop: &Scop) -> Result<Scop, Error> {
     tracing::info_span!("normalize")
         .in_scope(|| isl::with_budget(NORMALIZING_BUDGET, || normalize::normalize(scop.clone())))
 }

@@ -7,6 +7,7 @@ mod export;
 mod helpers;
 mod log;
 mod names;
+mod profile;
 mod remarks;
 mod repeats;
 mod requests;
@@ -96,6 +97,9 @@ impl Plugin for Tessel {
             |name: &str| module.get_function(name).filter(has_body).or_else(|| module.get_functions().find(has_body));
         let _ = boundary::catch(|| remarks::flush(find));
         let _ = boundary::catch(|| requests::finish_module(module));
+        if let (Some(knowledge), Some(function)) = (&settings::current().profile, find("")) {
+            profile::finish_module(function, knowledge);
+        }
     }
 }
 

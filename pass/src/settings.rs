@@ -9,6 +9,8 @@ use tessel_search::recipe::Schedules;
 use tessel_search::{BoxMode, Options, Point};
 use tessel_tools::export::Format;
 
+use crate::profile::Knowledge;
+
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub options: Options,
@@ -19,6 +21,8 @@ pub struct Settings {
     pub trace: bool,
     pub count: bool,
     pub before_link: bool,
+    pub profile_generate: bool,
+    pub profile: Option<Arc<Knowledge>>,
     /// The directory that gets a machine-readable report for each module.
     pub report: Option<PathBuf>,
     only: Option<Regex>,
@@ -56,6 +60,8 @@ const FLAGS: &[Flag] = &[
     flag!("schedule", "FILE", schedule, schedules, "Apply the transformations in this file"),
     flag!("export", "DIRECTORY", export, directory, "Write each SCoP into this directory, for other polyhedral tools"),
     flag!("format", "openscop|polylib|isl|schedule", format, str::parse::<Format>, "The format of exported and printed SCoPs"),
+    flag!("profile-generate", "", profile_generate, switch, "Make the program record its nests' times and shapes"),
+    flag!("profile-use", "FILE", profile, profile, "Plan for what this profile has recorded"),
     flag!("trace", "", trace, switch, "Insert the hooks that `tessel check` reads"),
     flag!("count", "", count, switch, "Print at exit how often each fast path ran"),
     flag!("report", "DIRECTORY", report, directory, "Write what was decided, as JSON, into this directory"),
@@ -168,6 +174,10 @@ fn box_mode(text: &str) -> Parsed<BoxMode> {
 
 fn schedules(path: &str) -> Parsed<Schedules> {
     Schedules::read(path.as_ref())
+}
+
+fn profile(path: &str) -> Parsed<Arc<Knowledge>> {
+    Knowledge::read(path).map(Arc::new)
 }
 
 fn points(text: &str) -> Parsed<Vec<Point>> {

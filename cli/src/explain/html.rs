@@ -1,28 +1,13 @@
-//! Explanations as one page that needs no other file and runs no script.
+//! Explanations as one page.
 
 use super::{Explained, pictures, place, text};
+use crate::show::html::{self, element, escape};
 
 pub fn page(title: &str, summary: &str, nests: &[Explained]) -> String {
     let rows: String = nests.iter().enumerate().map(index_row).collect();
     let sections: String = nests.iter().enumerate().map(section).collect();
-    format!(
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>Tessel: {title}</title>\n<style>\n{style}</style>\n</head>\n<body>\n\
-         <h1>Tessel: {title}</h1>\n<p>{summary}</p>\n\
-         <table>\n<tr><th>Nest</th><th>Function</th><th>Expected gain</th><th>Decision</th></tr>\n{rows}</table>\n\
-         {sections}</body>\n</html>\n",
-        title = escape(title),
-        style = include_str!("page.css"),
-    )
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
-
-fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>", escape(text))
+    let head = "<tr><th>Nest</th><th>Function</th><th>Expected gain</th><th>Decision</th></tr>";
+    html::page(title, &format!("<p>{summary}</p>\n<table>\n{head}\n{rows}</table>\n{sections}"))
 }
 
 fn folded(summary: &str, code: &Option<String>) -> String {
@@ -38,8 +23,6 @@ fn index_row((index, Explained { nest, .. }): (usize, &Explained)) -> String {
 
 fn section((index, Explained { nest, source, dependences, scop }): (usize, &Explained)) -> String {
     let details = &nest.details;
-    let numbered =
-        source.iter().zip(nest.line..).map(|(line, number)| format!("<i>{number:>4}</i>  {}\n", escape(line)));
     let dependences = dependences.as_deref().map(|all| {
         let rows =
             all.iter().map(|each| format!("<tr>{}</tr>\n", each.columns().map(|cell| element("td", &cell)).concat()));
@@ -54,7 +37,7 @@ fn section((index, Explained { nest, source, dependences, scop }): (usize, &Expl
     });
     let within = |open: &str, close: &str, inner: String| (!inner.is_empty()).then(|| format!("{open}{inner}{close}"));
     let parts = [
-        ("Source", within("<pre>", "</pre>", numbered.collect())),
+        ("Source", within("<pre>", "</pre>", html::numbered(source, nest.line))),
         ("Pictures", within("<div class=\"figures\">\n", "</div>", figures.collect())),
         ("Dependences", dependences),
         (

@@ -11,8 +11,7 @@ mod project;
 mod text;
 
 use std::ffi::OsString;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -24,12 +23,10 @@ use self::compile::Unit;
 use self::distances::Distance;
 use self::project::Survey;
 use crate::host::{Language, arguments, response};
+use crate::show::{self, source};
 
 /// The isl operations for the dependences of one nest, or for one picture.
 const BUDGET: u64 = 20_000_000;
-
-/// No more lines of a nest's source are shown.
-const MAX_SOURCE_LINES: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,8 +82,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let nests = nests.into_iter().map(Explained::new).collect::<Result<Vec<_>>>()?;
         if let Some(path) = &args.html {
             let page = html::page(&title.to_string_lossy(), &summary, &nests);
-            std::fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))?;
-            eprintln!("tessel: wrote {}", path.display());
+            show::html::write(path, &page)?;
         }
         if args.json {
             output = tessel_report::to_json_with_schedules(&nests, schedules)?;
@@ -96,10 +92,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         output = text::ranking(&nests) + &summary + "\n";
     }
-    match std::io::stdout().write_all(output.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => return Err(error.into()),
-        _ => ensure!(failures == 0, "{failures} of the project's files did not compile; their nests are missing above"),
-    }
+    show::print(&output)?;
+    ensure!(failures == 0, "{failures} of the project's files did not compile; their nests are missing above");
     Ok(ExitCode::SUCCESS)
 }
 
@@ -154,52 +148,10 @@ impl Explained {
         let scop = nest.details.model.as_deref().map(str::parse::<Scop>).transpose();
         let scop = scop.with_context(|| format!("cannot read the model of {}", place(&nest)))?;
         let dependences = scop.as_ref().and_then(|scop| distances::of(scop, &nest.details.statements).ok());
-        let text = std::fs::read(&nest.file).unwrap_or_default();
-        Ok(Self { source: excerpt(&String::from_utf8_lossy(&text), nest.line as usize), dependences, scop, nest })
+        Ok(Self { source: source::lines(&nest.file, nest.line), dependences, scop, nest })
     }
 }
 
-/// `FILE:LINE`, relative to the current directory where the file lies under it.
 fn place(nest: &Nest) -> String {
-    if nest.line == 0 {
-        return "(no line)".into();
-    }
-    let here = std::env::current_dir().unwrap_or_default();
-    let file: &Path = nest.file.strip_prefix(here).unwrap_or(&nest.file);
-    format!("{}:{}", file.display(), nest.line)
-}
-
-/// The statement that starts at `line`: what is indented under it, and its closing line.
-fn excerpt(text: &str, line: usize) -> Vec<String> {
-    let mut lines = text.lines().skip(line.saturating_sub(1)).map(|line| line.replace('\t', "    "));
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let Some(first) = lines.next().filter(|_| line > 0) else { return Vec::new() };
-    let margin = indent(&first);
-    let mut shown = vec![first];
-    for line in lines.take(MAX_SOURCE_LINES - 1) {
-        let start = line.trim().to_lowercase();
-        let is_inside = start.is_empty() || indent(&line) > margin || start.starts_with(['{', '#']);
-        let closes = indent(&line) == margin && ["}", "end do", "enddo"].iter().any(|end| start.starts_with(end));
-        if is_inside || closes {
-            shown.push(line);
-        }
-        if !is_inside {
-            break;
-        }
-    }
-    while shown.pop_if(|line| line.trim().is_empty() || line.trim().starts_with('#')).is_some() {}
-    shown.iter().map(|line| line.get(margin.min(indent(line))..).unwrap_or(line).trim_end().to_owned()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::excerpt;
-
-    #[test]
-    fn an_excerpt_ends_with_its_loop() {
-        assert_eq!(excerpt("f() {\n  for (;;)\n    a;\n\n  b;\n}", 2), ["for (;;)", "  a;"]);
-        assert_eq!(excerpt("f() {\n  for (;;)\n  {\n    a;\n  }\n  b;\n}", 2), ["for (;;)", "{", "  a;", "}"]);
-        assert_eq!(excerpt("do i = 1, n\n\ta = 1\nEND DO\nend", 1), ["do i = 1, n", "    a = 1", "END DO"]);
-        assert!(excerpt("a", 0).is_empty() && excerpt("a", 5).is_empty());
-    }
+    source::place(&nest.file, nest.line)
 }

@@ -3,6 +3,7 @@
 use tessel_report::Nest;
 
 use super::{Explained, place};
+use crate::show::{counted, table};
 
 pub fn nests(nests: &[Explained]) -> String {
     nests.iter().map(nest).collect()
@@ -47,7 +48,6 @@ pub fn gain(nest: &Nest) -> String {
 
 /// Of the nests of so many files, of which `failures` did not compile.
 pub fn summary(nests: &[Nest], files: usize, failures: usize) -> String {
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let optimized = nests.iter().filter(|nest| nest.optimized).count();
     let found = format!("{optimized} of {} optimized.", counted(nests.len(), "nest"));
     let failed = format!("{failures} of {} did not compile", counted(files, "file"));
@@ -60,11 +60,4 @@ pub fn summary(nests: &[Nest], files: usize, failures: usize) -> String {
         (false, 0) => found,
         (false, _) => format!("{found} {failed}."),
     }
-}
-
-fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-    rows.iter().map(line).map(|line: String| line.trim_end().to_owned()).collect()
 }

@@ -34,6 +34,10 @@ pub fn command(host: &Host, options: &Options, args: Vec<OsString>) -> Result<Co
         command.arg("--start-no-unused-arguments").args(compile_flags(host, &job, &options));
         command.arg("--end-no-unused-arguments");
     }
+    if options.records_profile() {
+        // A profile names each nest's line. The user's own -g comes later, and wins.
+        command.arg("-gline-tables-only");
+    }
     // After `--` every word is a file.
     let (flags, files) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
     command.args(flags);

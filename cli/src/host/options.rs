@@ -12,7 +12,7 @@ use super::{Language, response};
 
 pub const VARIABLE: &str = "TESSEL_OPTIONS";
 /// The options whose value is a file that the plugin reads, and those whose value is a directory that it writes into.
-const INPUTS: [&str; 1] = ["tessel-schedule"];
+const INPUTS: [&str; 2] = ["tessel-schedule", "tessel-profile-use"];
 const OUTPUTS: [&str; 2] = ["tessel-report", "tessel-export"];
 
 #[derive(Clone)]
@@ -87,6 +87,10 @@ impl Options {
 
     pub fn writes_files(&self) -> bool {
         OUTPUTS.iter().any(|name| self.value(name).is_some())
+    }
+
+    pub fn records_profile(&self) -> bool {
+        self.is_on("tessel-profile-generate")
     }
 
     pub fn uses_threads(&self) -> bool {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use tessel_profile::abi;
 
 use super::job::{Job, Linkage};
 use super::options::Options;
@@ -26,6 +27,22 @@ pub fn libraries(options: &Options, linker: Option<&Host>, job: &Job) -> Result<
     }
     if options.is_on("tessel-trace") {
         flags.extend(linker_input(layout::library(TRACE_RUNTIME)?));
+    }
+    if options.records_profile() {
+        flags.extend(profile_runtime(linker.is_none())?);
+    }
+    Ok(flags)
+}
+
+fn profile_runtime(is_for_rustc: bool) -> Result<Vec<OsString>> {
+    let mut flags = Vec::from(linker_input(layout::library(abi::ARCHIVE)?));
+    // A library that is opened later shares the program's account of the time, and outlives the timers that use it.
+    let shared =
+        [abi::REGISTER, abi::ENTER, abi::LEAVE, abi::MARKER].map(|name| format!("--export-dynamic-symbol={name}"));
+    flags.push(format!("-Wl,-z,nodelete,{}", shared.join(",")).into());
+    if is_for_rustc {
+        // The archive has its own copy of Rust's standard library, and rustc has named the C library already.
+        flags.extend(["-Wl,-z,muldefs", "-lc"].map(OsString::from));
     }
     Ok(flags)
 }

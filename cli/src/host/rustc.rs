@@ -61,7 +61,7 @@ fn prepare(rustc: Compiler, options: &Options, args: Vec<OsString>) -> Result<(C
     let plugin = plugin.transpose()?;
     options.export(&mut command, plugin.is_some())?;
     command.args(&args);
-    if job.wants_remarks() || options.writes_files() && plugin.is_some() {
+    if job.wants_remarks() || (options.writes_files() || options.records_profile()) && plugin.is_some() {
         command.args(job.line_tables());
     }
     if job.wants_remarks() {

@@ -11,7 +11,7 @@ use tessel_llvm::{debug, edit};
 use tessel_model::arith::Cond;
 use tessel_model::{Array, Type};
 use tessel_scop::bindings::{Location, Source, Target};
-use tessel_scop::{DONE_HINT, Lifted};
+use tessel_scop::{Bindings, DONE_HINT, Lifted};
 
 use super::{Built, Emitter};
 use crate::counters::{Counters, Outcome};
@@ -19,6 +19,9 @@ use crate::platform::Platform;
 
 /// What [`connect`] has added to the host.
 pub struct Connection<'ctx> {
+    /// The block that jumps to the guard, and the last one of the fast path.
+    pub start: Block,
+    pub end: Block,
     pub call: CallSiteValue<'ctx>,
     /// The block that enters the original nests.
     pub fallback: BasicBlock<'ctx>,
@@ -57,31 +60,14 @@ pub fn connect<'ctx>(
     body: FunctionValue<'ctx>,
     request: &Request,
 ) -> Connection<'ctx> {
-    let (bindings, context) = (&lifted.bindings, host.get_type().get_context());
-    let place = bindings.loops[0].place;
-    let line = place.map_or(0, |place| place.shown().line());
+    let bindings = &lifted.bindings;
+    let line = bindings.loops[0].place.map_or(0, |place| place.shown().line());
     let before = edit::split_predecessors(bindings.entry, &bindings.entering);
-    let mut emitter = Emitter {
-        host,
-        platform: request.platform,
-        context,
-        builder: context.create_builder(),
-        bindings,
-        fallback: edit::split_predecessors(bindings.entry, &[before]).as_basic(),
-        counters: request.count.then(|| Counters::new(host, line)),
-        blocks: Vec::new(),
-        failures: Vec::new(),
-        copies: HashMap::new(),
-        symbols: HashMap::new(),
-        ints: HashMap::new(),
-        apart: Vec::new(),
-        provisos: Vec::new(),
-    };
-    let first = emitter.block("tessel.guard");
-    emitter.builder.position_at_end(first);
-    debug::locate(&emitter.builder, host, None);
-    place.into_iter().for_each(|place| edit::locate_at(&emitter.builder, place));
-    let (connection, results) = emitter.fast_path(lifted, body, request).expect("the builder has a place");
+    let mut emitter =
+        Emitter::new(host, bindings, edit::split_predecessors(bindings.entry, &[before]), request.platform);
+    emitter.counters = request.count.then(|| Counters::new(host, line));
+    let first = emitter.here();
+    let (connection, results) = emitter.fast_path(lifted, body, request, before).expect("the builder has a place");
 
     let last = emitter.here();
     emitter.builder.build_unconditional_branch(bindings.exit.as_basic()).expect("the builder has a place");
@@ -103,12 +89,39 @@ pub fn connect<'ctx>(
     connection
 }
 
-impl<'ctx> Emitter<'_, 'ctx> {
+impl<'a, 'ctx> Emitter<'a, 'ctx> {
+    /// Starts in a new block that nothing enters yet.
+    pub(super) fn new(host: FunctionValue<'ctx>, bindings: &'a Bindings, fallback: Block, platform: Platform) -> Self {
+        let context = host.get_type().get_context();
+        let mut emitter = Emitter {
+            host,
+            platform,
+            context,
+            builder: context.create_builder(),
+            bindings,
+            fallback: fallback.as_basic(),
+            counters: None,
+            blocks: Vec::new(),
+            failures: Vec::new(),
+            copies: HashMap::new(),
+            symbols: HashMap::new(),
+            ints: HashMap::new(),
+            apart: Vec::new(),
+            provisos: Vec::new(),
+        };
+        let first = emitter.block("tessel.guard");
+        emitter.builder.position_at_end(first);
+        debug::locate(&emitter.builder, host, None);
+        bindings.loops[0].place.into_iter().for_each(|place| edit::locate_at(&emitter.builder, place));
+        emitter
+    }
+
     fn fast_path(
         &mut self,
         lifted: &Lifted,
         body: FunctionValue<'ctx>,
         request: &Request,
+        start: Block,
     ) -> Built<(Connection<'ctx>, Vec<(Target, Value)>)> {
         let bindings = self.bindings;
         self.stages(lifted, request)?;
@@ -142,7 +155,14 @@ impl<'ctx> Emitter<'_, 'ctx> {
             results.push((*target, value));
         }
         Ok((
-            Connection { call, fallback: self.fallback, failures: std::mem::take(&mut self.failures), arrays },
+            Connection {
+                start,
+                end: Block::of(self.here()),
+                call,
+                fallback: self.fallback,
+                failures: std::mem::take(&mut self.failures),
+                arrays,
+            },
             results,
         ))
     }

@@ -3,6 +3,8 @@
 //! The guard is one chain of blocks, each of which goes on or leaves for the original nests. So every value that
 //! it computes is available to all later stages.
 
+pub(crate) mod probe;
+
 mod connect;
 mod inspector;
 mod rows;

@@ -1,7 +1,7 @@
 //! What `-tessel-report` says of a nest beyond its remark.
 
 use tessel_llvm::debug::Place;
-use tessel_model::arith::{Atom, Cond, Int, Named, Var};
+use tessel_model::arith::Var;
 use tessel_model::source::{self, Descent};
 use tessel_model::{LoopId, Scop, StatementId, isl};
 use tessel_report::{Cut, Details};
@@ -19,9 +19,7 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
     let mut shared = Details { model: Some(source::view(scop, Descent::Negated).to_string()), ..Details::default() };
     let shown = plan.map(|plan| names::in_source_counters(&plan.program.scop, &plan.schedule));
     if let Some((plan, (planned, schedule))) = plan.zip(shown.as_ref()) {
-        let name = |var| if let Var::Param(index) = var { scop.params[index].clone() } else { var.to_string() };
-        let size =
-            (plan.entry != Cond::TRUE).then(|| format!("{} (large enough to gain)", Named(&plain(&plan.entry), &name)));
+        let size = super::sizes::entry(scop, plan).map(|test| format!("{test} (large enough to gain)"));
         shared.guard = size.into_iter().chain(lifted.guard.describe(&lifted.bindings)).collect();
         shared.schedule = Some(Printed(schedule, planned).to_string());
         // Another thread has another isl context, so a report spends none of the function's budget.
@@ -45,24 +43,6 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
         }
     };
     nests.into_iter().map(|nest| (lifted.bindings.place_of(scop[nest].location), details(nest))).collect()
-}
-
-/// The size threshold without the caps that keep its products from overflowing, and without bounds that others imply.
-fn plain(entry: &Cond) -> Cond {
-    let uncapped = |atom: &Atom| match atom {
-        Atom::Min(parts) => Int::minimum(parts.iter().filter(|part| part.as_constant().is_none()).cloned()),
-        _ => atom.clone().into(),
-    };
-    let term = |(atom, factor): (&Atom, i64)| match atom {
-        Atom::Product(factors) => factors.iter().map(uncapped).fold(Int::from(factor), |product, next| product * next),
-        _ => Int::from(atom.clone()) * factor,
-    };
-    let parts = entry.map(&|value| value.terms().map(term).sum::<Int>() + value.constant()).into_conjuncts();
-    let implies = |strong: &Cond, weak: &Cond| match (strong, weak) {
-        (Cond::NonNegative(strong), Cond::NonNegative(weak)) => (weak.clone() - strong).as_constant() > Some(0),
-        _ => false,
-    };
-    Cond::all(parts.iter().filter(|weak| !parts.iter().any(|strong| implies(strong, weak))).cloned())
 }
 
 /// Of the cache tiles along one direction, only the innermost.

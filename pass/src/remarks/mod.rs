@@ -2,6 +2,7 @@
 
 mod details;
 mod rustc;
+mod sizes;
 mod source;
 
 use std::cell::RefCell;
@@ -16,8 +17,9 @@ use tessel_llvm::remark::{self, Kind};
 use tessel_model::Scop;
 use tessel_report::{Details, Nest};
 use tessel_scop::Lifted;
-use tessel_search::Plan;
+use tessel_search::{Plan, Report};
 
+pub use self::sizes::{of_gain as sizes_of_gain, size_name};
 use self::source::SourceLoops;
 use crate::settings;
 
@@ -89,6 +91,15 @@ pub fn survey(function: FunctionValue) {
     if let Some(cfg) = is_wanted(function).then(|| Cfg::of(function)).flatten() {
         MODULE.with_borrow_mut(|module| module.loops.add(&cfg));
     }
+}
+
+/// The report that speaks for a whole plan: that of its deepest nest.
+pub fn main_report(plan: &Plan) -> Option<&Report> {
+    let depth = |report: &&Report| {
+        let own = plan.program.scop.statements.iter().filter(|each| each.loops.first() == Some(&report.nest));
+        own.map(|statement| statement.depth()).max()
+    };
+    plan.reports.iter().rev().max_by_key(depth)
 }
 
 /// Notes a model, and later its plan, if a report is asked for.
@@ -186,8 +197,10 @@ fn speakers(all: Vec<Held>, loops: &SourceLoops) -> Vec<Held> {
     let (mut kept, mut silenced) = (Vec::<Held>::new(), Vec::<Nest>::new());
     for (mut held, speaks) in all.into_iter().zip(speaks) {
         if !speaks {
-            if let Some(outer) = kept.iter_mut().rfind(|outer| loops.encloses(&outer.nest, &held.nest)) {
-                add_inner_obstacle(outer, &held);
+            if let Some(outer) = kept.iter_mut().rfind(|outer| loops.encloses(&outer.nest, &held.nest))
+                && [outer.kind, held.kind] == [Kind::Missed; 2]
+            {
+                add_inner_obstacle(&mut outer.nest.message, held.nest.line, &held.nest.message);
             }
             silenced.push(held.nest);
             continue;
@@ -202,10 +215,10 @@ fn speakers(all: Vec<Held>, loops: &SourceLoops) -> Vec<Held> {
     kept
 }
 
-fn add_inner_obstacle(outer: &mut Held, inner: &Held) {
-    let is_news = !outer.nest.message.contains(&inner.nest.message);
-    if outer.kind == Kind::Missed && inner.kind == Kind::Missed && is_news {
-        outer.nest.message += &format!("; the nest inside it, at line {}, was {}", inner.nest.line, inner.nest.message);
+pub fn add_inner_obstacle(outer: &mut String, line: u32, inner: &str) {
+    if !outer.contains(inner) {
+        let place = if line > 0 { format!(", at line {line},") } else { String::new() };
+        *outer += &format!("; the nest inside it{place} was {inner}");
     }
 }
 

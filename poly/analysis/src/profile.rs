@@ -102,6 +102,12 @@ impl Profiles {
         self.measure(&other.sizes.params(&other.sizes.typical()), false);
     }
 
+    /// Takes these parameters for the typical ones.
+    pub fn expect(&mut self, params: &[i64]) {
+        self.sizes.list.iter_mut().for_each(|size| size.typical = size.at(params).clamp(1, size.most));
+        self.resize(&self.sizes.params(&self.sizes.typical()));
+    }
+
     /// Counts the trips for exactly these parameters.
     pub fn resize(&mut self, params: &[i64]) {
         self.measure(params, true);

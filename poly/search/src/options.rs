@@ -26,6 +26,9 @@ pub struct Options {
     pub tile_size: Option<i64>,
     /// Where the user wants to know the expected gain.
     pub sizes: Vec<Point>,
+    /// The parameters of the calls that a profile has recorded, those with the most time first. A parameter on which
+    /// no loop's length depends is 0. The first takes the place of the typical sizes.
+    pub shapes: Vec<Vec<i64>>,
 }
 
 /// Values for parameters, by name: `n=100,m=3`.

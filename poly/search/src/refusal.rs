@@ -2,8 +2,8 @@
 
 use tessel_analysis::dependences::Dependence;
 use tessel_cost::Model;
-use tessel_model::arith::Int;
-use tessel_model::{Result, StatementId};
+use tessel_model::arith::{Int, Var};
+use tessel_model::{Access, Op, Operator, Result, Scop, Statement, StatementId, Storage, Type};
 
 pub(crate) fn already_fast(model: &Model, statements: &[StatementId]) -> String {
     let hot = model.hottest(statements);
@@ -24,14 +24,38 @@ pub(crate) fn no_better_order(model: &Model, dependences: &[Dependence], stateme
             if let Some(accesses) = &each.accesses
                 && each.greatest(&row, &row)? != Some(0)
             {
-                return Ok(format!(
-                    "loop {} must keep its order because of {}, and no other loop can fill the wait",
-                    scop[scop[hot].loops[counter]].name, scop[accesses.0.array].name
-                ));
+                return Ok(recurrence(scop, &scop[hot], counter, &accesses.0));
             }
         }
     }
     Ok(already_fast(model, statements))
+}
+
+/// A scalar goes unnamed: the model has several for one variable of the source, and some for none.
+fn recurrence(scop: &Scop, statement: &Statement, counter: usize, cell: &Access) -> String {
+    let (name, array) = (&scop[statement.loops[counter]].name, &scop[cell.array]);
+    let is_sum = !cell.subscripts.iter().any(|subscript| subscript.uses(Var::Counter(counter)))
+        && statement.value.nodes().iter().all(|node| !node.reassoc)
+        && matches!(array.element, Type::F32 | Type::F64)
+        && adds_to_itself(statement);
+    let cause = match cell.subscripts.is_empty() || array.storage == Storage::Temporary {
+        _ if is_sum => "a floating-point sum rounds otherwise in any other".into(),
+        true => "each iteration needs a value from the one before".into(),
+        false => format!("of {}", array.name),
+    };
+    let cure = if is_sum { "; keep several partial sums, or allow reassociation" } else { "" };
+    format!("loop {name} must keep its order because {cause}, and no other loop can fill the wait{cure}")
+}
+
+fn adds_to_itself(statement: &Statement) -> bool {
+    let (value, own) = (&statement.value, Op::Read(statement.write.clone()));
+    let root = &value[value.root()];
+    let terms = match &root.op {
+        Op::Apply(Operator::FAdd) => &root.operands[..],
+        Op::Intrinsic(name) if name == "llvm.fmuladd" => &root.operands[2..],
+        _ => &[],
+    };
+    terms.iter().any(|&term| value[term].op == own)
 }
 
 pub(crate) fn might_lose(to_rare_branches: bool) -> String {

@@ -48,6 +48,12 @@ pub fn plan(scop: &Scop, target: &Target, options: &Options) -> Result<Plan> {
 
 /// Decides what becomes of a chain. `positions` has the place in the chain of each statement's origin.
 pub fn judge(source: &Model, positions: &[usize], options: &Options) -> Result<Verdict> {
+    let sized = options.shapes.first().map(|shape| {
+        let mut model = Model { baseline: source.baseline, ..Model::new(source.scop, source.target) };
+        model.profiles.expect(shape);
+        model
+    });
+    let source = sized.as_ref().unwrap_or(source);
     let scop = source.scop;
     let nests = Nests::of(source, if options.force { &[] } else { positions });
     let keep = |why: String, has_promise_inside| Ok(Verdict::Keep(NoGain { why, has_promise_inside }));
