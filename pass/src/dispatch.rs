@@ -47,7 +47,11 @@ pub fn versions<'ctx>(host: &Host<'_, 'ctx>, settings: &Settings, narrow: &Plann
             break;
         }
         let model = Model { baseline: narrow.baseline, ..Model::new(&scop, &target) };
-        let Ok(Verdict::Rewrite(plan)) = tessel_search::judge(&model, &[], narrow.options) else { break };
+        let Ok(Verdict::Rewrite(plan)) =
+            tessel_search::judge(&model, &[], &Options { single_version: true, ..narrow.options.clone() })
+        else {
+            break;
+        };
         let after = cost_of(&plan, &target);
         tracing::debug!("for {}: from {before:.0?} to {after:.0?}", level.name());
         if before.cycles() < LEAST_GAIN * after.cycles() || body::admit(&plan.program, host).is_err() {

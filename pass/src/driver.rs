@@ -314,7 +314,9 @@ impl Driver<'_, '_> {
             versions = dispatch::versions(&host, self.settings, &planned);
         }
         let wider: Vec<_> = versions.iter().map(dispatch::Version::for_body).collect();
-        let emit = || body::emit(&plan.program, &wider, &host).map_err(|error| Obstacle::Emission(error.to_string()));
+        let shaped: Vec<_> = plan.versions.iter().map(|version| (&version.plan.program, &version.plan.entry)).collect();
+        let emit =
+            || body::emit(&plan.program, &shaped, &wider, &host).map_err(|error| Obstacle::Emission(error.to_string()));
         // A trace's hooks go into the body, and name the nest.
         let body = if is_requested || self.settings.trace { emit()? } else { self.bodies.find_or(plan, emit)? };
         let is_forced = self.settings.options.force || is_requested;

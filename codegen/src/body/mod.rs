@@ -62,20 +62,36 @@ pub enum Error {
 /// Adds `i1 (i64 for each parameter, each input, ptr for each array that is no temporary)`, which runs the plan and
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
 ///
-/// It starts by handing the call to the last of `wider` that suits the CPU and the sizes.
+/// It starts by handing the call to the last of `wider` that suits the CPU and the sizes, or else to the first of
+/// `shaped` whose condition holds.
 pub fn emit<'ctx>(
     plan: &Program,
+    shaped: &[(&Program, &Cond)],
     wider: &[Version<'_, 'ctx>],
     host: &Host<'_, 'ctx>,
 ) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
-    admit(plan, host)?;
-    let mut versions = Vec::new();
+    [plan].into_iter().chain(shaped.iter().map(|version| version.0)).try_for_each(|plan| admit(plan, host))?;
+    let mut others = Vec::new();
     for version in wider.iter().rev() {
-        let suffix = format!("tessel.{}", version.target.level.suffix());
-        versions.push((version, emit_one(version.plan, host, version.target.function, &suffix, &[])?));
+        let level = version.target.level;
+        let function =
+            emit_one(version.plan, host, version.target.function, &format!("tessel.{}", level.suffix()), &[])?;
+        others.push(Other { level: Some(level), entry: version.entry, function });
     }
-    emit_one(plan, host, host.function, "tessel", &versions)
+    for (number, &(plan, entry)) in (1..).zip(shaped) {
+        let function = emit_one(plan, host, host.function, &format!("tessel.shape{number}"), &[])?;
+        others.push(Other { level: None, entry, function });
+    }
+    emit_one(plan, host, host.function, "tessel", &others)
+}
+
+/// A version that the main function may hand its call to.
+struct Other<'a, 'ctx> {
+    /// The least CPU that it runs on, if that is more than the host's.
+    level: Option<dispatch::Level>,
+    entry: &'a Cond,
+    function: FunctionValue<'ctx>,
 }
 
 /// Refuses a plan that needs more than its platform has.
@@ -95,7 +111,7 @@ fn emit_one<'ctx>(
     host: &Host<'_, 'ctx>,
     target: FunctionValue<'ctx>,
     suffix: &str,
-    wider: &[(&Version, FunctionValue)],
+    others: &[Other],
 ) -> Result<FunctionValue<'ctx>, Error> {
     let context = host.function.get_type().get_context();
     let (plan, scop) = (&plan.finish(), &plan.scop);
@@ -119,7 +135,7 @@ fn emit_one<'ctx>(
     body.vars = (0..scop.params.len()).map(Var::Param).zip(arguments.by_ref()).collect();
     body.inputs = arguments.by_ref().take(scop.inputs.len()).collect();
     given().zip(arguments).for_each(|(array, base)| body.bases[array.0] = Some(base));
-    wider.iter().for_each(|&(version, function)| body.hand_over(version, function));
+    others.iter().for_each(|other| body.hand_over(other));
     body.with_scratch(|body| body.steps(&plan.steps));
 
     let functions: Vec<_> = [body.ir.function()].into_iter().chain(body.outlined).collect();
@@ -194,16 +210,19 @@ impl<'a, 'ctx> Body<'a, 'ctx> {
     }
 
     /// Returns what another version does, if it suits the CPU and the sizes.
-    fn hand_over(&self, version: &Version, function: FunctionValue) {
+    fn hand_over(&self, other: &Other) {
         let ir = &self.ir;
-        let level = ir.call(dispatch::level_finder(self.host.function), &[]);
-        let has_level = ir.compare(IntPredicate::LLVMIntUGE, level, level.ty().constant(version.target.level as u64));
-        let [wider, narrower] = [c"wider", c"narrower"].map(|name| ir.label(name));
-        ir.branch(ir.and(has_level, self.cond(version.entry)), wider, narrower);
-        ir.enter(wider);
+        let mut suits = self.cond(other.entry);
+        if let Some(least) = other.level {
+            let level = ir.call(dispatch::level_finder(self.host.function), &[]);
+            suits = ir.and(suits, ir.compare(IntPredicate::LLVMIntUGE, level, level.ty().constant(least as u64)));
+        }
+        let [taken, next] = [c"version", c"next"].map(|name| ir.label(name));
+        ir.branch(suits, taken, next);
+        ir.enter(taken);
         let arguments: Vec<_> = ir.function().get_param_iter().map(Val::of).collect();
-        ir.finish(Some(ir.call(function, &arguments)));
-        ir.enter(narrower);
+        ir.finish(Some(ir.call(other.function, &arguments)));
+        ir.enter(next);
     }
 
     fn ty(&self, ty: Type) -> Ty {

@@ -23,6 +23,8 @@ pub struct Size {
     /// Linear in the parameters.
     pub value: Int,
     pub typical: i64,
+    /// It is the side of a window that slides over an image.
+    pub is_window: bool,
     /// The most that the model's context allows.
     pub most: i64,
     /// The parameter that gives it a value. No earlier size has it.
@@ -66,7 +68,8 @@ impl Sizes {
                     candidates.iter().filter(|other| other.value.without_constant() == value.without_constant());
                 let typical = alike.min_by_key(|other| other.order.2).map_or(1, |other| other.typical);
                 let most = upper_limit(value, &scop.context);
-                list.push(Size { typical: typical.min(most), most, value: value.clone(), pivot });
+                let is_window = typical == TYPICAL_WINDOW[1];
+                list.push(Size { typical: typical.min(most), is_window, most, value: value.clone(), pivot });
             }
         }
         Self { list, params: scop.params.len() }
@@ -125,10 +128,23 @@ fn guess(scop: &Scop, statement: &Statement, counter: usize, ranks: &[usize]) ->
     if let Some(source) = window.filter(|_| !moves(&statement.write, counter)) {
         return (TYPICAL_WINDOW[usize::from(rank(source) > 1)], own);
     }
+    let is_scattered = |value: &Int| {
+        value.coefficient(Var::Counter(counter)) == 1 && (0..counter).any(|outer| value.uses(Var::Counter(outer)))
+    };
+    if statement.write.subscripts.iter().any(is_scattered)
+        && statement.reads().any(|read| *read == statement.write)
+        && statement.depth() > 2 * rank(&statement.write) - 1
+    {
+        return (TYPICAL_WINDOW[usize::from(rank(&statement.write) > 1)], own + 2);
+    }
     let in_nest = || scop.statements.iter().filter(|other| other.loops.first() == statement.loops.first());
     let is_contraction = |each: &Statement| moves(&each.write, 0) && each.depth() > rank(&each.write).max(3);
     if counter == 0 && own > 2 && in_nest().any(is_contraction) {
         return (TYPICAL_BATCH, own);
+    }
+    // Each member of a batch of products is a matrix like any other.
+    if own == 3 && statement.depth() <= 4 && in_nest().any(is_contraction) {
+        return (TYPICAL_EXTENT[2], own + 1);
     }
     let is_swept = statement.depth() == 2 && counter == 1 && ranks[statement.loops[0].0] == 0;
     let is_line = is_swept && own == 1 && ranks.iter().all(|&rank| rank < 2);

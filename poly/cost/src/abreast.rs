@@ -110,6 +110,7 @@ impl Model<'_> {
         let narrow = masking * if size == lanes { full } else { self.full_point(body, &single, spans) };
 
         let tied = shape.convoy.iter().filter(|&&counter| counter != along && profile.slants[along][counter] > 0);
+        let has_borders = body.iter().any(|&id| self.profile(id).extents[along] != profile.extents[along]);
         let rest = span % size;
         let (wide_points, narrow_points) = match () {
             // The lanes go through the hull of their ranges.
@@ -118,7 +119,9 @@ impl Model<'_> {
             {
                 (0.0, (span + lanes / 2.0) * (1.0 + lanes / spans[inner]))
             }
-            () if tied.count() > 0 => ((span - 1.5 * size).max(0.0), (span + lanes / 2.0).min(2.0 * size)),
+            () if tied.count() > 0 || has_borders => {
+                ((span - 1.5 * size).max(0.0), (span + lanes / 2.0).min(2.0 * size))
+            }
             () if profile.is_guess[along] => {
                 ((span + size / 2.0 - lanes).max(0.0), lanes * (lanes / size).max(1.0 - span / size))
             }

@@ -1,5 +1,7 @@
 //! The shape of one step of an innermost loop: a kernel's as it is planned, and a plain loop's as LLVM compiles it.
 
+use std::collections::BTreeSet;
+
 use tessel_analysis::profile::{Profile, Reference, Stride};
 use tessel_model::arith::Var;
 use tessel_model::{Expr, Node, Operation, StatementId};
@@ -9,6 +11,7 @@ use crate::Model;
 
 /// LLVM unrolls a loop of constant length completely if that gives no more operations than this.
 const MOST_UNROLLED: f64 = 200.0;
+const MOST_DOMAINS: usize = 3;
 /// The widest gap between the cells of neighbouring iterations that LLVM loads as an interleaved group.
 const INTERLEAVED_BYTES: usize = 32;
 
@@ -210,7 +213,10 @@ impl Model<'_> {
     }
 
     fn is_easy_to_vectorize(&self, body: &[StatementId], counter: usize) -> bool {
+        // Among many domains, isl leaves conditions in the innermost loop.
+        let domains: BTreeSet<_> = body.iter().map(|&id| &self.scop[id].domain).collect();
         self.is_contiguous(body, counter)
+            && domains.len() <= MOST_DOMAINS
             && !body.iter().flat_map(|&id| self.scop[id].expressions()).any(Expr::may_trap)
     }
 

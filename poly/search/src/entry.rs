@@ -25,8 +25,25 @@ const WORTH_A_TERM: i64 = 2;
 
 /// `FALSE` if the plan does not gain at typical sizes.
 pub(crate) fn fit(gain: &mut Gain, sizes: &Sizes, hottest: &Statement) -> Cond {
-    let _span = tracing::debug_span!("entry").entered();
+    fit_below(gain, sizes, hottest, sizes.typical())
+}
+
+/// The same for a plan that was made for another shape. If it does not gain at typical sizes too, it is entered only
+/// near that shape.
+pub(crate) fn fit_around(gain: &mut Gain, sizes: &Sizes, hottest: &Statement, shape: &[i64]) -> Cond {
+    let mut gains = |point: &[i64]| gain.is_enough(&sizes.params(point));
     let typical = sizes.typical();
+    let grown = |factor: i64| -> Vec<_> {
+        shape.iter().zip(&typical).map(|(&own, &typical)| own.saturating_mul(factor).min(typical.max(own))).collect()
+    };
+    let top = [i64::MAX, 16, 8, 4, 2].into_iter().map(grown).find(|top| gains(top)).unwrap_or_else(|| shape.to_vec());
+    let limits = sizes.list.iter().zip(&top).filter(|(size, top)| **top < size.typical);
+    Cond::all(limits.map(|(size, &top)| size.value.clone().at_most(top)).collect::<Vec<_>>())
+        & fit_below(gain, sizes, hottest, top)
+}
+
+fn fit_below(gain: &mut Gain, sizes: &Sizes, hottest: &Statement, typical: Vec<i64>) -> Cond {
+    let _span = tracing::debug_span!("entry").entered();
     let all = 0..typical.len();
     let is_hot = |&at: &usize| sizes.list[at].value.mentions(&|var| hottest.domain.mentions(&|own| own == var));
     let hot = all.clone().filter(is_hot).collect();
@@ -40,10 +57,11 @@ pub(crate) fn fit(gain: &mut Gain, sizes: &Sizes, hottest: &Statement) -> Cond {
     let everything: Vec<_> = all.clone().collect();
     let side = fit.lowest(&|fit, value| vec![fit.with(&fit.typical, &everything, value)]);
     fit.volume = fit.volume_of(&fit.with(&fit.typical, &everything, side));
+    let even = fit.even();
     for short in subsets(everything.len()) {
         fit.raise(&short);
     }
-    let lowered: Vec<_> = all.clone().filter_map(|at| fit.lowered(at, alone[at])).collect();
+    let lowered: Vec<_> = all.clone().filter_map(|at| fit.lowered(at, alone[at])).chain([even]).collect();
     let limits: Vec<_> = all.filter_map(|at| fit.upper_limit(at)).collect();
     fit.spell(&lowered) & Cond::all(limits)
 }
@@ -112,6 +130,14 @@ impl Fit<'_, '_> {
         }
     }
 
+    /// The lowest thresholds that are alike for all sizes.
+    fn even(&mut self) -> Vec<i64> {
+        let all: Vec<_> = (0..self.typical.len()).collect();
+        let sets: Vec<_> = [all.clone()].into_iter().chain(subsets(all.len())).collect();
+        let side = self.lowest(&|fit, value| sets.iter().map(|set| fit.with(&fit.typical, set, value)).collect());
+        self.with(&self.typical, &all, side)
+    }
+
     /// Raises the thresholds of some sizes until they gain, both where the others are typical and where the others
     /// just make up the volume.
     fn raise(&mut self, short: &[usize]) {
@@ -152,11 +178,11 @@ impl Fit<'_, '_> {
             let params = self.sizes.params(&point);
             self.gain.expected(&params) >= 1.0
         };
-        if holds(FAR) {
+        if self.typical[at] < size.typical || holds(FAR) {
             return None;
         }
         let factor = [2, 4, 8].into_iter().take_while(|&factor| holds(factor)).last().unwrap_or(1);
-        Some(size.value.clone().at_most(size.typical * factor))
+        Some(size.value.clone().at_most(self.typical[at] * factor))
     }
 
     /// The tests that every term implies come first, the one that a tiny call is likeliest to fail at their head.
@@ -166,11 +192,18 @@ impl Fit<'_, '_> {
         if let [only] = self.hot[..] {
             least[only] = least[only].max(self.volume);
         }
-        let terms: Vec<_> = [&least].into_iter().chain(lowered).collect();
+        let mut terms: Vec<&Vec<i64>> = Vec::new();
+        for term in [&least].into_iter().chain(lowered.iter().filter(|_| least.len() > 1)) {
+            let covers = |low: &[i64], high: &[i64]| low.iter().zip(high).all(|(low, high)| low <= high);
+            if !terms.iter().any(|known| covers(known, term)) {
+                terms.retain(|known| !covers(term, known));
+                terms.push(term);
+            }
+        }
         let common = |at: usize| terms.iter().map(|term| term[at]).min().unwrap_or(1);
         let mut order: Vec<_> = (0..least.len()).filter(|&at| common(at) > 1).collect();
         order.sort_by_key(|&at| -common(at));
-        let volume = (self.volume_of(&least) < self.volume)
+        let volume = (terms.iter().any(|term| self.volume_of(term) < self.volume))
             .then(|| product(&self.hot.iter().map(|&at| value(at)).collect::<Vec<_>>()).at_least(self.volume));
         let rest = |term: &&Vec<i64>| {
             Cond::all((0..term.len()).filter(|&at| term[at] > common(at)).map(|at| value(at).at_least(term[at])))

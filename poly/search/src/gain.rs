@@ -31,6 +31,9 @@ pub(crate) struct Range {
     rare: Option<Scop>,
 }
 
+/// Just what is expected.
+pub(crate) static EXPECTED: Range = Range { roomy: Vec::new(), rare: None };
+
 impl Range {
     pub fn of(source: &Model) -> Self {
         let target = source.target;
@@ -61,6 +64,8 @@ pub(crate) struct Gain<'a> {
     tree: &'a Tree,
     expected: Outlook<'a>,
     wary: Vec<Outlook<'a>>,
+    /// Parameters that have these values whatever is asked, because the new code takes them for constants.
+    pub fixed: Vec<(usize, i64)>,
 }
 
 impl<'a> Gain<'a> {
@@ -79,12 +84,18 @@ impl<'a> Gain<'a> {
         };
         let originals = [source.scop].into_iter().chain(&range.rare);
         let wary = originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, true)));
-        Self { tree, expected: outlook(source.scop, source.target, false), wary: wary.collect() }
+        Self { tree, expected: outlook(source.scop, source.target, false), wary: wary.collect(), fixed: Vec::new() }
     }
 
     /// The speed-up for these parameters.
     pub fn expected(&mut self, params: &[i64]) -> f64 {
-        self.expected.ratio(self.tree, params)
+        self.expected.ratio(self.tree, &self.completed(params))
+    }
+
+    fn completed(&self, params: &[i64]) -> Vec<i64> {
+        let mut params = params.to_vec();
+        self.fixed.iter().for_each(|&(index, value)| params[index] = value);
+        params
     }
 
     pub fn is_enough(&mut self, params: &[i64]) -> bool {
@@ -92,6 +103,7 @@ impl<'a> Gain<'a> {
     }
 
     pub fn never_loses(&mut self, params: &[i64]) -> bool {
+        let params = &self.completed(params);
         self.wary.iter_mut().all(|outlook| outlook.ratio(self.tree, params) >= 1.0)
     }
 

@@ -13,8 +13,10 @@ mod refusal;
 mod report;
 mod skips;
 mod verdict;
+mod versions;
 
 pub use options::{BoxMode, Options, Point};
 pub use program::{Plan, dependences, from_schedule};
 pub use report::Report;
 pub use verdict::{NoGain, Part, Verdict, judge, plan};
+pub use versions::Version;

@@ -17,6 +17,8 @@ pub struct Options {
     /// Transform whatever is legal, with no profitability test or size threshold.
     pub force: bool,
     pub parallel: bool,
+    /// Plan for typical sizes alone.
+    pub single_version: bool,
     /// The new code may call no library function.
     pub no_alloc: bool,
     /// The most scratch memory that packed panels may take, if the usual source of it is not to be had.

@@ -9,7 +9,7 @@ use tessel_transform::schedule::{Loop, Printed, Tree, check, storage};
 
 use crate::gain::THREAD_OVERHEAD;
 use crate::report::{self, Report};
-use crate::{Options, boxes};
+use crate::{Options, Version, boxes};
 
 /// isl operations for each phase.
 pub(crate) const DEPENDENCE_BUDGET: u64 = 1_500_000;
@@ -21,8 +21,9 @@ const MOST_OPERATIONS: usize = 12_000;
 pub struct Plan {
     pub program: Program,
     pub schedule: Tree,
-    /// The sizes at which the new code is expected to win.
+    /// The sizes at which the new code, in any of its versions, is expected to win.
     pub entry: Cond,
+    pub versions: Vec<Version>,
     /// One for each outermost loop of the source.
     pub reports: Vec<Report>,
     /// For each of [`Options::sizes`] that fits the model, its text and the gain, if the new code is entered.
@@ -61,7 +62,7 @@ pub fn from_schedule(
     }
     let mut reports = report::reports(model, &schedule);
     boxes.iter().for_each(|boxed| report::note_box(boxed, scop, &schedule, &mut reports));
-    Ok(Plan { program, schedule, entry: Cond::TRUE, reports, estimates: Vec::new() })
+    Ok(Plan { program, schedule, entry: Cond::TRUE, versions: Vec::new(), reports, estimates: Vec::new() })
 }
 
 /// The instances of its hottest statement from which one execution of a loop has enough work for several threads.

@@ -2,13 +2,15 @@
 
 use tessel_cost::{Model, Target};
 use tessel_model::arith::Cond;
-use tessel_model::{Error, Result, Scop, StatementId, isl};
+use tessel_model::{Error, LoopId, Result, Scop, StatementId, isl};
+use tessel_transform::gather;
 use tessel_transform::normalize::split;
 use tessel_transform::schedule::{Printed, Tree};
 
 use crate::clusters::{Cluster, Nests};
 use crate::gain::{Gain, LEAST_GAIN, Range};
 use crate::program::{DEPENDENCE_BUDGET, SCHEDULE_BUDGET, dependences, from_schedule};
+use crate::versions::{self, Planner};
 use crate::{BoxMode, Options, Plan, boxes, entry, order, refusal, report, skips};
 
 /// The pivots of a dynamic program that one contraction applies.
@@ -76,17 +78,15 @@ pub fn judge(source: &Model, positions: &[usize], options: &Options) -> Result<V
         return Ok(Verdict::Keep(no_gain));
     }
     let block = options.tile_size.unwrap_or(PIVOT_BLOCK);
-    if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))? {
-        let mut model = Model::new(&split.scop, source.target);
-        model.profiles.size_like(&source.profiles);
-        match Candidate::of(source, &model, &split.blocks, options).and_then(|candidate| candidate.if_it_gains()) {
-            Ok(Ok(mut plan)) => {
-                report::note_split(&mut plan, &split.blocks, block);
-                return Ok(Verdict::Rewrite(Box::new(plan)));
-            }
-            Ok(Err(why)) => tracing::debug!("not split at its pivots: {why}"),
-            Err(error) => tracing::debug!("not split at its pivots: {error}"),
-        }
+    if let Some(split) = isl::with_budget(DEPENDENCE_BUDGET, || split::at_pivots(scop, block))?
+        && let Some(mut plan) = reshaped(source, &split.scop, &split.blocks, options)
+    {
+        report::note_split(&mut plan, &split.blocks, block);
+        return Ok(Verdict::Rewrite(Box::new(plan)));
+    }
+    if let Some(mut plan) = gather::windows(scop).and_then(|gathered| reshaped(source, &gathered, &[], options)) {
+        plan.reports.iter_mut().for_each(|report| report.steps.insert(0, "gathered what it scatters".into()));
+        return Ok(Verdict::Rewrite(Box::new(plan)));
     }
     let candidate = Candidate::of(source, source, &[], options)?;
     let clusters = nests.fused_in(&candidate.schedule);
@@ -98,6 +98,15 @@ pub fn judge(source: &Model, positions: &[usize], options: &Options) -> Result<V
         Err(_) if nests.singly().len() > 1 => candidate.divided(&nests.singly()),
         Err(why) => keep(why, candidate.has_promise_inside(&candidate.schedule.statements())),
     }
+}
+
+/// The plan for another model of the same computation, if it gains over the source.
+fn reshaped(source: &Model, scop: &Scop, blocks: &[LoopId], options: &Options) -> Option<Plan> {
+    let mut model = Model::new(scop, source.target);
+    model.profiles.size_like(&source.profiles);
+    let outcome = Candidate::of(source, &model, blocks, options).and_then(|candidate| candidate.if_it_gains());
+    let outcome = outcome.unwrap_or_else(|error| Err(error.to_string()));
+    outcome.inspect_err(|why| tracing::debug!("not reshaped: {why}")).ok()
 }
 
 /// Spares the search for statements that no order could make faster.
@@ -117,7 +126,7 @@ struct Candidate<'a> {
 }
 
 impl<'a> Candidate<'a> {
-    fn of(source: &'a Model, model: &'a Model, blocks: &[tessel_model::LoopId], options: &'a Options) -> Result<Self> {
+    fn of(source: &'a Model, model: &'a Model, blocks: &[LoopId], options: &'a Options) -> Result<Self> {
         let dependences = dependences(model.scop)?;
         let schedule = isl::with_budget(SCHEDULE_BUDGET, || order::schedule(model, &dependences, blocks, options))?;
         tracing::debug!(
@@ -154,10 +163,18 @@ impl<'a> Candidate<'a> {
         let mut plan = from_schedule(model, dependences, schedule.clone(), &boxes, options)?;
         let expected = gain.expected(&sizes.params(&sizes.typical()));
         plan.reports.iter_mut().for_each(|report| report.gain = expected);
-        for point in options.sizes.iter().filter_map(|point| point.params(source.scop)) {
-            let is_entered = entry.holds(&|var| crate::options::value_of(var, &point.1));
-            plan.estimates.push((point.0, is_entered.then(|| gain.expected(&point.1))));
+        if versions::are_wanted(options) && model.scop.statements.len() == source.scop.statements.len() {
+            plan.versions = Planner { source, scop: model.scop, dependences, options, range: &range }
+                .versions(&mut gain, &entry)?;
         }
+        for (at, (text, params)) in options.sizes.iter().filter_map(|point| point.params(source.scop)).enumerate() {
+            let holds = |entry: &Cond| entry.holds(&|var| crate::options::value_of(var, &params));
+            let version = plan.versions.iter().find(|version| holds(&version.plan.entry));
+            let gain =
+                version.map(|version| version.gains[at]).or_else(|| holds(&entry).then(|| gain.expected(&params)));
+            plan.estimates.push((text, gain));
+        }
+        let entry = Cond::any(plan.versions.iter().map(|version| version.gains_at.clone()).chain([entry]));
         Ok(Ok(Plan { entry, ..plan }))
     }
 

@@ -1,4 +1,5 @@
 //! Steps from model to model, and schedules: their tree, their check and the storage that they need.
 
+pub mod gather;
 pub mod normalize;
 pub mod schedule;

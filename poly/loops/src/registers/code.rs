@@ -10,7 +10,7 @@ use super::Lanes;
 use crate::widen::Private;
 use crate::{Evaluation, Instruction, LANE, Program, Slot, Step, Value};
 
-const BIT: Type = Type::Int(1);
+pub(super) const BIT: Type = Type::Int(1);
 
 pub(super) struct Code<'a> {
     pub program: &'a Program,

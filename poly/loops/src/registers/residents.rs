@@ -7,6 +7,7 @@ use tessel_model::{Access, Storage};
 
 use super::aliases::tangled;
 use super::cells::Cells;
+use super::code::BIT;
 use super::segment::Segment;
 use super::{Lanes, Pass, instances, lanes_of};
 use crate::memory::{mentions, moved};
@@ -17,6 +18,8 @@ pub(super) struct Resident {
     pub access: Access,
     pub cells: Lanes,
     pub slot: Slot,
+    /// The lanes that the loop has written, where no test ahead of it can tell.
+    pub dirty: Option<Slot>,
 }
 
 /// Cells that one iteration writes and the next reads.
@@ -61,9 +64,17 @@ impl Reach {
     }
 }
 
-/// Residents that are loaded under one condition, and stored under another.
+/// When a resident is loaded ahead of its loop, and when it is stored afterwards.
+#[derive(Clone, PartialEq)]
+struct Moves {
+    load: Cond,
+    /// `None` stores the lanes that are dirty.
+    store: Option<Cond>,
+}
+
+/// Residents that move together.
 struct Batch {
-    when: [Cond; 2],
+    when: Moves,
     tail: Cond,
     lanes: usize,
     accesses: Vec<Access>,
@@ -116,19 +127,21 @@ impl Pass<'_> {
         batches
     }
 
-    /// When to load a cell ahead of the loop, and when to store it afterwards, if that touches no new cell.
-    fn conditions(&self, access: &Access, usage: &Usage) -> Option<[Cond; 2]> {
+    /// The moves that touch no cell which the loop would not, if there are any.
+    fn conditions(&self, access: &Access, usage: &Usage) -> Option<Moves> {
         let is_written = usage.write != Reach::NEVER;
         if self.written.contains(access) {
-            return Some([Cond::TRUE, is_written.into()]);
+            return Some(Moves { load: Cond::TRUE, store: Some(is_written.into()) });
         }
         let mut touched = usage.read.clone();
         touched.add(Some(&usage.write.surely));
         touched.maybe |= usage.write.maybe;
-        let load = touched.exactly()?;
         let is_temporary = self.code.program.scop[access.array].storage == Storage::Temporary;
-        let store = if is_temporary && is_written { load.clone() } else { usage.write.exactly()? };
-        Some([load, store])
+        Some(match touched.exactly() {
+            Some(load) if is_temporary && is_written => Moves { store: Some(load.clone()), load },
+            Some(load) => Moves { load, store: usage.write.exactly() },
+            None => Moves { load: usage.read.exactly()?, store: None },
+        })
     }
 
     pub(super) fn is_held(&self, access: &Access) -> bool {
@@ -138,7 +151,13 @@ impl Pass<'_> {
     fn load_residents(&mut self, batch: &Batch) {
         let resident = |access: &Access| {
             let cells = lanes_of(access, batch.lanes);
+            let dirty = batch.when.store.is_none().then(|| {
+                let (slot, none) = (self.code.slot(BIT, cells.len()), self.code.define(BIT, 1, Instruction::Zero));
+                self.code.set(slot, none);
+                slot
+            });
             Resident {
+                dirty,
                 access: access.clone(),
                 slot: self.code.slot(self.code.element(access.array), cells.len()),
                 cells,
@@ -153,7 +172,7 @@ impl Pass<'_> {
                 code.set(resident.slot, value);
             }
         });
-        self.code.steps.extend(Step::when(batch.when[0].clone(), loads));
+        self.code.steps.extend(Step::when(batch.when.load.clone(), loads));
         self.residents.extend(residents);
     }
 
@@ -161,11 +180,18 @@ impl Pass<'_> {
         let stores = self.code.nested(|code| {
             let mut cells = Cells::new(code, BTreeSet::new(), &batch.tail, batch.lanes);
             for resident in self.residents.iter().filter(|resident| batch.accesses.contains(&resident.access)) {
-                cells.write(&resident.cells, code.get(resident.slot));
+                let value = code.get(resident.slot);
+                match resident.dirty.map(|dirty| code.get(dirty)) {
+                    Some(dirty) => {
+                        let mask = code.both(Some(dirty), cells.tail_of(code, &resident.cells));
+                        code.store_lanes(&resident.cells, value, mask);
+                    }
+                    None => cells.write(&resident.cells, value),
+                }
             }
             cells.flush(code);
         });
-        self.code.steps.extend(Step::when(batch.when[1].clone(), stores));
+        self.code.steps.extend(Step::when(batch.when.store.clone().unwrap_or(Cond::TRUE), stores));
     }
 
     /// The body of a loop that holds straight code alone.

@@ -8,8 +8,8 @@ use tessel_model::{Access, ArrayId, Expr, NodeId, Op, Storage};
 
 use super::aliases::tangled;
 use super::cells::Cells;
-use super::code::Code;
-use super::residents::Link;
+use super::code::{BIT, Code};
+use super::residents::{Link, Resident};
 use super::{Lanes, Pass, lanes_of, leaves};
 use crate::instructions::reached;
 use crate::memory::mentions;
@@ -100,7 +100,7 @@ impl Pass<'_> {
         }
         kept.iter().for_each(|(own, slot, _)| cells.assume(own, self.code.get(*slot)));
 
-        let mut writer = Writer { code: &mut self.code, segment: &segment, cells };
+        let mut writer = Writer { code: &mut self.code, residents: &self.residents, segment: &segment, cells };
         instances.chunk_by(|_, next| next.joins_previous).for_each(|round| writer.round(round));
         let mut cells = writer.cells;
         for (_, slot, next) in kept {
@@ -117,6 +117,7 @@ impl Pass<'_> {
 
 struct Writer<'a, 'b> {
     code: &'a mut Code<'b>,
+    residents: &'a [Resident],
     segment: &'a Segment<'a>,
     cells: Cells,
 }
@@ -201,6 +202,11 @@ impl Writer<'_, '_> {
         if !self.segment.is_cached(access) {
             let mask = self.code.both(mask, self.cells.tail_of(self.code, &cells));
             return self.code.store_lanes(&cells, value, mask);
+        }
+        if let Some(dirty) = self.residents.iter().find(|each| each.access == *access).and_then(|each| each.dirty) {
+            let (before, all) = (self.code.get(dirty), self.code.define(BIT, 1, Instruction::Test(Cond::TRUE)));
+            let after = mask.map_or(all, |mask| self.code.select(mask, all, before));
+            self.code.set(dirty, after);
         }
         let mut value = self.code.splat(value, cells.len());
         if let Some(mask) = mask {

@@ -17,6 +17,8 @@ use super::{Candidate, Group, MARGIN, Search};
 const BLOCKS: [(i64, i64); 9] = [(8, 3), (6, 4), (4, 3), (6, 2), (4, 2), (2, 4), (2, 2), (8, 1), (4, 1)];
 const VECTORS: [i64; 4] = [1, 2, 4, 8];
 const SCALARS: [i64; 2] = [2, 4];
+/// Packed panels suit any stride, and sizes far above the typical ones. Small sizes get a version of their own.
+const PACKED_MARGIN: f64 = 1.6;
 /// How many of the blocks with the cheapest step get their whole cost estimated.
 const SHORTLIST: usize = 5;
 
@@ -33,18 +35,16 @@ pub(super) fn improve(search: &Search, group: &Group, mut trees: Vec<Tree>) -> R
         let Some((first, last)) = trees.iter().position(is_met).zip(trees.iter().rposition(is_met)) else { continue };
         let present = Tree::sequence(trees[first..=last].to_vec());
         let part = group.part(nest);
-        let whole = if present.statements() == part.statements { cheapest(search, &part)? } else { None };
-        if let Some(whole) = whole {
-            if beats(search, &part, &whole, present) {
-                trees.splice(first..=last, [whole.tree]);
-            }
+        if present.statements() != part.statements {
             continue;
         }
-        for tree in trees[first..=last].iter_mut().filter(|_| first < last) {
-            let part = group.part(tree.statements());
-            if let Some(own) = cheapest(search, &part)?.filter(|own| beats(search, &part, own, tree.clone())) {
-                *tree = own.tree;
-            }
+        // The search has looked inside the outer loops of each part, but not of the whole.
+        let whole = match cheapest(search, &part)? {
+            None if first < last => Some(search.price(&part, alone(search, &part)?)),
+            found => found,
+        };
+        if let Some(whole) = whole.filter(|whole| beats(search, &part, whole, present)) {
+            trees.splice(first..=last, [whole.tree]);
         }
     }
     Ok(trees)
@@ -52,8 +52,11 @@ pub(super) fn improve(search: &Search, group: &Group, mut trees: Vec<Tree>) -> R
 
 fn beats(search: &Search, group: &Group, candidate: &Candidate, present: Tree) -> bool {
     let is_source = matches!(present, Tree::Statements(_));
+    let is_packed = present.path(search.model.hottest(&group.statements)).1.is_staged();
     let cycles = if is_source { search.source_order(group).cycles } else { search.price(group, present).cycles };
-    candidate.cycles * MARGIN < cycles
+    let statements = candidate.tree.statements();
+    let goes_abreast = statements.iter().any(|&id| candidate.tree.path(id).0.iter().any(|each| each.width().is_some()));
+    goes_abreast && candidate.cycles * if is_packed { PACKED_MARGIN } else { MARGIN } < cycles
 }
 
 /// The best order that keeps the source's nests whole. It neither packs nor tiles, and is quick to find.
@@ -85,6 +88,10 @@ fn source_nests(search: &Search, group: &Group) -> Vec<Vec<StatementId>> {
 
 fn cheapest(search: &Search, group: &Group) -> Result<Option<Candidate>> {
     let hot = search.model.hottest(&group.statements);
+    // A lone loop is LLVM's to vectorize.
+    if search.scop[hot].depth() < 2 {
+        return Ok(None);
+    }
     let loops = independent_loops(search, group, hot)?;
     let body = search.model.beside(hot, group.statements.clone());
     let step = |tree: &Tree| {
