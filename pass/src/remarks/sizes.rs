@@ -3,7 +3,7 @@
 use tessel_analysis::profile::Profiles;
 use tessel_model::Scop;
 use tessel_model::arith::{Atom, Cond, Int, Named, Var};
-use tessel_search::Plan;
+use tessel_search::{Plan, Version};
 
 pub fn size_name(scop: &Scop, size: &Int) -> String {
     Named(size, &|var| name(scop, var)).to_string()
@@ -16,12 +16,19 @@ fn name(scop: &Scop, var: Var) -> String {
 /// What follows the expected gain in a remark. `shape` has the parameters that a profile has given.
 pub fn of_gain(scop: &Scop, plan: &Plan, shape: Option<&Vec<i64>>) -> String {
     let sizes = Profiles::of(scop).sizes;
-    let params = shape.cloned().unwrap_or_else(|| sizes.params(&sizes.typical()));
-    let values: Vec<_> =
-        sizes.list.iter().map(|size| format!("{} = {}", size_name(scop, &size.value), size.at(&params))).collect();
+    let spelled = |params: &[i64]| {
+        let values = sizes.list.iter().map(|size| format!("{} = {}", size_name(scop, &size.value), size.at(params)));
+        values.collect::<Vec<_>>().join(", ")
+    };
+    let params = plan.shape.as_ref().or(shape).cloned().unwrap_or_else(|| sizes.params(&sizes.typical()));
     let source = if shape.is_some() { ", as in the profile" } else { "" };
-    let at = if values.is_empty() { String::new() } else { format!(" for {}{source}", values.join(", ")) };
-    at + &entry(scop, plan).map(|test| format!("; entered if {test}")).unwrap_or_default()
+    let at = if sizes.list.is_empty() { String::new() } else { format!(" for {}{source}", spelled(&params)) };
+    let version = |Version { plan, .. }: &Version| {
+        let report = plan.reports.iter().find(|report| !report.steps.is_empty())?;
+        Some(format!("; another version for {} ({report})", spelled(plan.shape.as_ref()?)))
+    };
+    let versions: String = plan.versions.iter().filter_map(version).collect();
+    at + &versions + &entry(scop, plan).map(|test| format!("; entered if {test}")).unwrap_or_default()
 }
 
 /// The test of the sizes, if there is one.

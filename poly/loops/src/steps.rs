@@ -92,6 +92,8 @@ pub enum LoopKind {
     Closed,
     /// Several points go through it together.
     Lockstep,
+    /// The same with one iteration, as a scope for registers. A finished program has none.
+    Once,
     /// A loop of a register tile. It is not empty, and two accesses in it meet only if their subscripts differ by
     /// constants.
     Core,

@@ -91,8 +91,7 @@ impl Widener<'_> {
         let value = |offset: i64| match &block.fit {
             Fit::Overlapping(last) if offset > 0 => {
                 // A name hides from the next pass that two vectors may be the same.
-                let start = Var::Local(self.locals);
-                self.locals += 1;
+                let start = self.local();
                 let latest = last.clone() - (block.lanes as i64 - 1);
                 steps.push(Step::Let(start, Int::minimum([block.first.clone() + offset, latest])));
                 lane.clone() + start
@@ -112,8 +111,20 @@ impl Widener<'_> {
         convoy.vectors =
             outer.vectors.iter().flat_map(|vector| values.iter().map(|at| vector.at(block.var, at))).collect();
         block.private.iter().for_each(|&array| self.privatize(array, &mut convoy));
-        steps.extend(self.list(&block.body, &convoy));
+        let body = self.list(&block.body, &convoy);
+        if block.body.len() > 1 && block.body.iter().any(|step| step.contains(&|step| matches!(step, Step::For(_)))) {
+            // A sum then stays in its register from the statement that starts it to the one that finishes it.
+            let span = Span { var: self.local(), lower: 0.into(), upper: 0.into(), step: 1 };
+            steps.push(Step::For(For { span, kind: LoopKind::Once, body }));
+        } else {
+            steps.extend(body);
+        }
         steps
+    }
+
+    fn local(&mut self) -> Var {
+        self.locals += 1;
+        Var::Local(self.locals - 1)
     }
 
     fn privatize(&self, array: ArrayId, convoy: &mut Convoy) {

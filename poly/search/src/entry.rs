@@ -212,3 +212,26 @@ impl Fit<'_, '_> {
         Cond::all(each.chain(volume)) & Cond::any(terms.iter().map(rest))
     }
 }
+
+/// Where any of some tests holds, without the tests that another plainly includes.
+pub(crate) fn union(tests: impl Iterator<Item = Cond>) -> Cond {
+    let mut kept: Vec<Cond> = Vec::new();
+    for test in tests {
+        if !kept.iter().any(|known| plainly_implies(&test, known)) {
+            kept.retain(|known| !plainly_implies(known, &test));
+            kept.push(test);
+        }
+    }
+    Cond::any(kept)
+}
+
+fn plainly_implies(strong: &Cond, weak: &Cond) -> bool {
+    match (strong, weak) {
+        (_, Cond::All(parts)) => parts.iter().all(|part| plainly_implies(strong, part)),
+        (Cond::Any(parts), _) => parts.iter().all(|part| plainly_implies(part, weak)),
+        (Cond::All(parts), _) if parts.iter().any(|part| plainly_implies(part, weak)) => true,
+        (_, Cond::Any(parts)) => parts.iter().any(|part| plainly_implies(strong, part)),
+        (Cond::NonNegative(strong), Cond::NonNegative(weak)) => (weak.clone() - strong).as_constant() >= Some(0),
+        _ => strong == weak,
+    }
+}

@@ -1,7 +1,7 @@
 //! What the user may ask of the planner.
 
 use tessel_model::Scop;
-use tessel_model::arith::Var;
+use tessel_model::arith::{Cond, Var};
 
 /// When to split a domain around its maximal parametric inner box.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -65,4 +65,8 @@ impl Point {
 
 pub(crate) fn value_of(var: Var, params: &[i64]) -> i64 {
     if let Var::Param(index) = var { params[index] } else { unreachable!("an entry test has only parameters") }
+}
+
+pub(crate) fn holds_at(test: &Cond, params: &[i64]) -> bool {
+    test.holds(&|var| value_of(var, params))
 }

@@ -24,6 +24,8 @@ pub struct Plan {
     /// The sizes at which the new code, in any of its versions, is expected to win.
     pub entry: Cond,
     pub versions: Vec<Version>,
+    /// The parameters for which the reports give their gain, unless those are the typical ones.
+    pub shape: Option<Vec<i64>>,
     /// One for each outermost loop of the source.
     pub reports: Vec<Report>,
     /// For each of [`Options::sizes`] that fits the model, its text and the gain, if the new code is entered.
@@ -62,7 +64,7 @@ pub fn from_schedule(
     }
     let mut reports = report::reports(model, &schedule);
     boxes.iter().for_each(|boxed| report::note_box(boxed, scop, &schedule, &mut reports));
-    Ok(Plan { program, schedule, entry: Cond::TRUE, versions: Vec::new(), reports, estimates: Vec::new() })
+    Ok(Plan { program, schedule, entry: Cond::TRUE, versions: Vec::new(), shape: None, reports, estimates: Vec::new() })
 }
 
 /// The instances of its hottest statement from which one execution of a loop has enough work for several threads.

@@ -10,13 +10,16 @@ use tessel_transform::schedule::{Printed, Tree};
 use crate::clusters::{Cluster, Nests};
 use crate::gain::{Gain, LEAST_GAIN, Range};
 use crate::program::{DEPENDENCE_BUDGET, SCHEDULE_BUDGET, dependences, from_schedule};
-use crate::versions::{self, Planner};
+use crate::versions::{self, Planner, Version};
 use crate::{BoxMode, Options, Plan, boxes, entry, order, refusal, report, skips};
 
 /// The pivots of a dynamic program that one contraction applies.
 const PIVOT_BLOCK: i64 = 64;
 /// Part of a model is planned again on its own if the whole's schedule promises it this gain.
 const PROMISING_GAIN: f64 = 0.9 * LEAST_GAIN;
+
+/// In the source's order, only a simpler model can gain. What LLVM makes of its loops is a guess, so it must gain much.
+const GAIN_IN_SOURCE_ORDER: f64 = 3.0;
 
 pub enum Verdict {
     Rewrite(Box<Plan>),
@@ -146,36 +149,34 @@ impl<'a> Candidate<'a> {
         let boxes = |mode| boxes::choose(model, schedule, mode, &[]);
         let demanded = if options.inner_boxes == BoxMode::Always { boxes(BoxMode::Always)? } else { Vec::new() };
         let hottest = source.hottest(&source.scop.statement_ids().collect::<Vec<_>>());
+        let typical = sizes.params(&sizes.typical());
+        let expected = gain.expected(&typical);
         let entry = match options.force || !demanded.is_empty() {
             true => Cond::TRUE,
-            false if matches!(schedule, Tree::Statements(_)) => Cond::FALSE,
+            false if matches!(schedule, Tree::Statements(_)) && expected < GAIN_IN_SOURCE_ORDER => Cond::FALSE,
             false => entry::fit(&mut gain, sizes, &source.scop[hottest]),
         };
         tracing::debug!("entered where {entry}");
-        if entry == Cond::FALSE {
-            let typical = sizes.params(&sizes.typical());
-            return Ok(Err(match gain.expected(&typical) >= LEAST_GAIN {
-                true => refusal::might_lose(gain.loses_to_rare_branches(&typical)),
-                false => refusal::no_better_order(model, dependences, &schedule.statements())?,
-            }));
-        }
-        let boxes = if options.inner_boxes == BoxMode::Auto { boxes(BoxMode::Auto)? } else { demanded };
-        let mut plan = from_schedule(model, dependences, schedule.clone(), &boxes, options)?;
-        let expected = gain.expected(&sizes.params(&sizes.typical()));
-        plan.reports.iter_mut().for_each(|report| report.gain = expected);
-        if versions::are_wanted(options) && model.scop.statements.len() == source.scop.statements.len() {
-            plan.versions = Planner { source, scop: model.scop, dependences, options, range: &range }
-                .versions(&mut gain, &entry)?;
-        }
-        for (at, (text, params)) in options.sizes.iter().filter_map(|point| point.params(source.scop)).enumerate() {
-            let holds = |entry: &Cond| entry.holds(&|var| crate::options::value_of(var, &params));
-            let version = plan.versions.iter().find(|version| holds(&version.plan.entry));
-            let gain =
-                version.map(|version| version.gains[at]).or_else(|| holds(&entry).then(|| gain.expected(&params)));
-            plan.estimates.push((text, gain));
-        }
-        let entry = Cond::any(plan.versions.iter().map(|version| version.gains_at.clone()).chain([entry]));
-        Ok(Ok(Plan { entry, ..plan }))
+        let is_promising = entry != Cond::FALSE || expected >= LEAST_GAIN && !matches!(schedule, Tree::Statements(_));
+        let has_source_statements = model.scop.statements.len() == source.scop.statements.len();
+        let mut others = match is_promising && has_source_statements && versions::are_wanted(options) {
+            true => {
+                Planner { source, scop: model.scop, dependences, options, range: &range }.versions(&mut gain, &entry)?
+            }
+            false => Vec::new(),
+        };
+        let main = if entry != Cond::FALSE {
+            let boxes = if options.inner_boxes == BoxMode::Auto { boxes(BoxMode::Auto)? } else { demanded };
+            let plan = from_schedule(model, dependences, schedule.clone(), &boxes, options)?;
+            Version::new(Plan { entry, ..plan }, &mut gain, typical, source.scop, options)
+        } else if let Some(last) = others.pop() {
+            last
+        } else if is_promising {
+            return Ok(Err(refusal::might_lose(gain.loses_to_rare_branches(&typical))));
+        } else {
+            return Ok(Err(refusal::no_better_order(model, dependences, &schedule.statements())?));
+        };
+        Ok(Ok(main.with_others(others, source.scop, options)))
     }
 
     fn gain_of(&self, statements: &[StatementId]) -> f64 {

@@ -78,7 +78,9 @@ impl Pass<'_> {
     fn step(&mut self, step: Step) {
         match step {
             Step::Run(statement) => self.scalar(statement),
-            Step::For(each @ For { kind: LoopKind::Lockstep | LoopKind::Core, .. }) => self.with_residents(each),
+            Step::For(each @ For { kind: LoopKind::Lockstep | LoopKind::Once | LoopKind::Core, .. }) => {
+                self.with_residents(each)
+            }
             other => {
                 let step = other.map_lists(&mut |steps| self.list(steps));
                 self.code.steps.push(step);

@@ -88,11 +88,17 @@ impl Pass<'_> {
             let (outer, batches) = (pass.residents.len(), pass.standing_still(&each));
             batches.iter().for_each(|batch| pass.load_residents(batch));
             let For { span, kind, body } = each;
-            let body = match body.iter().all(|step| matches!(step, Step::Lanes(_))) && !body.is_empty() {
+            let body = match body.iter().all(|step| matches!(step, Step::Lanes(_)))
+                && kind != LoopKind::Once
+                && !body.is_empty()
+            {
                 true => pass.innermost(&span, &instances(&body)),
                 false => pass.list(body),
             };
-            pass.code.steps.push(Step::For(For { span, kind, body }));
+            match kind {
+                LoopKind::Once => pass.code.steps.extend(body),
+                _ => pass.code.steps.push(Step::For(For { span, kind, body })),
+            }
             batches.iter().for_each(|batch| pass.store_residents(batch));
             pass.residents.truncate(outer);
         });
@@ -109,6 +115,7 @@ impl Pass<'_> {
         let mut barred =
             if self.is_core { BTreeSet::new() } else { tangled(&all, &moving, &|cell| !mentions(cell, &moving)) };
         let written: BTreeSet<_> = all.iter().map(|each| each.statement.write.array).collect();
+        usages.retain(|access, _| each.kind != LoopKind::Once || written.contains(&access.array));
         let conditions: Vec<_> = usages.iter().map(|(access, usage)| self.conditions(access, usage)).collect();
         // Two vectors of one array may overlap, so where it changes either all of them stay in registers, or none.
         let unknown = usages.keys().zip(&conditions).filter(|pair| pair.1.is_none()).map(|pair| pair.0.array);

@@ -14,6 +14,7 @@ use tessel_model::{Error, Result, Scop, isl};
 use tessel_transform::schedule::{Printed, Tree};
 
 use crate::gain::{EXPECTED, Gain, LEAST_GAIN, Range};
+use crate::options::holds_at;
 use crate::program::{SCHEDULE_BUDGET, from_schedule};
 use crate::{BoxMode, Options, Plan, boxes, entry, order};
 
@@ -30,9 +31,32 @@ const MOST_NODES: usize = 400;
 pub struct Version {
     pub plan: Plan,
     /// Where it gains, even if another version gains more.
-    pub gains_at: Cond,
+    gains_at: Cond,
     /// The gain for each of [`Options::sizes`] that fits the model.
-    pub gains: Vec<f64>,
+    gains: Vec<f64>,
+}
+
+impl Version {
+    /// `plan` was made for the parameters `shape`, and is entered wherever it gains.
+    pub(crate) fn new(mut plan: Plan, gain: &mut Gain, shape: Vec<i64>, source: &Scop, options: &Options) -> Self {
+        let expected = gain.expected(&shape);
+        plan.reports.iter_mut().for_each(|report| report.gain = expected);
+        let points = options.sizes.iter().filter_map(|point| point.params(source));
+        let gains = points.map(|point| gain.expected(&point.1)).collect();
+        Self { gains_at: plan.entry.clone(), gains, plan: Plan { shape: Some(shape), ..plan } }
+    }
+
+    /// The plan that runs this version wherever none of the others is entered.
+    pub(crate) fn with_others(self, versions: Vec<Version>, source: &Scop, options: &Options) -> Plan {
+        let all = || versions.iter().chain([&self]);
+        let estimate = |(at, (text, params)): (usize, (String, Vec<i64>))| {
+            (text, all().find(|version| holds_at(&version.plan.entry, &params)).map(|version| version.gains[at]))
+        };
+        let estimates =
+            options.sizes.iter().filter_map(|point| point.params(source)).enumerate().map(estimate).collect();
+        let entry = entry::union(all().map(|version| version.gains_at.clone()));
+        Plan { entry, estimates, versions, ..self.plan }
+    }
 }
 
 /// An order, and the shape for which it was found.
@@ -67,11 +91,7 @@ impl Planner<'_> {
         let (probes, sample) = shapes::of(sizes, &self.options.shapes);
         let mut main_score = |point: &Vec<i64>| {
             let params = sizes.params(point);
-            if main_entry.holds(&|var| crate::options::value_of(var, &params)) {
-                score(main.expected(&params))
-            } else {
-                0.0
-            }
+            if holds_at(main_entry, &params) { score(main.expected(&params)) } else { 0.0 }
         };
         let main_scores: Vec<_> = sample.iter().map(&mut main_score).collect();
         let mut orders = self.orders(&probes, &sample, &probes.iter().map(main_score).collect::<Vec<_>>())?;
@@ -84,9 +104,12 @@ impl Planner<'_> {
             let Some(at) = most.filter(|&at| added(&orders[at]) >= WORTH_A_VERSION.ln() * sample.len() as f64) else {
                 break;
             };
-            let order = orders.remove(at);
+            let mut order = orders.remove(at);
             match self.version(&order) {
                 Ok(version) if version.plan.entry != Cond::FALSE => {
+                    for (score, point) in order.scores.iter_mut().zip(&sample) {
+                        *score *= f64::from(holds_at(&version.plan.entry, &sizes.params(point)));
+                    }
                     best.iter_mut().zip(&order.scores).for_each(|(best, own)| *best = best.max(*own));
                     chosen.push((version, order));
                 }
@@ -158,12 +181,7 @@ impl Planner<'_> {
         model.profiles.resize(&sizes.params(&order.shape));
         let boxes = boxes::choose(&model, &order.tree, self.options.inner_boxes, &[])?;
         let plan = from_schedule(&model, self.dependences, order.tree.clone(), &boxes, self.options)?;
-        let points = self.options.sizes.iter().filter_map(|point| point.params(source.scop));
-        Ok(Version {
-            gains_at: entry.clone(),
-            plan: Plan { entry, ..plan },
-            gains: points.map(|point| gain.expected(&point.1)).collect(),
-        })
+        Ok(Version::new(Plan { entry, ..plan }, &mut gain, sizes.params(&order.shape), source.scop, self.options))
     }
 
     /// Narrows each version's entry to where it is the best, or the only one.
