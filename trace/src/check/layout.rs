@@ -7,6 +7,7 @@ use tessel_model::{Access, ArrayId, Scop, Statement, Storage, source};
 use tessel_tools::interpret::values;
 
 use super::instances::Instances;
+use super::magnitude::is_computable;
 use crate::Nest;
 use crate::format::{Call, Error};
 use crate::recover::Origin;
@@ -18,7 +19,7 @@ const IDLE_ITERATIONS: u64 = 100_000_000;
 pub(super) struct Layout<'a> {
     pub scop: &'a Scop,
     pub params: Vec<i64>,
-    /// With the parameters' values in place of the parameters.
+    /// With the parameters' values in place of the parameters, in the domains and the subscripts.
     pub statements: Vec<Statement>,
     /// `None` for a temporary.
     arrays: Vec<Option<Placed>>,
@@ -60,6 +61,9 @@ impl<'a> Layout<'a> {
         }
         let mut arguments = call.arguments.iter().copied();
         let params: Vec<_> = arguments.by_ref().take(scop.params.len()).map(|value| value as i64).collect();
+        if !is_computable(scop, &params) {
+            return Err(Error::Damaged(format!("a call of {} has sizes that no memory holds", nest.function)));
+        }
         let arrays: Vec<_> = (scop.arrays.iter().map(|array| &array.storage))
             .map(|storage| {
                 let (Storage::Memory { strides, .. } | Storage::Rows { strides, .. }) = storage else { return None };
@@ -69,7 +73,11 @@ impl<'a> Layout<'a> {
             .collect();
 
         let value = |var| if let Var::Param(index) = var { Some(params[index].into()) } else { None };
-        let statements = scop.statements.iter().map(|statement| statement.substitute(&value)).collect();
+        let at_sizes = |statement: &Statement| Statement {
+            domain: statement.domain.substitute(&value),
+            ..statement.map_accesses(&|access| access.substitute(&value))
+        };
+        let statements = scop.statements.iter().map(at_sizes).collect();
         let patience = call.original.count().saturating_mul(ITERATIONS_PER_EVENT).saturating_add(IDLE_ITERATIONS);
         Ok(Self { scop, params, statements, arrays, pointers: &call.values.pointers, patience })
     }

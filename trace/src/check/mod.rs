@@ -3,6 +3,7 @@
 mod accesses;
 mod instances;
 mod layout;
+mod magnitude;
 mod values;
 mod window;
 
