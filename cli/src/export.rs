@@ -29,7 +29,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(args.file.is_file(), "{} is not a file", args.file.display());
-    let is_model = args.file.extension().is_some_and(|extension| extension == "scop");
+    let is_model = args.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("scop"));
     let text = if is_model { of_model(&args.file, args.format) } else { of_source(&args) };
     let text = text.with_context(|| format!("cannot export {}", args.file.display()))?;
     std::io::stdout().write_all(text.as_bytes()).context("cannot write the result")?;

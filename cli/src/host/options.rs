@@ -81,8 +81,9 @@ impl Options {
         self.all().next().is_none()
     }
 
+    /// A pipe is left out, since only one reader gets its text.
     pub fn input_files(&self) -> impl Iterator<Item = PathBuf> {
-        INPUTS.iter().filter_map(|name| std::path::absolute(self.value(name)?).ok())
+        INPUTS.iter().filter_map(|name| std::path::absolute(self.value(name)?).ok()).filter(|path| path.is_file())
     }
 
     pub fn writes_files(&self) -> bool {
@@ -99,7 +100,8 @@ impl Options {
 
     /// A file that cannot be read is left for the plugin to report.
     fn schedule_uses_threads(&self) -> bool {
-        let schedules = self.value("tessel-schedule").and_then(|path| Schedules::read(path.as_ref()).ok());
+        let file = self.value("tessel-schedule").map(Path::new).filter(|path| path.is_file());
+        let schedules = file.and_then(|path| Schedules::read(path).ok());
         schedules.is_some_and(|schedules| schedules.uses_threads())
     }
 

@@ -140,6 +140,9 @@ pub(super) fn loop_names(scop: &Scop) -> Vec<String> {
 pub fn finish_module(module: &Module) {
     let (mut ledger, settings) = (LEDGER.take(), settings::current());
     let Some(any_function) = module.get_functions().find(has_own_body) else { return };
+    if settings.schedule.is_blank {
+        remark::warning(any_function, "the file of -tessel-schedule is empty, so Tessel chooses every order");
+    }
     if matches!(ledger.pipeline, Pipeline::Absent | Pipeline::Repeated) {
         return;
     }

@@ -33,6 +33,8 @@ pub const VERSION: u64 = 1;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Schedules {
     pub recipes: Vec<Recipe>,
+    /// A file was given that has no text at all, as a tool that fails leaves it.
+    pub is_blank: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,11 +1,11 @@
 //! A schedule given outright, as an isl map from statements to time or as an isl schedule tree.
 
 use isl_rs::{DimType, Map, UnionMap};
-use tessel_model::arith::{Int, Var};
+use tessel_model::arith::{Atom, Int, Var};
 use tessel_model::isl::{self, Obstacle, Unreadable};
 use tessel_model::source::{self, Counters, Descent};
 use tessel_model::text::identifiers::{statement_name, with_identifiers};
-use tessel_model::{Scop, StatementId};
+use tessel_model::{Scop, Statement, StatementId};
 
 use super::times::Times;
 use super::{Outcome, Problem, refuse};
@@ -48,7 +48,8 @@ impl IslSchedule {
             let map = maps.get_at(at)?;
             let id = statement_of(scop, &map)?;
             let counters = Counters::of(scop, &scop[id], Descent::AsWritten);
-            let time = time_of(shown, id, map)?.iter().map(|value| counters.to_model(value)).collect();
+            let in_model = |value: &Int| simplest(counters.to_model(value), &scop[id]);
+            let time = time_of(shown, id, map)?.iter().map(in_model).collect::<Outcome<_>>()?;
             if times.insert(id, time).is_some() {
                 return refuse(format!("it gives {} times of different lengths", statement_name(id)));
             }
@@ -58,6 +59,16 @@ impl IslSchedule {
         }
         Ok(times)
     }
+}
+
+/// The linear form of a time, if it has one. A source's counter that starts at a `max` hides it.
+fn simplest(time: Int, statement: &Statement) -> Outcome<Int> {
+    if time.terms().all(|(atom, _)| matches!(atom, Atom::Var(_) | Atom::Floor(..))) {
+        return Ok(time);
+    }
+    let (depth, domain) = (statement.depth(), &statement.domain);
+    let simple = isl::pw_aff_to_int(&isl::to_pw_aff(&time, depth)?.gist(isl::to_set(domain, depth)?)?.coalesce()?)?;
+    Ok(if simple.is_linear() { simple } else { time })
 }
 
 fn signature(scop: &Scop, id: StatementId) -> String {

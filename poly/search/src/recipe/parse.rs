@@ -43,11 +43,12 @@ impl Schedules {
     }
 
     fn from_text(text: &str) -> Parsed<Self> {
+        let blank = Self { is_blank: text.trim().is_empty(), ..Self::default() };
         let text = without_comments(text);
         // Pluto prints its log where it prints its result.
         let has_log = text.trim_start().get(..7).is_some_and(|start| start.eq_ignore_ascii_case("[pluto]"));
         let mut start = text.find(openscop::START).filter(|_| has_log).unwrap_or(0);
-        let (mut schedules, mut number) = (Self::default(), 1 + text[..start].matches('\n').count() as u32);
+        let (mut schedules, mut number) = (blank, 1 + text[..start].matches('\n').count() as u32);
         tessel_model::isl::with_budget(BUDGET, || {
             while start < text.len() {
                 let mut line = Line::at(&text, start, number);

@@ -1,11 +1,12 @@
 //! The loops that the steps leave, as a schedule tree.
 //!
-//! An unrolled or vectorized loop becomes a strip, and each nest inside it a register tile along that strip.
+//! An unrolled or vectorized loop becomes a strip, and each nest inside it a register tile along that strip. Where one
+//! register tile cannot take all of its body, its iterations go abreast instead, if they are independent.
 
 use tessel_model::arith::{Cond, Int};
 use tessel_model::{Error, Scop, StatementId};
 use tessel_transform::schedule::frame::Frame;
-use tessel_transform::schedule::{Axis, Kernel, Loop, Staging, Threads, Tree, Vector, among, check};
+use tessel_transform::schedule::{Axis, Kernel, Loop, Staging, Threads, Tree, Vector, Width, among, check};
 
 use super::follow::Setting;
 use super::nest::{self, Header, Nest, Node};
@@ -60,6 +61,44 @@ impl Builder<'_> {
     }
 
     fn nest(&self, nest: &Nest) -> Outcome<Tree> {
+        let tiled = self.in_register_tiles(nest);
+        let is_whole = |tree: &Tree| tree.path(tree.statements()[0]).1.statements() == tree.statements();
+        if !nest.header.is_unrolled() || !self.unrolled.is_empty() || tiled.as_ref().is_ok_and(is_whole) {
+            return tiled;
+        }
+        match self.abreast(nest) {
+            Some(tree) if self.is_legal(&tree)? => Ok(tree),
+            _ => tiled,
+        }
+    }
+
+    /// The nest with each unrolled loop abreast, unless it has a step that only a register tile can take.
+    fn abreast(&self, Nest { header, body }: &Nest) -> Option<Tree> {
+        let (ids, mut inside) = (nest::statements(body), self.clone());
+        let (axis, mut threads) = (own_axis(header, &ids), header.threads);
+        if header.is_unrolled() {
+            let (lanes, points) = self.width(header, &ids);
+            threads = Threads::Abreast(Width { points, lanes });
+            inside.unrolled.push(Unrolled { axis: Axis::new(&axis.row, points), lanes, pack: None });
+        }
+        if header.pack.is_some() || header.threads != Threads::One || inside.check_unrolling().is_err() {
+            return None;
+        }
+        let part = |node: &Node| match node {
+            Node::Loop(nest) => inside.abreast(nest),
+            Node::Statements(ids) => Some(Tree::Statements(ids.clone())),
+        };
+        let body = Box::new(Tree::sequence(body.iter().map(part).collect::<Option<_>>()?));
+        Some(Tree::Loop(Loop { axis, threads, body }))
+    }
+
+    /// The lanes of an unrolled loop, and its iterations in one step.
+    fn width(&self, header: &Header, ids: &[StatementId]) -> (usize, i64) {
+        let lanes = header.vector.map_or(1, |lanes| lanes.unwrap_or_else(|| self.setting.model.lanes(ids).max(2)));
+        (lanes, header.jam * lanes as i64)
+    }
+
+    fn in_register_tiles(&self, nest: &Nest) -> Outcome<Tree> {
         let Nest { header, body } = nest;
         if let Some(kernel) = self.around_rolled_loops(nest)? {
             return Ok(kernel);
@@ -67,8 +106,8 @@ impl Builder<'_> {
         let ids = nest::statements(body);
         let (mut inside, mut axis) = (self.clone(), own_axis(header, &ids));
         if header.is_unrolled() {
-            let lanes = header.vector.map_or(1, |lanes| lanes.unwrap_or_else(|| self.setting.model.lanes(&ids).max(2)));
-            axis.size = header.jam * lanes as i64;
+            let lanes;
+            (lanes, axis.size) = self.width(header, &ids);
             inside.unrolled.push(Unrolled { axis: axis.clone(), lanes, pack: header.pack });
             inside.check_unrolling()?;
         } else if header.pack.is_some() {
