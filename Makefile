@@ -6,7 +6,7 @@ LLVM_BIN := $(or $(LLVM_SYS_221_PREFIX),/usr/lib/llvm-22)/bin
 # Everything uses the release profile: another one would build isl again.
 BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
 
-.PHONY: all bench measure-core fuzz sweep demo test test-tools test-unit test-lit lint install uninstall package clean
+.PHONY: all bench every-float measure-core fuzz sweep demo test test-tools test-unit test-lit lint install uninstall package clean
 .NOTPARALLEL:
 
 all:
@@ -46,6 +46,12 @@ fuzz: all
 # Hunts for slowdowns. For all options: make sweep SWEEP=--help
 sweep: all
 	"$(BUILD)/tessel-sweep" $(SWEEP)
+
+# Compares the vector routines for expf and logf with this machine's libm, on every float.
+every-float: all
+	"$(BUILD)/tessel" cc -O2 -march=native -fno-math-errno -tessel-force '-tessel-only=^(exponentials|logarithms)$$' \
+	  tests/programs/runtime/every_float.c -Wl,--wrap=expf,--wrap=logf -lm -o "$(BUILD)/every-float"
+	"$(BUILD)/every-float"
 
 lint:
 	@scripts/packages.sh build lint

@@ -6,6 +6,7 @@ pub mod dispatch;
 pub mod functions;
 pub mod guard;
 pub mod hooks;
+pub mod libm;
 pub mod platform;
 pub mod profile;
 pub mod scratch;

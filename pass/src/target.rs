@@ -32,6 +32,7 @@ pub fn of(function: FunctionValue, analyses: AnalysisManager, settings: &Setting
         core: family.remove(0),
         other_cores: family,
         quotes: Vec::new(),
+        routines: Vec::new(),
     };
     for expr in scop.statements.iter().flat_map(|statement| statement.expressions()) {
         for quote in expr.nodes().iter().filter_map(|node| quote(function, analyses, expr, node, target.vector_bytes)) {
@@ -39,6 +40,9 @@ pub fn of(function: FunctionValue, analyses: AnalysisManager, settings: &Setting
                 target.quotes.push(quote);
             }
         }
+    }
+    if target.fused_multiply_add {
+        target.routines = routines(function, analyses, scop, target.vector_bytes / Type::F32.bytes());
     }
     tracing::debug!(
         vector_bytes = target.vector_bytes,
@@ -51,6 +55,16 @@ pub fn of(function: FunctionValue, analyses: AnalysisManager, settings: &Setting
         quotes = ?target.quotes,
     );
     target
+}
+
+/// The user's vector library goes first.
+fn routines(function: FunctionValue, analyses: AnalysisManager, scop: &Scop, lanes: usize) -> Vec<(Op, f64)> {
+    let nodes = scop.statements.iter().flat_map(|statement| statement.expressions()).flat_map(Expr::nodes);
+    let routine = |node: &Node| {
+        let price = tessel_codegen::libm::Function::of(function, node, lanes)?.price;
+        tessel_codegen::body::library_lanes(function, analyses, node).is_none().then(|| (node.op.clone(), price))
+    };
+    nodes.filter_map(routine).collect()
 }
 
 fn quote(function: FunctionValue, analyses: AnalysisManager, expr: &Expr, node: &Node, bytes: usize) -> Option<Quote> {

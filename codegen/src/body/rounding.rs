@@ -11,7 +11,7 @@ use super::Body;
 
 pub(super) struct Rounding {
     fuses_unflagged: bool,
-    fuses: bool,
+    pub fuses: bool,
     /// The temporaries that unrolling may show to hold constants.
     foldable: BTreeSet<ArrayId>,
 }

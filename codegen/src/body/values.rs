@@ -41,6 +41,11 @@ impl Body<'_, '_> {
         if let Some(most_lanes) = super::library_lanes(self.host.function, self.host.analyses, node) {
             return self.call_beside_library(node, &operands, most_lanes);
         }
+        if let Some(function) =
+            crate::libm::Function::of(self.host.function, node, lanes).filter(|_| self.rounding.fuses)
+        {
+            return function.call(ir, operands[0]);
+        }
         let value = match &node.op {
             Op::Apply(operator) => self.apply(*operator, &operands, ty),
             Op::Intrinsic(name) => {

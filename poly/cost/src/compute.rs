@@ -6,6 +6,7 @@ use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::Var;
 use tessel_model::{Expr, NodeId, Op, StatementId};
 
+use crate::Target;
 use crate::edges::Extent;
 use crate::operations::Work;
 use crate::traffic::LINE;
@@ -101,7 +102,7 @@ impl Model<'_> {
         let (profile, lanes) = (self.profile(id), self.lanes(&[id]));
         let mut counts = Counts::default();
         for expr in self.scop[id].expressions() {
-            expr.nodes().iter().for_each(|node| counts.work.add(self.target.work(expr, node, lanes), 1.0));
+            expr.nodes().iter().for_each(|node| counts.work.add(self.target.widened_work(expr, node, lanes), 1.0));
         }
         let is_fresh = |each: &&Reference| !each.per_point && (0..profile.extents.len()).all(|at| each.moves_with(at));
         let fresh: Vec<_> = profile.references.iter().filter(is_fresh).collect();
@@ -259,7 +260,8 @@ impl Model<'_> {
             if shape.is_rolled(depends) && !is_packed || is_root {
                 let lanes = shape.vector.filter(|vector| depends(vector.0)).map_or(1, |vector| vector.1);
                 let copies = shape.copies(|counter| depends(counter) || is_root && !is_packed);
-                counts.work.add(self.target.work(expr, node, lanes), copies);
+                let work = if shape.plain { Target::work } else { Target::widened_work };
+                counts.work.add(work(self.target, expr, node, lanes), copies);
             }
         }
     }

@@ -10,6 +10,8 @@ const DIVISION_STEPS: f64 = 3.0;
 const LANE_MOVES: f64 = 2.0;
 /// A function of a vector library takes this much longer than the scalar one.
 const VECTOR_CALL: f64 = 1.5;
+/// The lanes for which the price of one of Tessel's routines was measured.
+const ROUTINE_LANES: usize = 8;
 
 /// Passes through the ports of a core.
 #[derive(Debug, Clone, Copy, Default)]
@@ -100,6 +102,18 @@ impl Target {
                     Work { calls: core.library_call * each_lane, others: LANE_MOVES * (each_lane - 1.0) + 1.0, ..none }
                 }
             },
+        }
+    }
+
+    /// The same in Tessel's own vector code, which has routines for some functions on four or more floats.
+    pub(crate) fn widened_work(&self, expr: &Expr, node: &Node, lanes: usize) -> Work {
+        match self.routines.iter().find(|(op, _)| *op == node.op && node.ty == Type::F32 && lanes >= 4) {
+            Some((_, price)) => {
+                // A part of a vector takes as long as a whole one, and narrow vectors take more steps.
+                let share = (price * lanes.max(ROUTINE_LANES) as f64).min(lanes as f64);
+                Work { calls: self.core.library_call * share, others: 1.0, ..Work::default() }
+            }
+            None => self.work(expr, node, lanes),
         }
     }
 

@@ -19,6 +19,8 @@ pub struct Target {
     pub other_cores: Vec<Core>,
     /// For the operations of the model at hand that LLVM has a price for.
     pub quotes: Vec<Quote>,
+    /// The functions of libm that Tessel's own vector code has a routine for, with its time in calls for each lane.
+    pub routines: Vec<(Op, f64)>,
 }
 
 /// What LLVM says of one operation on a full vector.
@@ -44,6 +46,7 @@ impl Default for Target {
             core: cores::ZEN,
             other_cores: Vec::new(),
             quotes: Vec::new(),
+            routines: Vec::new(),
         }
     }
 }

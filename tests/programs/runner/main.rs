@@ -22,6 +22,7 @@ mod dispatch;
 mod everyday;
 mod faults;
 mod idioms;
+mod libm;
 mod runtime;
 mod scratch;
 mod stress;
