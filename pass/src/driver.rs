@@ -21,7 +21,7 @@ use tessel_transform::normalize;
 
 use crate::export::Exporter;
 use crate::profile::{self, Advice, Recorder, Rewritten};
-use crate::remarks::{self, Remark};
+use crate::remarks::{self, Remark, Spelling};
 use crate::repeats::Bodies;
 use crate::requests::{Requests, Steps};
 use crate::settings::Settings;
@@ -327,7 +327,8 @@ impl Driver<'_, '_> {
         if self.settings.trace {
             hooks::trace_scop(function, lifted, &connection);
         }
-        let sizes = remarks::sizes_of_gain(scop, plan, self.shapes.first());
+        let is_read = remarks::is_wanted(function) || self.recorder.is_some();
+        let sizes = is_read.then(|| Spelling::of(lifted, scop).of_gain(plan, self.shapes.first())).unwrap_or_default();
         let remark = |report: &Report| {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
             let sizes = if report.steps.is_empty() { "" } else { &sizes };

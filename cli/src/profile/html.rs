@@ -35,7 +35,7 @@ fn class(nest: &Nest) -> &'static str {
 
 fn nest_bar((index, nest): (usize, &Nest)) -> String {
     let place = crate::show::source::place(nest.file.file_name().unwrap_or_default().as_ref(), nest.line);
-    let label = format!("<a href=\"#nest{index}\">{} {}</a>", escape(&place), element("small", &nest.function));
+    let label = format!("<a href=\"#nest{index}\">{} {}</a>", escape(&place), element("small", &nest.short_function()));
     let gain = (nest.measured_gain.is_some() || nest.optimized && !nest.is_entered()).then(|| text::gain(nest));
     bar(&label, class(nest), nest.share, &gain.unwrap_or_default())
 }
@@ -61,7 +61,7 @@ fn section((index, nest): (usize, &Nest)) -> String {
         "<section id=\"nest{index}\" class=\"{}\">\n{}\n<p class=\"decision\">{}</p>\n<table>\n{rows}</table>\n\
          {source}</section>\n",
         class(nest),
-        element("h2", &format!("{}, in {}", nest.place(), nest.function)),
+        element("h2", &format!("{}, in {}", nest.place(), nest.short_function())),
         escape(&nest.message),
     )
 }

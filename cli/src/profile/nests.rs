@@ -129,6 +129,14 @@ impl Nest {
         source::place(&self.file, self.line)
     }
 
+    /// Its function without the arguments of a template, which can fill a line.
+    pub fn short_function(&self) -> String {
+        match self.function.split_once('<') {
+            Some((name, _)) if !name.is_empty() && !name.ends_with("operator") => name.into(),
+            _ => self.function.clone(),
+        }
+    }
+
     pub fn is_entered(&self) -> bool {
         !self.versions.is_empty()
     }

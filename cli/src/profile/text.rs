@@ -10,7 +10,7 @@ pub fn listing(listing: &Listing, top: usize) -> String {
     let shown = &listing.nests[..top.min(listing.nests.len())];
     let header = ["SHARE", "CALLS", "GAIN", "NEST", "FUNCTION"].map(String::from);
     let row =
-        |nest: &Nest| [percent(nest.share), nest.calls.to_string(), gain(nest), nest.place(), nest.function.clone()];
+        |nest: &Nest| [percent(nest.share), nest.calls.to_string(), gain(nest), nest.place(), nest.short_function()];
     let rows: Vec<_> = [header].into_iter().chain(shown.iter().map(row)).collect();
     let ranking = if shown.is_empty() { String::new() } else { table(&rows).join("\n") + "\n\n" };
     let text = format!("{ranking}{}{}\n", shown.iter().map(nest).collect::<String>(), summary(listing, top));
@@ -19,7 +19,7 @@ pub fn listing(listing: &Listing, top: usize) -> String {
 }
 
 fn nest(nest: &Nest) -> String {
-    let mut text = format!("{}, in {}: {}\n", nest.place(), nest.function, heat(nest));
+    let mut text = format!("{}, in {}: {}\n", nest.place(), nest.short_function(), heat(nest));
     for (line, number) in nest.source.iter().zip(u64::from(nest.line)..).take(SOURCE_LINES) {
         text += &format!("  {number:>8} | {line}\n");
     }

@@ -5,13 +5,15 @@ use std::path::Path;
 /// No more lines of a nest's source are shown.
 const MAX_SOURCE_LINES: usize = 40;
 
-/// `FILE:LINE`, relative to the current directory where the file lies under it.
+/// `FILE:LINE`, relative to the current directory where the file lies under it. A published crate's starts at its name.
 pub fn place(file: &Path, line: u32) -> String {
     if line == 0 {
         return "(no line)".into();
     }
     let here = std::env::current_dir().unwrap_or_default();
-    format!("{}:{line}", file.strip_prefix(here).unwrap_or(file).display())
+    let path = file.strip_prefix(here).unwrap_or(file).to_string_lossy();
+    let in_crate = path.split_once("/registry/src/").and_then(|(_, rest)| Some(rest.split_once('/')?.1));
+    format!("{}:{line}", in_crate.unwrap_or(&path))
 }
 
 /// Empty if the file is not there.

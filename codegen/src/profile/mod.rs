@@ -48,7 +48,7 @@ pub enum Sizes<'a> {
     /// Expressions in a model's parameters.
     Modelled(&'a Lifted, &'a [Int]),
     /// Integers that are known ahead of the nest.
-    Bounds(&'a [Value]),
+    Bounds(Vec<Value>),
 }
 
 /// The library needs Linux. Code for a GPU or for firmware in the same build is left alone.
@@ -173,7 +173,7 @@ fn count_calls<'ctx>(hooks: &Hooks<'ctx>, region: &Region<'ctx>, sizes: &Sizes, 
             let (found, not_found) = (enter(out)?, enter(out.get_type().const_null())?);
             probe(hooks.host, lifted, &Probe { sizes, out, fallback, found, not_found })?
         }
-        Sizes::Bounds(bounds) => {
+        Sizes::Bounds(ref bounds) => {
             let out = hooks.frame_words(bounds.len())?;
             let block = enter(out)?;
             hooks.at_start(block);

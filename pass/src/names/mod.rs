@@ -26,7 +26,8 @@ pub type Doubts = Vec<LoopId>;
 pub fn adopt(function: FunctionValue, lifted: &mut Lifted) -> Doubts {
     let settings = settings::current();
     let has_schedule = !settings.schedule.recipes.is_empty();
-    let is_exported = settings.export.is_some() || settings.format.is_some() || settings.trace;
+    let is_exported =
+        settings.export.is_some() || settings.format.is_some() || settings.trace || settings.profile_generate;
     let Some(cfg) = (has_schedule || is_exported || remarks::is_wanted(function)).then(|| Cfg::of(function)).flatten()
     else {
         return Doubts::new();
@@ -51,6 +52,12 @@ pub fn adopt(function: FunctionValue, lifted: &mut Lifted) -> Doubts {
     }
     make_distinct(&mut lifted.scop, &is_named);
     if is_by_position { doubts(function, &lifted.scop, &depths) } else { Doubts::new() }
+}
+
+/// The text of a line of the user's, if the file is there.
+pub fn line_at(place: Option<Place>) -> Option<String> {
+    let place = place?.in_user_code()?;
+    text::read(&place.file()).lines().nth(place.line() as usize - 1).map(String::from)
 }
 
 #[derive(Default)]

@@ -3,7 +3,6 @@
 //! That comes last, so that the hooks keep no nest from being a SCoP, and the build decides as one without them would.
 
 use inkwell::values::FunctionValue;
-use tessel_analysis::profile::Profiles;
 use tessel_codegen::guard::{self, Connection};
 use tessel_codegen::profile::{self, Sizes, Watched};
 use tessel_llvm::cfg::Cfg;
@@ -17,7 +16,7 @@ use tessel_scop::{Chain, Lifted, Survey};
 use super::SEEN_HINT;
 use super::keys::Keys;
 use crate::driver::{LIFTING_BUDGET, normalized};
-use crate::remarks::{self, Remark};
+use crate::remarks::{self, Remark, Spelling};
 use crate::{boundary, names};
 
 /// So many bounds stand for the shape of a nest that has no model.
@@ -60,8 +59,12 @@ impl Model {
     }
 
     fn of(lifted: Lifted, scop: &Scop) -> Self {
-        let sizes: Vec<_> = Profiles::of(scop).sizes.list.into_iter().map(|size| size.value).collect();
-        Self { names: sizes.iter().map(|size| remarks::size_name(scop, size)).collect(), lifted, sizes }
+        let spelling = Spelling::of(&lifted, scop);
+        Self {
+            names: spelling.names(),
+            sizes: spelling.sizes.list.into_iter().map(|size| size.value).collect(),
+            lifted,
+        }
     }
 }
 
@@ -112,7 +115,9 @@ impl<'ctx> Recorder<'ctx> {
         let watched = self.nests.iter().zip(&bounds).map(|(nest, bounds)| Watched {
             site: self.site(&cfg, nest, bounds),
             headers: &nest.chain.0,
-            sizes: nest.model.as_ref().map_or(Sizes::Bounds(bounds), |own| Sizes::Modelled(&own.lifted, &own.sizes)),
+            sizes: nest.model.as_ref().map_or(Sizes::Bounds(bounds.iter().map(|bound| bound.0).collect()), |own| {
+                Sizes::Modelled(&own.lifted, &own.sizes)
+            }),
             guard: nest.rewritten.as_ref().map(|rewritten| &rewritten.connection),
         });
         let watched = watched.collect();
@@ -120,9 +125,9 @@ impl<'ctx> Recorder<'ctx> {
         profile::instrument(self.function, watched)
     }
 
-    fn site(&self, cfg: &Cfg, nest: &Nest, bounds: &[Value]) -> Site {
+    fn site(&self, cfg: &Cfg, nest: &Nest, bounds: &[(Value, String)]) -> Site {
         let place = nest.remark.place.map(Place::shown).filter(|place| place.line() > 0);
-        let bound_names = || bounds.iter().zip(1..).map(|(&bound, number)| bound_name(bound, number)).collect();
+        let bound_names = || bounds.iter().map(|bound| bound.1.clone()).collect();
         Site {
             host: self.keys.host.clone(),
             keys: nest.chain.0.iter().filter_map(|&header| Some(self.keys.get(header)?.key)).collect(),
@@ -162,8 +167,8 @@ fn blocks(cfg: &Cfg, header: Block) -> impl Iterator<Item = Block> {
     cfg.members(cfg.id(header).expect("a nest is reachable")).iter().map(|&block| cfg.block(block))
 }
 
-/// The integers that the nest's loops run up to, as far as they are known ahead of it.
-fn bounds(cfg: &Cfg, header: Block) -> Vec<Value> {
+/// The integers that the nest's loops run up to, as far as they are known ahead of it, with their names.
+fn bounds(cfg: &Cfg, header: Block) -> Vec<(Value, String)> {
     let outermost = cfg.id(header).expect("a nest is reachable");
     let is_ahead = |value: &Value| {
         let is_inside = value.block().and_then(|block| cfg.id(block)).is_some_and(|at| cfg.contains(outermost, at));
@@ -173,18 +178,21 @@ fn bounds(cfg: &Cfg, header: Block) -> Vec<Value> {
         let is_cast = |value: &Value| matches!(value.opcode(), Some(Opcode::ZExt | Opcode::SExt | Opcode::Freeze));
         std::iter::successors(Some(value), |value| is_cast(value).then(|| value.operand(0))).last().unwrap_or(value)
     };
-    let headers = cfg.members(outermost).iter().filter(|&&block| cfg.is_header(block));
-    let tests =
-        headers.flat_map(|&each| cfg.latches(each)).filter_map(|latch| cfg.block(latch).terminator().condition());
-    let mut found = Vec::new();
-    for bound in tests.filter(|test| test.is(Opcode::ICmp)).flat_map(Value::operands).filter(is_ahead).map(uncast) {
-        found.extend((found.len() < MOST_BOUNDS && is_ahead(&bound) && !found.contains(&bound)).then_some(bound));
+    let mut found = Vec::<(Value, String)>::new();
+    for &each in cfg.members(outermost).iter().filter(|&&block| cfg.is_header(block)) {
+        let tests = cfg.latches(each).filter_map(|latch| cfg.block(latch).terminator().condition());
+        for bound in tests.filter(|test| test.is(Opcode::ICmp)).flat_map(Value::operands).filter(is_ahead).map(uncast) {
+            let name = bound_name(bound, cfg.loop_start(each), found.len() + 1);
+            let is_new = found.iter().all(|known| known.0 != bound && known.1 != name);
+            found.extend((found.len() < MOST_BOUNDS && is_ahead(&bound) && is_new).then_some((bound, name)));
+        }
     }
     found
 }
 
 /// An instruction's own name is LLVM's, and a parameter's is the source's.
-fn bound_name(bound: Value, number: usize) -> String {
+fn bound_name(bound: Value, start: Option<Place>, number: usize) -> String {
     let own = Some(bound.name()).filter(|name| bound.opcode().is_none() && name.starts_with(char::is_alphabetic));
-    bound.variable_names().into_iter().next().or(own).unwrap_or_else(|| format!("bound {number}"))
+    let by_line = || start.and_then(Place::in_user_code).map(|start| format!("bound at line {}", start.line()));
+    bound.variable_names().into_iter().next().or(own).or_else(by_line).unwrap_or_else(|| format!("bound {number}"))
 }

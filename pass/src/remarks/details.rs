@@ -19,7 +19,7 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
     let mut shared = Details { model: Some(source::view(scop, Descent::Negated).to_string()), ..Details::default() };
     let shown = plan.map(|plan| names::in_source_counters(&plan.program.scop, &plan.schedule));
     if let Some((plan, (planned, schedule))) = plan.zip(shown.as_ref()) {
-        let size = super::sizes::entry(scop, plan).map(|test| format!("{test} (large enough to gain)"));
+        let size = super::Spelling::of(lifted, scop).entry(plan).map(|test| format!("{test} (large enough to gain)"));
         shared.guard = size.into_iter().chain(lifted.guard.describe(&lifted.bindings)).collect();
         shared.schedule = Some(Printed(schedule, planned).to_string());
         // Another thread has another isl context, so a report spends none of the function's budget.

@@ -19,7 +19,7 @@ use tessel_report::{Details, Nest};
 use tessel_scop::Lifted;
 use tessel_search::{Plan, Report};
 
-pub use self::sizes::{of_gain as sizes_of_gain, size_name};
+pub use self::sizes::Spelling;
 use self::source::SourceLoops;
 use crate::settings;
 

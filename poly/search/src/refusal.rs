@@ -31,7 +31,7 @@ pub(crate) fn no_better_order(model: &Model, dependences: &[Dependence], stateme
     Ok(already_fast(model, statements))
 }
 
-/// A scalar goes unnamed: the model has several for one variable of the source, and some for none.
+/// A line is always the source's, and a name may not be: the model has several scalars for one variable.
 fn recurrence(scop: &Scop, statement: &Statement, counter: usize, cell: &Access) -> String {
     let (name, array) = (&scop[statement.loops[counter]].name, &scop[cell.array]);
     let is_sum = !cell.subscripts.iter().any(|subscript| subscript.uses(Var::Counter(counter)))
@@ -41,6 +41,7 @@ fn recurrence(scop: &Scop, statement: &Statement, counter: usize, cell: &Access)
     let cause = match cell.subscripts.is_empty() || array.storage == Storage::Temporary {
         _ if is_sum => "a floating-point sum rounds otherwise in any other".into(),
         true => "each iteration needs a value from the one before".into(),
+        false if statement.location.line > 0 => format!("of what line {} writes", statement.location.line),
         false => format!("of {}", array.name),
     };
     let cure = if is_sum { "; keep several partial sums, or allow reassociation" } else { "" };
