@@ -6,6 +6,8 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
@@ -72,6 +74,27 @@ unsigned lanesOf(const Instruction &I) {
 // What a statement is made of, as against the counting and the addresses around it.
 bool isWork(const Instruction &I) {
   return isa<LoadInst, StoreInst>(I) || (isa<BinaryOperator, IntrinsicInst>(I) && I.getType()->isFPOrFPVectorTy());
+}
+
+// Whether a value comes from outside the function in a way that no unrolling or forwarding can make constant.
+bool isInput(const Value *V, unsigned Depth = 4) {
+  if (isa<Argument>(V))
+    return true;
+  if (auto *Load = dyn_cast<LoadInst>(V)) {
+    const Value *Array = getUnderlyingObject(Load->getPointerOperand(), /*MaxLookup=*/0);
+    auto MayFill = [&](const Instruction &I) {
+      auto *Fill = dyn_cast<MemIntrinsic>(&I);
+      const Value *To = Fill ? Fill->getDest() : isa<StoreInst>(I) ? getLoadStorePointerOperand(&I) : nullptr;
+      SmallVector<const Value *> Targets;
+      if (To)
+        getUnderlyingObjects(To, Targets, nullptr, /*MaxLookup=*/0);
+      return is_contained(Targets, Array);
+    };
+    return isa<Argument>(Array) && none_of(instructions(Load->getFunction()), MayFill);
+  }
+  auto IsInput = [&](const Value *Operand) { return isInput(Operand, Depth - 1); };
+  return Depth > 0 && isa<UnaryOperator, BinaryOperator, FPExtInst, FPTruncInst>(V) &&
+         V->getType()->isFloatingPointTy() && any_of(cast<Instruction>(V)->operands(), IsInput);
 }
 
 // The host's knowledge of the C library and of its vector library, for another analysis manager.
@@ -311,12 +334,23 @@ void tessel_rehearse_rounding(LLVMValueRef Function, FunctionAnalysisManager *An
 }
 
 // Whether a later pass may change how an instruction rounds, short of reassociating it.
-bool tessel_may_round_otherwise(LLVMValueRef Value) {
+bool tessel_may_round_otherwise(LLVMValueRef Value, FunctionAnalysisManager *Analyses) {
   auto *I = dyn_cast<Instruction>(unwrap(Value));
   if (!I || !isa<FPMathOperator>(I) || I->hasAllowReassoc())
     return false;
-  return isa<CallInst>(I) || I->hasAllowReciprocal() ||
-         (isSum(*I) && (I->hasAllowContract() || tessel::fusesUnflagged()));
+  Function &F = *I->getFunction();
+  bool Fuses = tessel::hasFusedMultiplyAdd(F, I->getType());
+  if (isIntrinsic(*I, Intrinsic::fmuladd)) {
+    // It is split in an ordered vector sum, and where both factors turn out to be constant.
+    bool MayBeConstant = !isInput(I->getOperand(0)) && !isInput(I->getOperand(1));
+    return Fuses && (MayBeConstant || Analyses->getResult<TargetIRAnalysis>(F).enableOrderedReductions());
+  }
+  if (auto *Call = dyn_cast<CallInst>(I)) {
+    const Function *Callee = Call->getCalledFunction();
+    return I->hasApproxFunc() ||
+           (Callee && Analyses->getResult<TargetLibraryAnalysis>(F).isFunctionVectorizable(Callee->getName()));
+  }
+  return I->hasAllowReciprocal() || (Fuses && isSum(*I) && (I->hasAllowContract() || tessel::fusesUnflagged()));
 }
 
 // The operand that a sum is expected to absorb, or -1.

@@ -64,10 +64,10 @@ pub fn doubts(function: FunctionValue, analyses: AnalysisManager) -> Doubts {
     doubts
 }
 
-/// Whether an instruction can be among the [`doubts`].
-pub fn may_round_otherwise(instruction: Value) -> bool {
-    // SAFETY: the value is live.
-    unsafe { tessel_may_round_otherwise(instruction.0) }
+/// Whether an instruction can be among the [`doubts`]. Most cannot, which spares their function the rehearsal.
+pub fn may_round_otherwise(instruction: Value, analyses: AnalysisManager) -> bool {
+    // SAFETY: the value and the manager are live.
+    unsafe { tessel_may_round_otherwise(instruction.0, analyses.as_raw()) }
 }
 
 /// The operand of a sum or a difference that the back end would fuse into it, if nothing changed before then.
@@ -82,6 +82,6 @@ type TakeDoubt = extern "C" fn(*mut c_void, LLVMValueRef, Doubt);
 unsafe extern "C" {
     fn tessel_rehearse_loops(function: LLVMValueRef, analyses: *mut c_void, sink: *mut c_void, take: TakeLoop);
     fn tessel_rehearse_rounding(function: LLVMValueRef, analyses: *mut c_void, sink: *mut c_void, take: TakeDoubt);
-    fn tessel_may_round_otherwise(instruction: LLVMValueRef) -> bool;
+    fn tessel_may_round_otherwise(instruction: LLVMValueRef, analyses: *mut c_void) -> bool;
     fn tessel_fused_operand(sum: LLVMValueRef) -> i32;
 }

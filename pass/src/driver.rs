@@ -213,7 +213,7 @@ impl Driver<'_, '_> {
         let (function, analyses) = (self.survey.function, self.analyses);
         let rehearse = || tracing::info_span!("rehearse").in_scope(|| rehearsal::doubts(function, analyses));
         let facts = tessel_llvm::target::Target::of(function, analyses);
-        same_bits::check(&lifted, &facts, || self.doubts.get_or_init(rehearse))?;
+        same_bits::check(&lifted, &facts, analyses, || self.doubts.get_or_init(rehearse))?;
         remarks::note(&lifted, &scop, Some(&plan));
         self.exporter.write_order(&self.places(chain), &scop, &plan);
         match self.mode {

@@ -3,12 +3,18 @@
 //! Some flags let LLVM's later passes choose how to round. Where every copy that they make of an instruction takes
 //! the choice that the lifter took, the new code takes it too. Where they differ, the bits depend on the trip counts.
 
+use tessel_llvm::AnalysisManager;
 use tessel_llvm::rehearsal::{self, Doubt, Doubts};
 use tessel_llvm::target::Target;
 use tessel_model::{Error, Node, Type};
 use tessel_scop::{Lifted, Refusal};
 
-pub fn check<'a>(lifted: &Lifted, target: &Target, doubts: impl Fn() -> &'a Doubts) -> Result<(), Refusal> {
+pub fn check<'a>(
+    lifted: &Lifted,
+    target: &Target,
+    analyses: AnalysisManager,
+    doubts: impl Fn() -> &'a Doubts,
+) -> Result<(), Refusal> {
     let expressions = || lifted.scop.statements.iter().flat_map(|statement| statement.expressions());
     let has_exact = |ty: Type| {
         let is_exact = |node: &Node| node.operation().raises() && !node.reassoc;
@@ -26,7 +32,8 @@ pub fn check<'a>(lifted: &Lifted, target: &Target, doubts: impl Fn() -> &'a Doub
             Error::OtherBits("this target's vectors flush subnormal floats to zero; -ffast-math allows that").into()
         );
     }
-    let mut instructions = lifted.bindings.instructions.iter().filter(|&&each| rehearsal::may_round_otherwise(each));
+    let mut instructions =
+        lifted.bindings.instructions.iter().filter(|&&each| rehearsal::may_round_otherwise(each, analyses));
     let Some((instruction, doubt)) = instructions.find_map(|each| Some((each, doubts().get(each)?))) else {
         return Ok(());
     };

@@ -8,7 +8,8 @@ use super::{Cond, Substitution, Var};
 /// A constant plus multiples of atoms. No coefficient is zero.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Int {
-    terms: BTreeMap<Atom, i64>,
+    /// In the order of their atoms. They are few and often copied, which a map does several times slower.
+    terms: Vec<(Atom, i64)>,
     constant: i64,
 }
 
@@ -38,7 +39,7 @@ impl Int {
     }
 
     pub fn terms(&self) -> impl Iterator<Item = (&Atom, i64)> {
-        self.terms.iter().map(|(atom, &factor)| (atom, factor))
+        self.terms.iter().map(|(atom, factor)| (atom, *factor))
     }
 
     pub fn constant(&self) -> i64 {
@@ -55,12 +56,12 @@ impl Int {
 
     /// The factor of `var` as a term of its own; uses inside other atoms do not count.
     pub fn coefficient(&self, var: Var) -> i64 {
-        self.terms.get(&Atom::Var(var)).copied().unwrap_or(0)
+        self.terms().find(|(atom, _)| matches!(atom, Atom::Var(own) if *own == var)).map_or(0, |(_, factor)| factor)
     }
 
     /// Whether every atom is a variable.
     pub fn is_linear(&self) -> bool {
-        self.terms.keys().all(|atom| matches!(atom, Atom::Var(_)))
+        self.terms().all(|(atom, _)| matches!(atom, Atom::Var(_)))
     }
 
     /// Whether any variable, at any depth, satisfies `test`.
@@ -75,13 +76,13 @@ impl Int {
     }
 
     pub fn visit_vars(&self, visit: &mut dyn FnMut(Var)) {
-        self.terms.keys().for_each(|atom| atom.visit_vars(visit));
+        self.terms().for_each(|(atom, _)| atom.visit_vars(visit));
     }
 
     /// `floor(self / divisor)` for a positive divisor.
     pub fn floor_div(self, divisor: i64) -> Self {
         assert!(divisor > 0, "division by {divisor}");
-        if self.terms.values().all(|factor| factor % divisor == 0) {
+        if self.terms().all(|(_, factor)| factor % divisor == 0) {
             let terms = self.terms.into_iter().map(|(atom, factor)| (atom, factor / divisor)).collect();
             return Self { terms, constant: self.constant.div_euclid(divisor) };
         }
@@ -185,9 +186,11 @@ impl Int {
     }
 
     fn add_term(&mut self, atom: Atom, factor: i64) {
-        let sum = self.terms.remove(&atom).unwrap_or(0) + factor;
-        if sum != 0 {
-            self.terms.insert(atom, sum);
+        match self.terms.binary_search_by(|(own, _)| own.cmp(&atom)) {
+            Ok(at) if self.terms[at].1 + factor == 0 => drop(self.terms.remove(at)),
+            Ok(at) => self.terms[at].1 += factor,
+            Err(_) if factor == 0 => {}
+            Err(at) => self.terms.insert(at, (atom, factor)),
         }
     }
 }
@@ -241,13 +244,13 @@ impl Atom {
 
 impl From<i64> for Int {
     fn from(constant: i64) -> Self {
-        Self { terms: BTreeMap::new(), constant }
+        Self { terms: Vec::new(), constant }
     }
 }
 
 impl From<Atom> for Int {
     fn from(atom: Atom) -> Self {
-        Self { terms: BTreeMap::from([(atom, 1)]), constant: 0 }
+        Self { terms: vec![(atom, 1)], constant: 0 }
     }
 }
 
@@ -286,7 +289,7 @@ impl Neg for Int {
     type Output = Int;
 
     fn neg(mut self) -> Int {
-        self.terms.values_mut().for_each(|factor| *factor = -*factor);
+        self.terms.iter_mut().for_each(|(_, factor)| *factor = -*factor);
         self.constant = -self.constant;
         self
     }
@@ -296,8 +299,13 @@ impl<T: Into<Int>> Mul<T> for Int {
     type Output = Int;
 
     /// Multiplies out, so that a polynomial has one form.
-    fn mul(self, other: T) -> Int {
+    fn mul(mut self, other: T) -> Int {
         let other = other.into();
+        if let Some(scale) = other.as_constant().filter(|&scale| scale != 0) {
+            self.terms.iter_mut().for_each(|(_, factor)| *factor *= scale);
+            self.constant *= scale;
+            return self;
+        }
         let mut product = Int::from(self.constant * other.constant);
         for (atom, factor) in other.terms() {
             product.add_term(atom.clone(), factor * self.constant);
