@@ -40,6 +40,11 @@ impl Platform {
         (!matches!(self.scratch, Source::Mapped(_))).then_some(self.scratch.most_bytes() as usize)
     }
 
+    /// Whether a frame may take some 64 KiB more. musl gives a thread 128 KiB in all.
+    pub fn has_stack(self, host: FunctionValue) -> bool {
+        !self.no_alloc && ir::pointer_bits(host) == 64 && !Triple::of(host).runs_on(&["musl"])
+    }
+
     /// Rewrites what the back end would turn into calls of its own library, if there may be none.
     pub(crate) fn avoid_libraries(self, blocks: impl IntoIterator<Item = Block>) {
         let is_narrow = |block: &Block| block.as_basic().get_parent().is_some_and(|host| ir::pointer_bits(host) < 64);

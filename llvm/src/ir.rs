@@ -212,6 +212,11 @@ impl Value {
         ask!(LLVMIsConstant(self.0)) != 0
     }
 
+    /// Whether this is a global that nothing may write.
+    pub fn is_read_only(self) -> bool {
+        !ask!(LLVMIsAGlobalVariable(self.0)).is_null() && ask!(LLVMIsGlobalConstant(self.0)) != 0
+    }
+
     pub fn is_null(self) -> bool {
         ask!(LLVMIsNull(self.0)) != 0
     }

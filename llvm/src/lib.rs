@@ -4,6 +4,7 @@ pub mod cfg;
 pub mod debug;
 pub mod draft;
 pub mod edit;
+pub mod effects;
 pub mod emit;
 pub mod ir;
 pub mod options;

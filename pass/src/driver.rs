@@ -14,7 +14,7 @@ use tessel_llvm::debug::Place;
 use tessel_llvm::ir::Block;
 use tessel_llvm::rehearsal;
 use tessel_model::{Error, Scop, isl};
-use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey};
+use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey, Wishes};
 use tessel_search::{NoGain, Options, Part, Plan, Report, Verdict};
 use tessel_tools::export;
 use tessel_transform::normalize;
@@ -177,9 +177,12 @@ impl Driver<'_, '_> {
     }
 
     fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
-        let mut lifted = tracing::info_span!("lift").in_scope(|| {
-            isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, self.takes_everything(chain)))
-        })?;
+        // A profile times the new code apart from the old, so the two must not take turns.
+        let may_run_ahead = self.recorder.is_none()
+            && Platform::of(self.survey.function, self.settings.options.no_alloc).has_stack(self.survey.function);
+        let wishes = Wishes { forced: self.takes_everything(chain), every_access: self.settings.trace, may_run_ahead };
+        let mut lifted = tracing::info_span!("lift")
+            .in_scope(|| isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, wishes)))?;
         tracing::debug!("lifted\n{}", described(&lifted));
         if self.mode == Mode::PrintScops && self.settings.format.is_none() {
             self.print(chain, &described(&lifted));
@@ -206,7 +209,10 @@ impl Driver<'_, '_> {
                 return Ok(());
             }
             Verdict::Keep(no_gain) => {
-                self.keep(chain, &no_gain);
+                self.keep(
+                    chain,
+                    &NoGain { has_promise_inside: no_gain.has_promise_inside || lifted.is_last_resort, ..no_gain },
+                );
                 return Ok(());
             }
         };
@@ -324,19 +330,23 @@ impl Driver<'_, '_> {
 
         (self.changed, self.is_stale) = (true, true);
         let connection = guard::connect(function, lifted, body, &request);
-        if self.settings.trace {
-            hooks::trace_scop(function, lifted, &connection);
+        if let Some(connection) = connection.as_ref().filter(|_| self.settings.trace) {
+            hooks::trace_scop(function, lifted, connection);
         }
         let is_read = remarks::is_wanted(function) || self.recorder.is_some();
         let sizes = is_read.then(|| Spelling::of(lifted, scop).of_gain(plan, self.shapes.first())).unwrap_or_default();
         let remark = |report: &Report| {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
             let sizes = if report.steps.is_empty() { "" } else { &sizes };
-            Remark::optimized(place, format!("{report}{sizes}{}{}", estimates(plan), dispatch::note(&versions)))
+            let ahead =
+                lifted.bindings.ahead.as_ref().map_or("", |_| "ran its inner loops ahead of its calls and stores: ");
+            Remark::optimized(place, format!("{ahead}{report}{sizes}{}{}", estimates(plan), dispatch::note(&versions)))
         };
         plan.reports.iter().for_each(|report| remarks::report(function, remark(report)));
         let is_threaded = self.options().parallel || self.settings.schedule.uses_threads();
-        if let (Some(recorder), Some(main)) = (&mut self.recorder, remarks::main_report(plan)) {
+        if let (Some(recorder), Some(main), Some(connection)) =
+            (&mut self.recorder, remarks::main_report(plan), connection)
+        {
             let remark = remark(main);
             recorder.optimized(chain, remark, (owned, scop), Rewritten { connection, gain: main.gain, is_threaded });
         }

@@ -30,7 +30,7 @@ fn anonymous(mut scop: Scop) -> Scop {
     let arrays = scop.arrays.iter_mut().map(|array| &mut array.name);
     let inputs = scop.inputs.iter_mut().map(|input| &mut input.name);
     scop.params.iter_mut().chain(arrays).chain(inputs).for_each(String::clear);
-    scop.loops.fill(Loop { name: String::new(), location: Location::default(), source_value: None });
+    scop.loops.fill(Loop { name: String::new(), location: Location::default(), source_value: None, ends_early: false });
     scop.statements.iter_mut().for_each(|statement| statement.location = Location::default());
     scop
 }

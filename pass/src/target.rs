@@ -108,12 +108,15 @@ impl Origins {
                 .position(|&header| cfg.contains(header, block))
                 .or(headers.iter().rposition(|&at| at < block))
         };
+        let picks: Vec<_> =
+            lifted.bindings.picked.iter().filter_map(block_of).map(|block| cfg.loop_of(block)).collect();
         let compiled = |origin: &Value| {
             let block = block_of(origin)?;
             let fate = loops.get(&cfg.block(cfg.loop_of(block)?))?;
             Some(Compiled {
                 depth: cfg.loops_around(block).count().checked_sub(outside)?,
-                lanes: fate.lanes as usize,
+                // Where the data picks addresses, LLVM's vectors are filled a lane at a time.
+                lanes: if picks.contains(&cfg.loop_of(block)) { 1 } else { fate.lanes as usize },
                 interleave: fate.interleave as usize,
                 packing: fate.packing.into(),
                 branches: fate.branches,

@@ -27,6 +27,51 @@ pub struct Bindings {
     /// Maps an instruction whose value the SCoP does not change to the first of its equals. If that is in the
     /// SCoP too, the guard computes a copy; a phi of the first header stands for its value on entry.
     pub invariants: HashMap<Value, Value>,
+    /// The loads whose addresses the data picks from two.
+    pub picked: Vec<Value>,
+    /// Set if the model only computes what some inner loops give, and the original nest still does all the rest.
+    pub ahead: Option<Ahead>,
+}
+
+/// The model fills a buffer for a block of iterations of the outermost loop. The nest then runs, and takes the results
+/// of its kernels from there.
+pub struct Ahead {
+    /// The loops around the kernels, outermost first, as indices into [`Bindings::loops`]. They index the buffer.
+    pub around: Vec<usize>,
+    pub kernels: Vec<Kernel>,
+    /// The symbols for the first iteration of a block, and for their number. The guard gives those of the first block.
+    pub first: usize,
+    pub count: usize,
+    /// The symbols for the iterations of the outermost loop, and for the cells of one iteration in each array.
+    pub total: usize,
+    pub width: usize,
+    /// The writes of the nest that might reach one of the guard's ranges. One that does ends the use of the buffer.
+    pub watched: Vec<Watched>,
+    /// The functions that the guard must find to be the module's own.
+    pub definitions: Vec<Value>,
+}
+
+/// An inner nest that only computes scalars.
+pub struct Kernel {
+    pub header: Block,
+    pub entering: Vec<Block>,
+    pub exit: Block,
+    /// Each with its array.
+    pub results: Vec<(Target, Source)>,
+}
+
+pub struct Watched {
+    pub instruction: Value,
+    pub pointer: Value,
+    pub length: Length,
+}
+
+/// A number of bytes.
+#[derive(Debug, Clone, Copy)]
+pub enum Length {
+    Constant(i64),
+    /// What the instruction's operand at this position says.
+    Operand(u32),
 }
 
 #[derive(Debug, Clone)]
@@ -47,6 +92,8 @@ pub enum Definition {
     Quotient(Int, Int),
     /// An integer that each row of a table stores about itself. A [`crate::guard::Step::Uniform`] finds it.
     PerRow(Value),
+    /// The least or the greatest index that a load gives. A [`crate::guard::Lookup`] finds it.
+    Extreme { load: Value, signed: bool, is_greatest: bool },
 }
 
 /// An invariant pointer plus bytes.
@@ -61,6 +108,8 @@ pub enum Location {
     Memory(Address),
     /// A cell on the host's stack, for a result.
     Result,
+    /// This many bytes into the buffer of an [`Ahead`].
+    Buffer(i64),
     Temporary,
 }
 

@@ -25,6 +25,8 @@ pub struct Guard {
     pub scans: Vec<Scan>,
     /// What must be known before a fetch, in the order of the fetches.
     pub precautions: Vec<Precaution>,
+    /// The tables of gathers, which no written range may overlap. They come last.
+    pub lookups: Vec<Lookup>,
 }
 
 #[derive(Debug, Clone)]
@@ -45,6 +47,8 @@ pub enum Reason {
     Multiple,
     Quotient,
     Groups,
+    Filled,
+    Buffer,
     /// It follows from what a symbol stands for.
     Definition,
     InRow(String),
@@ -89,6 +93,23 @@ pub struct Range {
     pub start: Int,
     pub end: Int,
     pub written: bool,
+}
+
+/// The cells that a gather can pick.
+#[derive(Debug, Clone)]
+pub struct Lookup {
+    pub extremes: Vec<Extremes>,
+    /// The range is right if this holds.
+    pub holds: Cond,
+    pub range: Range,
+}
+
+/// A pass over an array of indices, which defines a symbol for the least of them and one for the greatest.
+#[derive(Debug, Clone)]
+pub struct Extremes {
+    pub scan: Scan,
+    pub signed: bool,
+    pub symbols: [usize; 2],
 }
 
 /// What the source writes ahead of one of the guard's reads, and the loads that decide on that read.
@@ -194,6 +215,11 @@ impl Guard {
             }
         }
         lines.extend(self.scans.iter().map(Scan::to_string));
+        lines.extend(
+            self.lookups
+                .iter()
+                .map(|lookup| format!("what is looked up in {} overlaps nothing that is written", lookup.range.name)),
+        );
         lines
     }
 }
@@ -223,6 +249,8 @@ impl std::fmt::Display for Reason {
             Self::Multiple => write!(out, "offsets are whole elements"),
             Self::Quotient => write!(out, "all strided walks have one length"),
             Self::Groups => write!(out, "a loop runs in whole groups"),
+            Self::Buffer => write!(out, "a row of results fits the buffer, and is worth one"),
+            Self::Filled => write!(out, "a work array is filled as far as it is used"),
             Self::InRow(array) => write!(out, "subscripts of {array} stay in their rows"),
             Self::Contiguous(array) => write!(out, "{array} is contiguous"),
             Self::Stride(array) => write!(out, "the strides of {array} are not negative"),
@@ -273,6 +301,7 @@ impl<'a> Sources<'a> {
             Definition::Distance(to, from) => [to, from].into_iter().for_each(|value| self.add(*value)),
             Definition::Computed(value) => self.add_int(value),
             Definition::Quotient(a, b) => [a, b].into_iter().for_each(|value| self.add_int(value)),
+            Definition::Extreme { .. } => {}
             Definition::PerRow(value) if self.found.contains(value) => {}
             Definition::PerRow(value) => self.found.push(*value),
         }

@@ -139,6 +139,28 @@ impl Obstacle {
         }
     }
 
+    /// Whether it is something that one instruction does, so that the rest of the nest might be modelled without it.
+    pub(crate) fn is_local(&self) -> bool {
+        use Obstacle::*;
+        matches!(
+            self,
+            Call(_)
+                | IndirectCall
+                | Errno
+                | OrderedAccess
+                | SideEffect
+                | Type(_)
+                | Operation(_)
+                | PointerValue
+                | Bound(_)
+                | Subscript(_)
+                | EarlyExit
+                | Lifetime
+                | Allocation
+                | MixedWidths(_)
+        )
+    }
+
     pub(crate) fn at(self, value: Value) -> Refusal {
         Refusal { obstacle: self, place: value.place(), block: value.block(), source: None }
     }

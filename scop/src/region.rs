@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use tessel_llvm::cfg::{BlockId, Cfg};
 use tessel_llvm::ir::{Opcode, Value};
 
-use crate::detect::{Scope, screen};
+use crate::detect::{Part, Scope, screen};
 use crate::path::{Choice, Path};
 use crate::{Chain, Obstacle, Refusal, Survey, limits};
 
@@ -18,6 +18,8 @@ pub struct Region<'a> {
     around: Scope,
     /// The loops that have two counters: one for a group of iterations, and one within it.
     grouped: HashSet<BlockId>,
+    /// Set if the model describes only some inner nests.
+    pub part: Option<Part>,
     /// The outermost headers.
     pub nests: Vec<BlockId>,
     pub exit: BlockId,
@@ -48,6 +50,8 @@ pub struct Loop {
     pub before: usize,
     /// The first of the slots at the end of its body, one for each phi.
     pub end: usize,
+    /// The two slots after those, for the flags of a loop that the data may end. One more comes just after the loop.
+    pub flags: usize,
 }
 
 impl<'a> Region<'a> {
@@ -57,6 +61,7 @@ impl<'a> Region<'a> {
         chain: &Chain,
         dead: &HashSet<Edge>,
         grouped: HashSet<BlockId>,
+        part: Option<Part>,
     ) -> Result<Self, Refusal> {
         let nests: Vec<_> = chain.0.iter().map(|&header| survey.id(header)).collect();
         let mut region = Self {
@@ -64,6 +69,7 @@ impl<'a> Region<'a> {
             cfg: &survey.cfg,
             around: survey.cfg.outer_loop(nests[0]),
             grouped,
+            part,
             exit: nests[0],
             nests,
             blocks: Vec::new(),
@@ -100,10 +106,13 @@ impl<'a> Region<'a> {
             return self.add_loop(node, scope, path, dead);
         }
         for value in self.cfg.block(node).instructions() {
-            screen::instruction(value)?;
+            if self.is_modelled(node) {
+                screen::instruction(value)?;
+            }
             self.slots.insert(value, self.next_slot);
             self.instructions.push(value);
-            self.writes.extend((value.is(Opcode::Store) || screen::Transfer::of(value).is_some()).then_some(value));
+            let is_write = value.is(Opcode::Store) || screen::Transfer::of(value).is_some();
+            self.writes.extend((is_write && self.is_modelled(node)).then_some(value));
             self.next_slot += 1;
         }
         limits::INSTRUCTIONS.admits(self.instructions.len())?;
@@ -118,7 +127,16 @@ impl<'a> Region<'a> {
         let (index, depth) = (self.loops.len(), self.depth(Some(header)) - 1);
         limits::DEPTH.admits(depth + 1).map_err(|obstacle| obstacle.at(self.terminator(header)))?;
         limits::LOOPS.admits(index + 1)?;
-        self.loops.push(Loop { header, parent, depth, entry, exits: Vec::new(), before: self.next_slot, end: 0 });
+        self.loops.push(Loop {
+            header,
+            parent,
+            depth,
+            entry,
+            exits: Vec::new(),
+            before: self.next_slot,
+            end: 0,
+            flags: 0,
+        });
         self.next_slot += 1;
         self.add_node(header, Some(header), Path::always(), dead)?;
         for &node in &self.cfg.members(header)[1..] {
@@ -130,6 +148,8 @@ impl<'a> Region<'a> {
         }
         self.loops[index].end = self.next_slot;
         self.next_slot += self.cfg.block(header).phis().count();
+        self.loops[index].flags = self.next_slot;
+        self.next_slot += 3;
         self.add_exits(index)
     }
 
@@ -157,6 +177,9 @@ impl<'a> Region<'a> {
     fn add_edges(&mut self, block: BlockId, path: &Path, dead: &HashSet<Edge>) -> Result<(), Refusal> {
         let mut live = self.survey.expected_successors(block, self.around);
         live.retain(|&to| !dead.contains(&(block, to)) && self.stays_in_chain(block, to));
+        if self.terminator(block).is(Opcode::Invoke) {
+            live.retain(|&to| to == self.cfg.successors(block)[0]);
+        }
         let scope = self.scope_of(block);
         if live.is_empty()
             || live.iter().any(|&to| to <= block && scope.is_some_and(|h| to != h && self.cfg.contains(h, to)))
@@ -222,6 +245,17 @@ impl<'a> Region<'a> {
     /// The number of counters in a scope.
     pub fn depth(&self, scope: Scope) -> usize {
         self.around(scope).map(|header| 1 + usize::from(self.is_grouped(header))).sum()
+    }
+
+    /// Whether the model has all that a block does.
+    pub fn is_modelled(&self, block: BlockId) -> bool {
+        self.part.as_ref().is_none_or(|part| part.kernels.iter().any(|&kernel| self.cfg.contains(kernel, block)))
+    }
+
+    /// Whether the model has a counter for a loop.
+    pub fn is_counted(&self, scope: Scope) -> bool {
+        scope
+            .is_none_or(|header| self.is_modelled(header) || self.part.iter().any(|part| part.around.contains(&header)))
     }
 
     pub fn is_grouped(&self, header: BlockId) -> bool {
@@ -306,16 +340,16 @@ impl<'a> Region<'a> {
         phi.incoming_from(self.cfg.block(edge.0))
     }
 
-    /// The instructions whose values are needed after the exit block's phis.
-    pub fn live_out(&self) -> Vec<Value> {
+    /// Those of some instructions whose values are needed after the phis of the block that follows them.
+    pub fn live_out(&self, instructions: impl Iterator<Item = Value>, exit: BlockId) -> Vec<Value> {
         let reaches_exit = |value: &Value| {
             let home = self.home(*value).expect("an instruction of the region");
-            home != self.exit && self.cfg.dominates(home, self.exit) && self.is_live_at_exit(*value, home)
+            home != exit && self.cfg.dominates(home, exit) && self.is_live_at(exit, *value, home)
         };
-        self.instructions.iter().copied().filter(reaches_exit).collect()
+        instructions.filter(reaches_exit).collect()
     }
 
-    fn is_live_at_exit(&self, value: Value, home: BlockId) -> bool {
+    fn is_live_at(&self, exit: BlockId, value: Value, home: BlockId) -> bool {
         let blocks_of = |user: Value| match user.is(Opcode::Phi) {
             true => user.incoming().into_iter().filter(|edge| edge.0 == value).map(|edge| edge.1).collect(),
             false => Vec::from_iter(user.block()),
@@ -327,6 +361,6 @@ impl<'a> Region<'a> {
                 work.extend(self.cfg.predecessors(block));
             }
         }
-        seen.contains(&self.exit)
+        seen.contains(&exit)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tessel_llvm::emit::{IntPredicate, Opcode, RealPredicate, Ty, Val};
+use tessel_llvm::emit::{IntPredicate, Opcode, RealPredicate, Touch, Ty, Val};
 use tessel_loops::Evaluation;
 use tessel_model::{FloatTest, IntTest, Node, NodeId, Op, Operator};
 
@@ -56,6 +56,12 @@ impl Body<'_, '_> {
                 ir.vector(&(0..lanes).map(|lane| self.call_for_lane(callee, &operands, lane)).collect::<Vec<_>>())
             }
             Op::RareCall { callee, part } => return self.rare_call(callee, *part, &operands),
+            Op::Gather => {
+                let touch = Touch { align: node.ty.bytes() as u32, scopes: self.scopes.last().copied() };
+                let pointer = |lane| ir.cast(Opcode::LLVMIntToPtr, ir.lane(operands[0], lane), ir.pointer());
+                let load = |lane| ir.load(self.ty(node.ty), pointer(lane), touch);
+                return ir.vector(&(0..lanes).map(load).collect::<Vec<_>>());
+            }
             _ => unreachable!("a leaf has no operands"),
         };
         if node.reassoc && !operands.contains(&value) {

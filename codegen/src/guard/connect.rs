@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use inkwell::basic_block::BasicBlock;
 use inkwell::types::BasicTypeEnum;
-use inkwell::values::{BasicMetadataValueEnum, CallSiteValue, FunctionValue, PhiValue, PointerValue};
-use tessel_llvm::ir::{Block, Value};
+use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, CallSiteValue, FunctionValue, PointerValue};
+use tessel_llvm::ir::{Block, Kind, Value};
 use tessel_llvm::{debug, edit};
 use tessel_model::arith::Cond;
 use tessel_model::{Array, Type};
@@ -48,18 +48,28 @@ pub fn objection(host: FunctionValue, lifted: &Lifted) -> Option<&'static str> {
         Some("computed jumps both enter it and repeat it; start it with a statement after the label")
     } else if !super::traps::can_rule_out(host, lifted) {
         Some("on this target its guard cannot test that floating-point traps are off")
+    } else if lifted
+        .bindings
+        .ahead
+        .iter()
+        .flat_map(|ahead| &ahead.kernels)
+        .any(|kernel| !edit::can_split_predecessors(kernel.header, &kernel.entering))
+    {
+        Some("computed jumps enter one of its loops; start that with a statement after the label")
     } else {
         None
     }
 }
 
 /// Makes `host` run `body` in place of the lifted nests where the guard holds. There must be no [`objection`].
+///
+/// Where the body runs only a part of a nest, it has no single call, and so there is no [`Connection`].
 pub fn connect<'ctx>(
     host: FunctionValue<'ctx>,
     lifted: &Lifted,
     body: FunctionValue<'ctx>,
     request: &Request,
-) -> Connection<'ctx> {
+) -> Option<Connection<'ctx>> {
     let bindings = &lifted.bindings;
     let line = bindings.loops[0].place.map_or(0, |place| place.shown().line());
     let before = edit::split_predecessors(bindings.entry, &bindings.entering);
@@ -67,23 +77,18 @@ pub fn connect<'ctx>(
         Emitter::new(host, bindings, edit::split_predecessors(bindings.entry, &[before]), request.platform);
     emitter.counters = request.count.then(|| Counters::new(host, line));
     let first = emitter.here();
-    let (connection, results) = emitter.fast_path(lifted, body, request, before).expect("the builder has a place");
-
-    let last = emitter.here();
-    emitter.builder.build_unconditional_branch(bindings.exit.as_basic()).expect("the builder has a place");
-    edit::redirect(before, Block::of(first));
-    for &(target, value) in &results {
-        if let Target::Phi(phi) = target {
-            let phi = PhiValue::try_from(phi.as_instruction().expect("a phi")).expect("a phi");
-            phi.add_incoming(&[(&value.as_basic(), last)]);
-        }
-    }
-    for (target, value) in results {
-        if let Target::Instruction(original) = target {
-            edit::add_definition(original, value, Block::of(last));
-        }
-    }
     bindings.loops.iter().for_each(|source| edit::add_loop_hint(&source.latches, DONE_HINT));
+    let connection = if let Some(ahead) = &bindings.ahead {
+        emitter.run_ahead(lifted, ahead, body, request).expect("the builder has a place");
+        edit::redirect(before, Block::of(first));
+        None
+    } else {
+        let (connection, results) = emitter.fast_path(lifted, body, request, before).expect("the builder has a place");
+        emitter.builder.build_unconditional_branch(bindings.exit.as_basic()).expect("the builder has a place");
+        edit::redirect(before, Block::of(first));
+        super::ahead::hand_over(&results, emitter.here());
+        Some(connection)
+    };
     request.platform.avoid_libraries(emitter.blocks.iter().copied().map(Block::of));
     edit::forget_effects(host);
     connection
@@ -125,13 +130,8 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     ) -> Built<(Connection<'ctx>, Vec<(Target, Value)>)> {
         let bindings = self.bindings;
         self.stages(lifted, request)?;
-        let mut arguments: Vec<BasicMetadataValueEnum> = Vec::new();
-        for index in 0..lifted.scop.params.len() {
-            arguments.push(self.symbol(index)?.into());
-        }
-        for &input in &bindings.inputs {
-            arguments.push(self.value(input)?.as_basic().into());
-        }
+        let mut arguments: Vec<BasicMetadataValueEnum> =
+            self.numbers_for_body(lifted)?.into_iter().map(Into::into).collect();
         let arrays =
             bindings.arrays.iter().zip(&lifted.scop.arrays).map(|(location, array)| self.array(location, array));
         let arrays = arrays.collect::<Built<Vec<_>>>()?;
@@ -167,6 +167,23 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         ))
     }
 
+    /// The body's first arguments: the parameters and the inputs.
+    pub(super) fn numbers_for_body(&mut self, lifted: &Lifted) -> Built<Vec<BasicValueEnum<'ctx>>> {
+        let mut arguments: Vec<BasicValueEnum> = Vec::new();
+        for index in 0..lifted.scop.params.len() {
+            arguments.push(self.symbol(index)?.into());
+        }
+        for &input in &self.bindings.inputs {
+            let value = self.value(input)?;
+            arguments.push(if value.kind() == Kind::Pointer {
+                self.as_number(value, false)?.into()
+            } else {
+                value.as_basic()
+            });
+        }
+        Ok(arguments)
+    }
+
     fn cell_type(&self, ty: Type) -> BasicTypeEnum<'ctx> {
         match ty {
             Type::F32 => self.context.f32_type().into(),
@@ -181,6 +198,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     fn array(&mut self, location: &Location, array: &Array) -> Built<Option<PointerValue<'ctx>>> {
         match location {
             Location::Temporary => Ok(None),
+            Location::Buffer(_) => unreachable!("only a body that runs ahead of its nest has a buffer"),
             Location::Memory(address) => self.address(address).map(Some),
             Location::Result => self.frame_slot(self.cell_type(array.element), "tessel.result").map(Some),
         }
@@ -204,7 +222,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         }
     }
 
-    fn read_result(&self, target: Target, array: &Array, cell: Option<PointerValue<'ctx>>) -> Built<Value> {
+    pub(super) fn read_result(&self, target: Target, array: &Array, cell: Option<PointerValue<'ctx>>) -> Built<Value> {
         let value = self.builder.build_load(self.cell_type(array.element), cell.expect("a result has a cell"), "")?;
         match target.value().as_basic().get_type() {
             BasicTypeEnum::IntType(ty) => {

@@ -5,6 +5,7 @@
 
 pub(crate) mod probe;
 
+mod ahead;
 mod connect;
 mod inspector;
 mod rows;
@@ -128,11 +129,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
         for &(a, b) in &guard.disjoint {
             self.require_disjoint(&guard.ranges[a], &guard.ranges[b])?;
         }
-        if guard.ranges.iter().any(|range| range.rows.is_some()) {
+        if guard.ranges.iter().any(|range| range.rows.is_some()) && self.bindings.ahead.is_none() {
             guard.precautions_before(None).try_for_each(|precaution| self.take_precaution(precaution))?;
             self.require_disjoint_rows(&guard.ranges, &may_sort)?;
         }
-        guard.scans.iter().try_for_each(|scan| self.require_fact(scan))
+        guard.scans.iter().try_for_each(|scan| self.require_fact(scan))?;
+        guard.lookups.iter().try_for_each(|lookup| self.require_unwritten(lookup, &guard.ranges))
     }
 
     fn steps(&mut self, steps: Vec<Step>) -> Built<()> {

@@ -80,7 +80,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         Ok(carried)
     }
 
-    fn pointer_type(&self) -> PointerType<'ctx> {
+    pub(super) fn pointer_type(&self) -> PointerType<'ctx> {
         self.context.ptr_type(AddressSpace::default())
     }
 
@@ -144,6 +144,16 @@ impl<'ctx> Emitter<'_, 'ctx> {
     ///
     /// The rows are sorted where `may_sort` holds and they have to be.
     pub(super) fn require_disjoint_rows(&mut self, ranges: &[Range], may_sort: &Cond) -> Built<()> {
+        let list = self.describe_all(ranges)?;
+        let may_sort = self.cond(may_sort)?;
+        self.settle(Outcome::Rows)?;
+        let arguments = [list.into(), self.number(ranges.len() as i64).into(), may_sort.into()];
+        let apart = self.call(inspector::rows_are_apart(self.host, self.platform.scratch), &arguments)?;
+        let apart = Value::of(apart).as_basic().into_int_value();
+        self.require(apart, Outcome::Rows, "no row that is written overlaps anything".into())
+    }
+
+    pub(super) fn describe_all(&mut self, ranges: &[Range]) -> Built<PointerValue<'ctx>> {
         let list = self.frame_slot(
             self.context.i64_type().array_type((ranges.len() * Field::COUNT) as u32).into(),
             "tessel.tables",
@@ -151,12 +161,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         for (index, range) in ranges.iter().enumerate() {
             self.describe(range, self.offset(list, self.number(index as i64 * Field::BYTES_OF_ALL))?)?;
         }
-        let may_sort = self.cond(may_sort)?;
-        self.settle(Outcome::Rows)?;
-        let arguments = [list.into(), self.number(ranges.len() as i64).into(), may_sort.into()];
-        let apart = self.call(inspector::rows_are_apart(self.host, self.platform.scratch), &arguments)?;
-        let apart = Value::of(apart).as_basic().into_int_value();
-        self.require(apart, Outcome::Rows, "no row that is written overlaps anything".into())
+        Ok(list)
     }
 
     /// Fills in the inspector's description of a range. One without rows is a table of one entry.

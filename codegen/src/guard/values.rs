@@ -94,6 +94,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 self.floor(value, self.extreme(SGT, divisor, self.number(1))?)?
             }
             Definition::PerRow(_) => unreachable!("the rows are inspected first"),
+            Definition::Extreme { .. } => unreachable!("the indices are scanned first"),
         };
         self.define(index, value)
     }

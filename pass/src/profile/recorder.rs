@@ -51,7 +51,8 @@ struct Model {
 
 impl Model {
     fn lift(survey: &Survey, chain: &Chain) -> Option<Self> {
-        let mut lifted = isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(survey, chain, false)).ok()?;
+        let mut lifted =
+            isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(survey, chain, Default::default())).ok()?;
         names::adopt(survey.function, &mut lifted);
         let scop = normalized(&lifted.scop).ok()?;
         let can_probe = lifted.bindings.entry == chain.0[0] && guard::objection(survey.function, &lifted).is_none();

@@ -5,6 +5,7 @@ pub mod dependences;
 pub mod equal;
 pub mod inner_box;
 pub mod profile;
+
 pub mod sizes;
 pub mod temporaries;
 pub mod trips;

@@ -68,6 +68,7 @@ impl Target {
         };
         match node.operation() {
             Operation::Leaf => none,
+            Operation::Gather => simple(each_lane + LANE_MOVES * (each_lane - 1.0)),
             // A scalar is extended as it is loaded, and cut by using less of its register.
             Operation::Bits | Operation::Extend if lanes == 1 && !node.ty.is_float() => none,
             Operation::Bits | Operation::Extend | Operation::Integer => simple(quoted(1.0)),
@@ -125,6 +126,7 @@ impl Target {
             Operation::Bits | Operation::Extend if !node.ty.is_float() => 0.0,
             Operation::Bits | Operation::Extend | Operation::Integer | Operation::Select => 1.0,
             Operation::FloatCompare => 2.0,
+            Operation::Gather => 5.0,
             Operation::FloatAdd | Operation::Convert => core.add_latency,
             Operation::FloatMultiply | Operation::IntMultiply => core.multiply_latency,
             Operation::MultiplyAdd if self.fused_multiply_add => core.multiply_add_latency,

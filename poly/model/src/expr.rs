@@ -80,6 +80,8 @@ pub enum Op {
         callee: String,
         part: Option<u32>,
     },
+    /// The value at the address that the operand, an `i64`, gives. No statement writes there.
+    Gather,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

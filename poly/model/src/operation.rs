@@ -28,6 +28,8 @@ pub enum Operation {
     Library,
     /// A call that is made only where its first operand holds.
     RareCall,
+    /// A load from an address that the data gives.
+    Gather,
 }
 
 impl Operation {
@@ -35,13 +37,23 @@ impl Operation {
     pub fn raises(self) -> bool {
         !matches!(
             self,
-            Self::Leaf | Self::Bits | Self::Extend | Self::Integer | Self::IntMultiply | Self::IntDivide | Self::Select
+            Self::Leaf
+                | Self::Gather
+                | Self::Bits
+                | Self::Extend
+                | Self::Integer
+                | Self::IntMultiply
+                | Self::IntDivide
+                | Self::Select
         )
     }
 
     /// Whether it takes many cycles, so that a program gains from branching around it.
     pub fn is_dear(self) -> bool {
-        matches!(self, Self::IntDivide | Self::FloatDivide | Self::SquareRoot | Self::Library | Self::RareCall)
+        matches!(
+            self,
+            Self::IntDivide | Self::FloatDivide | Self::SquareRoot | Self::Library | Self::RareCall | Self::Gather
+        )
     }
 }
 
@@ -63,6 +75,7 @@ impl Node {
             Op::Apply(FpTrunc | FpExt | SiToFp | UiToFp | FpToSi | FpToUi) => Operation::Convert,
             Op::Apply(FRem) | Op::Call(_) => Operation::Library,
             Op::RareCall { .. } => Operation::RareCall,
+            Op::Gather => Operation::Gather,
             Op::Intrinsic(name) => intrinsic(name.trim_start_matches("llvm.")),
         }
     }
@@ -134,7 +147,7 @@ impl Expr {
     }
 
     fn may_fault(&self, node: &Node) -> bool {
-        node.operation() == Operation::IntDivide && !self.divides_by_constant(node)
+        node.op == Op::Gather || node.operation() == Operation::IntDivide && !self.divides_by_constant(node)
     }
 }
 

@@ -90,6 +90,8 @@ pub struct Loop {
     pub location: Location,
     /// The value of the source's counter, in the counters of this loop and of those around it, if it is known.
     pub source_value: Option<Int>,
+    /// The data may end it: from some iteration on, a flag keeps its statements from doing anything.
+    pub ends_early: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -7,6 +7,9 @@ use tessel_model::{Expr, LoopId, Node, Op, Operator, Scop, Statement};
 /// A loop around the deepest stores that one test of the data decides as a whole, as in a product that skips zeros.
 /// New loops would make that test at each point, and lose by any factor on sparse data.
 pub(super) fn skipped_loop(scop: &Scop) -> Option<LoopId> {
+    if let Some(&early) = scop.statements.iter().flat_map(|each| &each.loops).find(|&&id| scop[id].ends_early) {
+        return Some(early);
+    }
     let deepest = scop.statements.iter().map(Statement::depth).max().filter(|&depth| depth > 1)?;
     let counter = Var::Counter(deepest - 1);
     let is_skipped = |statement: &&Statement| {

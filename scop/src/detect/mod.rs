@@ -1,7 +1,9 @@
 //! Detection: which nests follow each other on the path where loops have work to do.
 
 mod expect;
+pub(crate) mod foreign;
 mod helpers;
+mod part;
 pub(crate) mod screen;
 mod walk;
 
@@ -14,6 +16,7 @@ use tessel_llvm::ir::Block;
 
 pub(crate) use expect::{connective, is_descriptor_stride, is_remainder, steers};
 pub use helpers::{Helper, helper_calls};
+pub(crate) use part::Part;
 pub use screen::{is_openmp_share, is_opted_out, objection};
 
 use crate::DONE_HINT;

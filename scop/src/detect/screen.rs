@@ -110,6 +110,16 @@ pub fn effects(call: Value) -> Effects {
     }
 }
 
+/// The size of a value in memory, or more.
+pub fn bytes(value: Value) -> i64 {
+    match value.kind() {
+        Kind::Int(bits) => i64::from(bits.div_ceil(8)),
+        Kind::F32 => 4,
+        Kind::F64 | Kind::Pointer => 8,
+        _ => 1 << 10,
+    }
+}
+
 /// Whether a block between two nests can be part of their SCoP.
 pub fn may_join_nests(block: Block) -> bool {
     block.instructions().all(|value| instruction(value).is_ok() && Life::of(value).is_none())

@@ -2,16 +2,18 @@
 //!
 //! LLVM makes one load of `wet ? soil[c].wetting : soil[c].drying`. The model evaluates both arms of a selection, so
 //! both cells must be sure to exist: they are fields of one element, or lie between cells that the iteration touches.
+//! Otherwise each is read under a predicate, as the far neighbour of an upwind scheme is.
 
 use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_model::arith::Int;
 
 use super::integers::Needs;
-use super::invariants::bytes;
+use super::symbols::{intern, split_pointer};
 use super::{Lift, Lifter, Memo};
+use crate::detect::screen::bytes;
 
 /// The most operations between a choice and the address that it goes into.
-const MOST_STEPS: usize = 6;
+const MOST_STEPS: usize = 8;
 
 /// Memory is mapped in pages of at least this many bytes.
 const PAGE: i64 = 4096;
@@ -21,13 +23,18 @@ pub enum Pointers {
     One(Int),
     /// Where this `i1` is true, and where it is false.
     Either(Value, [Int; 2]),
+    /// The same, but only the cell that is picked is sure to exist.
+    OneOf(Value, [Int; 2]),
+    /// Anywhere in the array at this base, which the nest does not write.
+    Gathered(Value),
 }
 
 impl Pointers {
     pub fn all(&self) -> &[Int] {
         match self {
             Self::One(pointer) => std::slice::from_ref(pointer),
-            Self::Either(_, pointers) => pointers,
+            Self::Either(_, pointers) | Self::OneOf(_, pointers) => pointers,
+            Self::Gathered(_) => &[],
         }
     }
 }
@@ -35,24 +42,34 @@ impl Pointers {
 impl Lifter<'_> {
     /// Where a load reads.
     pub(super) fn pointers(&mut self, load: Value) -> Lift<Pointers> {
-        self.pointer(load, 0).map(Pointers::One).or_else(|refusal| self.alternatives(load).ok_or(refusal))
+        let irregular =
+            |this: &mut Self| this.alternatives(load).or_else(|| this.table_of(load).map(Pointers::Gathered));
+        self.pointer(load, 0).map(Pointers::One).or_else(|refusal| irregular(self).ok_or(refusal))
     }
 
     fn alternatives(&mut self, load: Value) -> Option<Pointers> {
         let (site, mut needs) = (self.site(load), Needs::new());
         let test = self.deciding_test(load.operand(0), 0).filter(|_| self.pointer_bits == 64)?;
         let mut pointer_if = |holds| {
-            let outer = std::mem::replace(&mut self.memo, Memo { facts: vec![(test, holds)], ..Memo::default() });
-            let pointer = self.number(load.operand(0), site.scope, &mut needs);
-            self.memo = outer;
-            pointer.ok().map(|pointer| pointer.value)
+            let pointer = self.supposing(test, holds, |this| this.number(load.operand(0), site.scope, &mut needs));
+            pointer.ok().map(|pointer| pointer.value).filter(|pointer| split_pointer(pointer).is_some())
         };
         let pointers = [pointer_if(true)?, pointer_if(false)?];
-        let exist = pointers.iter().all(|pointer| self.is_field(load, pointer) || self.is_surrounded(load, pointer));
-        exist.then(|| {
-            self.commit(needs, &site, load);
-            Pointers::Either(test, pointers)
-        })
+        // Each cell has to exist where the test picks the other.
+        let exist = pointers.iter().zip([false, true]).all(|(pointer, outcome)| {
+            self.is_field(load, pointer) || self.supposing(test, outcome, |this| this.is_surrounded(load, pointer))
+        });
+        self.commit(needs, &site, load);
+        intern(&mut self.picked, load);
+        Some(if exist { Pointers::Either(test, pointers) } else { Pointers::OneOf(test, pointers) })
+    }
+
+    /// Works something out for one outcome of a test, and forgets what it finds on the way.
+    fn supposing<T>(&mut self, test: Value, holds: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.memo, Memo { facts: vec![(test, holds)], ..Memo::default() });
+        let result = work(self);
+        self.memo = outer;
+        result
     }
 
     /// The test of the data that goes into an address through a selection or an extension.

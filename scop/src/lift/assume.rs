@@ -26,16 +26,22 @@ const MODEST: i128 = 1 << 14;
 
 /// An assumption is unrealistic if it fails whenever all loops are longer than this.
 const LONG: i64 = 16;
+/// The instructions of a loop's body that holds one short statement.
+const PLAIN_BODY: usize = 12;
 
 impl Lifter<'_> {
     /// Finds the bounds of all loops and what the branches need, and learns which branches are dead.
     pub(super) fn control(&mut self, forced: bool) -> Lift<()> {
         let region = self.region;
-        let bounds: Vec<_> = region.loops.iter().map(|own| self.bound(own.header)).collect();
+        if self.lessons.follows_data && self.learn_running_loops() {
+            return Err(Halt::Again);
+        }
+        let counted = region.loops.iter().filter(|own| region.is_counted(Some(own.header)));
+        let bounds: Vec<_> = counted.map(|own| self.bound(own.header)).collect();
         if !forced && self.is_tiny() {
             return Err(Obstacle::TooSmall.into());
         }
-        for &block in &region.blocks {
+        for &block in region.blocks.iter().filter(|&&block| region.is_counted(region.scope_of(block))) {
             self.decisions(block);
         }
         let avoided: Vec<_> = region.avoided.iter().map(|&edge| self.avoid(edge)).collect();
@@ -86,7 +92,15 @@ impl Lifter<'_> {
         let trips = |header| self.memo.lasts.get(&header)?.as_ref().ok()?.value.as_constant().map(|last| last + 1);
         let iterations =
             |header| region.around(Some(header)).try_fold(1_i64, |all, around| all.checked_mul(trips(around)?));
-        region.loops.iter().all(|own| iterations(own.header).is_some_and(|count| count < limits::LEAST_ITERATIONS))
+        // A body into which LLVM has unrolled a loop counts for as many plain ones as it is long.
+        let copies = |header| {
+            let own = region.instructions.iter().filter(|&&value| self.scope_of(value) == Some(header));
+            (own.count() / PLAIN_BODY).max(1) as i64
+        };
+        region.loops.iter().all(|own| {
+            iterations(own.header)
+                .is_some_and(|count| count.saturating_mul(copies(own.header)) < limits::LEAST_ITERATIONS)
+        })
     }
 
     fn decisions(&mut self, block: BlockId) {
@@ -112,7 +126,9 @@ impl Lifter<'_> {
     /// The condition of a branch that only parameters decide, and that is no loop's exit.
     fn fixed_branch(&mut self, block: BlockId) -> Option<Cond> {
         let (targets, header) = (self.region.targets(block), self.region.scope_of(block)?);
-        let stays = targets.len() == 2 && targets.iter().all(|&to| self.region.cfg.contains(header, to));
+        let stays = self.region.is_counted(Some(header))
+            && targets.len() == 2
+            && targets.iter().all(|&to| self.region.cfg.contains(header, to));
         let holds = (stays && self.region.terminator(block).is(Opcode::Br))
             .then(|| self.choice(Choice::Branch(block)))?
             .ok()?
@@ -127,7 +143,15 @@ impl Lifter<'_> {
             return Ok(());
         }
         let mut needs = Needs::new();
-        let taken = self.taken((from, to), &mut needs).map_err(|_| Obstacle::EarlyExit.at(branch))?;
+        let is_counted = self.region.is_counted(self.region.scope_of(from));
+        let Some(taken) =
+            (is_counted && !branch.is(Opcode::Invoke)).then(|| self.taken((from, to), &mut needs).ok()).flatten()
+        else {
+            // Where only a part is modelled, the nest itself still takes this way out.
+            let is_kept =
+                branch.is(Opcode::Invoke) || (self.region.survey.is_doomed(to) && self.follows_kernels(branch));
+            return if is_kept { Ok(()) } else { Err(Obstacle::EarlyExit.at(branch)) };
+        };
         let reason = if self.region.survey.is_doomed(to) { Reason::Check } else { Reason::Branch };
         needs.push(Need::new(!taken, reason));
         self.commit(needs, &self.site(branch), branch);
@@ -171,7 +195,7 @@ impl Lifter<'_> {
     }
 
     /// Says whether the constraint could be added.
-    fn extend_context(&mut self, part: &Cond, reason: &Reason) -> Lift<bool> {
+    pub(super) fn extend_context(&mut self, part: &Cond, reason: &Reason) -> Lift<bool> {
         if self.extents.states(part) {
             return Ok(true);
         }
@@ -254,7 +278,7 @@ impl Lifter<'_> {
     }
 }
 
-fn is_modest(part: &Cond) -> bool {
+pub(super) fn is_modest(part: &Cond) -> bool {
     let is_param = |term: (&Atom, i64)| matches!(term.0, Atom::Var(var) if !is_counter(*var) && !is_base(*var));
     matches!(part, Cond::NonNegative(value) | Cond::Zero(value) if value.terms().all(is_param) && weight(value) <= MODEST)
 }

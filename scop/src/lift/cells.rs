@@ -13,11 +13,11 @@ use tessel_model::{Access, Expr, Op};
 
 use super::extent::Space;
 use super::integers::{Needs, Number};
-use super::invariants::{Invariants, bytes};
+use super::invariants::Invariants;
 use super::statements::{Body, Cell, Draft};
 use super::{Lifter, Site};
 use crate::coefficients::{times, weight};
-use crate::detect::screen::{Life, Transfer};
+use crate::detect::screen::{Life, Transfer, bytes};
 use crate::path::Path;
 use crate::polynomial::varies;
 

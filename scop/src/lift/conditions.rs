@@ -119,7 +119,11 @@ impl Lifter<'_> {
                 let source = self.number(value.operand(0), scope, needs)?.value;
                 Ok(self.affine(&source)?.modulo(2).equals(1))
             }
-            Opcode::Phi => Err(Cause::Carried),
+            Opcode::Phi => {
+                let is_open = |header: &BlockId| self.region.around(scope).any(|open| open == *header);
+                let header = self.region.carrier(value).filter(is_open).ok_or(Cause::Carried)?;
+                Ok(self.toggled(value, header)?.value.equals(1))
+            }
             Opcode::FCmp => self.float_comparison(value, scope, needs),
             Opcode::Load => Err(Cause::Loaded),
             _ => Err(Cause::Nonlinear),
@@ -220,6 +224,7 @@ impl Lifter<'_> {
                 let tested = self.as_signed(tested, self.bits(switch.operand(0)), None, needs);
                 if tested.mentions(&is_base) { Err(Cause::Pointer) } else { Ok(tested.equals(label)) }
             }
+            Choice::Exit(header, _) if self.running(Some(header)).is_some() => Err(Cause::Loaded),
             Choice::Exit(header, index) => {
                 let own = region.loop_at(header);
                 let last = self.last(header).ok().filter(|last| last.group.is_none()).ok_or(Cause::Carried)?.value;

@@ -10,19 +10,19 @@ use tessel_model::{Access, Expr, InputId, IntTest, Node, NodeId, Op, Operator, T
 
 use super::alternatives::Pointers;
 use super::integers::Needs;
-use super::invariants::bytes;
-use super::operations::{complex_part, is_cheap_and_unseen, loaded_lane, type_of};
+use super::operations::{complex_part, input_type, is_cheap_and_unseen, loaded_lane, type_of};
 use super::statements::{Builder, Cell, Role};
 use super::symbols::{intern, is_base};
 use super::{Lift, Site};
 use crate::Obstacle;
+use crate::detect::screen::bytes;
 use crate::path::{Choice, Literal, Path};
 
 pub const BOOL: Type = Type::Int(1);
 
 pub struct Writer<'b, 'l, 'a> {
     pub builder: &'b mut Builder<'l, 'a>,
-    site: Site,
+    pub site: Site,
     /// A path that is known to be taken whenever the expression is evaluated, if the site's loop is known to run.
     certain: Option<Path>,
     origin: Value,
@@ -72,17 +72,24 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         Ok(self.expr.rooted_at(root))
     }
 
+    /// Whether a path within the site's loop is taken.
+    pub fn is_taken(mut self, path: &Path) -> Lift<Expr> {
+        let root = self.taken(path)?;
+        Ok(self.expr.rooted_at(root))
+    }
+
     /// What the data must be for the site to be reached, within its domain.
-    pub fn predicate(mut self) -> Lift<Option<Expr>> {
+    /// With `also`, that test must have this outcome too.
+    pub fn predicate(mut self, also: Option<(Value, bool)>) -> Lift<Option<Expr>> {
         let lifter = &mut *self.builder.lifter;
+        let running = lifter.running(self.site.scope);
         let mut paths = lifter.paths(&self.site);
         let own = paths.pop().expect("the site's own path");
         let mut without_data =
             |way: &Vec<Literal>| way.iter().copied().filter(|literal| lifter.choice(literal.0).is_ok()).collect();
         let certain = Path(own.0.iter().map(&mut without_data).collect());
-        self.certain = paths.iter().all(|path| !lifter.depends_on_data(path)).then_some(certain);
-
-        let mut parts = Vec::new();
+        self.certain = (running.is_none() && paths.iter().all(|path| !lifter.depends_on_data(path))).then_some(certain);
+        let mut parts = Vec::from_iter(running.map(|header| self.flag(Role::Running, header)));
         for path in paths.iter().chain([&own]) {
             let (lifter, shared) = (&mut *self.builder.lifter, path.shared());
             let by_data: Vec<_> =
@@ -92,6 +99,10 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
                 parts.push(self.literal(literal)?);
             }
             parts.extend(rest.map(|rest| self.taken(&rest)).transpose()?);
+        }
+        if let Some((test, outcome)) = also {
+            let holds = self.node(test)?;
+            parts.push(if outcome { holds } else { self.not(holds) });
         }
         Ok((!parts.is_empty()).then(|| self.join(parts, false)).map(|root| self.expr.rooted_at(root)))
     }
@@ -130,9 +141,14 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         Ok(node)
     }
 
-    fn input(&mut self, value: Value) -> Lift<NodeId> {
+    pub fn input(&mut self, value: Value) -> Lift<NodeId> {
         let id = InputId(intern(&mut self.builder.body.inputs, value));
-        Ok(self.push(self.type_of(value)?, Op::Input(id), []))
+        Ok(self.push(input_type(value)?, Op::Input(id), []))
+    }
+
+    fn flag(&mut self, role: Role, header: BlockId) -> NodeId {
+        let flag = self.builder.flag(role, header);
+        self.push(BOOL, Op::Read(flag), [])
     }
 
     fn read(&mut self, role: Role, value: Value) -> Lift<NodeId> {
@@ -219,7 +235,10 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
             return Ok(!self.is_overwritten(load, self.builder.lifter.site(load).slot)?);
         }
         let is_possible = match value.opcode() {
-            Some(Opcode::Load) => return Ok(!self.is_overwritten(value, own.slot)?),
+            Some(Opcode::Load) => {
+                let is_branched = matches!(self.builder.lifter.pointers(value)?, Pointers::OneOf(..));
+                return Ok(!is_branched && !self.is_overwritten(value, own.slot)?);
+            }
             Some(Opcode::SExt | Opcode::ZExt | Opcode::Freeze) if value.operand(0).is(Opcode::Load) => return Ok(true),
             Some(Opcode::Phi) => {
                 let arms =
@@ -260,11 +279,15 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
 
     pub fn load(&mut self, load: Value, ty: Type) -> Lift<NodeId> {
         let pointers = self.builder.lifter.pointers(load)?;
+        if let Pointers::Gathered(base) = pointers {
+            return self.gather(load, base, ty);
+        }
         let mut reads = Vec::new();
         for pointer in pointers.all() {
             let cell = self.builder.memory(pointer, load, load)?;
             reads.push(self.push(ty, Op::Read(cell), []));
         }
+        assert!(!matches!(pointers, Pointers::OneOf(..)), "such a load has statements of its own");
         let Pointers::Either(test, _) = pointers else { return Ok(reads[0]) };
         let test = self.node(test)?;
         Ok(self.push(ty, Op::Apply(Operator::Select), [test, reads[0], reads[1]]))
@@ -324,13 +347,17 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
                 let operands = [self.node(switch.operand(0))?, self.node(switch.cases()[case].0)?];
                 self.push(BOOL, Op::Apply(Operator::ICmp(IntTest::Eq)), operands)
             }
+            (_, Choice::Exit(header, exit)) if self.builder.lifter.running(Some(header)).is_some() => {
+                self.flag(Role::Left(exit), header)
+            }
             (_, Choice::Exit(header, _)) => return Err(Obstacle::EarlyExit.at(region.terminator(header)).into()),
         };
-        if outcome {
-            return Ok(holds);
-        }
+        Ok(if outcome { holds } else { self.not(holds) })
+    }
+
+    fn not(&mut self, holds: NodeId) -> NodeId {
         let one = self.push(BOOL, Op::Constant(1), []);
-        Ok(self.push(BOOL, Op::Apply(Operator::Xor), [holds, one]))
+        self.push(BOOL, Op::Apply(Operator::Xor), [holds, one])
     }
 
     fn condition(&mut self, cond: &Cond) -> NodeId {

@@ -33,8 +33,15 @@ impl Space {
             |counters: &[Int], var| if let Var::Counter(depth) = var { counters.get(depth).cloned() } else { None };
         for (depth, last) in self.lasts.iter().enumerate() {
             let last = last.substitute(&|var| find(&counters, var));
-            let start = polynomial::terms_where(&last, |atom, factor| {
-                factor == -1 && matches!(atom, Atom::Max(_) | Atom::Floor(..))
+            // With several ends, each has the start taken from it.
+            let least =
+                last.terms().find_map(|term| if let (Atom::Min(ends), 1) = term { Some((term.0, ends)) } else { None });
+            let ends = least.map_or(vec![last.clone()], |(least, ends)| {
+                ends.iter().map(|end| last.clone() - least.clone() + end).collect()
+            });
+            let start = polynomial::terms_where(&ends[0], |atom, factor| {
+                let is_in_all = ends.iter().all(|end| end.terms().any(|term| term == (atom, factor)));
+                factor == -1 && matches!(atom, Atom::Max(_) | Atom::Floor(..)) && is_in_all
             });
             counters.push(start + Int::counter(depth));
         }

@@ -157,6 +157,21 @@ impl Lifter<'_> {
         Ok(loops_of(&space, &loads).map(|(loops, conditions)| Scan { name, loops, conditions, loads, steps, expected }))
     }
 
+    /// A pass over the cells that a load reads, if the nest is sure to read them all, and writes none.
+    pub(super) fn scan_of_indices(&mut self, load: Value) -> Option<Scan> {
+        let (site, steps) = (self.site(load), self.steps_of(load)?);
+        let space = self.space(&site).ok().filter(|space| !space.lasts.is_empty() && !self.is_doubtful(&site))?;
+        let pointer = self.pointer(load, 0).ok()?;
+        let loads = vec![self.scanned(load, &pointer)?];
+        let (mut loops, conditions) = loops_of(&space, &loads)?;
+        let is_box = conditions.is_empty() && !space.lasts.iter().any(|last| last.mentions(&is_counter));
+        loops.retain(|own| {
+            !is_box || loads[0].entry.iter().chain([&loads[0].offset]).any(|at| at.step(own.0).is_some())
+        });
+        let name = self.name_of(loads[0].base).unwrap_or("the indices".into());
+        Some(Scan { name, loops, conditions, loads, steps, expected: true })
+    }
+
     fn scanned(&self, load: Value, pointer: &Int) -> Option<ScannedLoad> {
         let (base, offset) = split_pointer(pointer)?;
         let (base, entry) = match &self.symbols.bases[base] {

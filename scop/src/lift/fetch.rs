@@ -109,10 +109,16 @@ fn add_uses(sources: &mut Sources, body: &Body, arrays: &Arrays, lifter: &Lifter
         sources.add_instruction(later);
         sources.add(earlier);
     }
-    for scan in &lifter.guard.scans {
+    for lookup in &lifter.guard.lookups {
+        sources.add_cond(&lookup.holds);
+        sources.add_range(&lookup.range);
+    }
+    let of_indices = lifter.guard.lookups.iter().flat_map(|lookup| &lookup.extremes).map(|extremes| &extremes.scan);
+    for scan in lifter.guard.scans.iter().chain(of_indices) {
         scan.clone().integers().into_iter().for_each(|value| sources.add_int(value));
         scan.invariants().into_iter().for_each(|value| sources.add(value));
     }
+    body.ahead.iter().for_each(|ahead| sources.add_var(Var::Param(ahead.count)));
     body.inputs.iter().for_each(|&input| sources.add(input));
     for draft in &body.drafts {
         sources.add_cond(&draft.space.domain());

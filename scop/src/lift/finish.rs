@@ -8,7 +8,7 @@ use tessel_model::{Access, Array, ArrayId, Expr, Input, LoopId, Node, Op, PARAM_
 use super::arrays::Arrays;
 use super::extent::Space;
 use super::names::Names;
-use super::operations::type_of;
+use super::operations::input_type;
 use super::statements::{Body, Cell, Origin};
 use super::symbols::intern;
 use super::{Lift, Lifted, Lifter};
@@ -42,7 +42,10 @@ pub fn visit_vars(statement: &Statement, visit: &mut dyn FnMut(Var)) {
 }
 
 impl Lifter<'_> {
-    pub(super) fn finish(self, body: Body, mut arrays: Arrays) -> Lift<Lifted> {
+    pub(super) fn finish(mut self, body: Body, mut arrays: Arrays) -> Lift<Lifted> {
+        if let Some(ahead) = &body.ahead {
+            self.extents.context = self.extents.context.clone() & Self::block_context(ahead);
+        }
         let (mut used_arrays, mut used_loops) = (Vec::new(), Vec::new());
         let statements = self.final_statements(&body, &mut used_arrays, &mut used_loops)?;
         let (model_arrays, locations) = used_arrays.iter().map(|&id| self.array(id, &body, &mut arrays)).unzip();
@@ -51,7 +54,13 @@ impl Lifter<'_> {
                 Origin::Loop(header) => self.region.cfg.loop_start(header),
                 Origin::Transfer(call) => call.place(),
             };
-            tessel_model::Loop { name: arrays.names.loops[id.0].clone(), location: location(place), source_value: None }
+            let ends_early = matches!(body.loops[id.0], Origin::Loop(header) if self.running(Some(header)).is_some());
+            tessel_model::Loop {
+                name: arrays.names.loops[id.0].clone(),
+                location: location(place),
+                source_value: None,
+                ends_early,
+            }
         });
         let mut scop = Scop {
             params: Vec::new(),
@@ -63,19 +72,26 @@ impl Lifter<'_> {
         };
         for &input in &body.inputs {
             scop.inputs
-                .push(Input { name: arrays.names.add(self.name_of(input), &["x", "y", "z"]), ty: type_of(input)? });
+                .push(Input { name: arrays.names.add(self.name_of(input), &["x", "y", "z"]), ty: input_type(input)? });
         }
 
         let order = self.order_symbols(&mut scop)?;
         let symbols: Vec<_> = order.iter().map(|&index| self.symbol(index, &mut arrays.names)).collect();
         scop.params.iter_mut().zip(&symbols).for_each(|(name, symbol)| name.clone_from(&symbol.name));
         let mut bindings = self.bindings(body, symbols, locations);
-        for (_, source) in &mut bindings.results {
+        let of_kernels =
+            bindings.ahead.iter_mut().flat_map(|ahead| &mut ahead.kernels).flat_map(|kernel| &mut kernel.results);
+        for (_, source) in bindings.results.iter_mut().chain(of_kernels) {
             if let Source::Cell(cell) = source {
                 *cell = intern(&mut used_arrays, ArrayId(*cell));
             }
         }
-        let mut lifted = Lifted { scop, bindings, guard: self.guard };
+        if bindings.ahead.is_some() && used_arrays.len() > scop.arrays.len() {
+            // The assumptions leave a kernel no iteration.
+            return Err(Obstacle::NoEffect.into());
+        }
+        let is_last_resort = self.lessons.follows_data || self.lessons.part.is_some();
+        let mut lifted = Lifted { scop, bindings, guard: self.guard, is_last_resort };
         lifted.renumber(&order);
         Ok(lifted)
     }
@@ -111,6 +127,11 @@ impl Lifter<'_> {
             if subscripts.iter().copied().any(is_wild) || has_wild_divisions(subscripts) {
                 return Err(Obstacle::Subscript(Cause::Scattered).at(draft.origin).into());
             }
+            let is_result = matches!(body.cells.get(draft.statement.write.array.0), Some(Cell::Ahead(..)));
+            let statement = match &body.ahead {
+                Some(ahead) => self.in_block(statement, is_result, ahead)?,
+                None => statement,
+            };
             statements.extend(super::pieces::pieces(statement, &self.model_context(&|_| true))?);
         }
         limits::STATEMENTS.admits(statements.len())?;
@@ -153,6 +174,11 @@ impl Lifter<'_> {
             Some(&Cell::Result(target, ty)) => {
                 let storage = Storage::Memory { strides: Vec::new(), align: ty.bytes() as u32 };
                 (scalar(target.value(), ty, storage, "result"), Location::Result)
+            }
+            Some(&Cell::Ahead(target, ty)) => {
+                let (storage, location) =
+                    self.in_buffer(id.0, ty, body, body.ahead.as_ref().expect("its block has a size"));
+                (scalar(target.value(), ty, storage, "results"), location)
             }
             _ => {
                 let group = &arrays.groups[id.0 - body.cells.len()];
@@ -212,6 +238,8 @@ impl Lifter<'_> {
             loops: loops.collect(),
             instructions: region.instructions.clone(),
             invariants: self.invariants.equal.clone(),
+            ahead: body.ahead,
+            picked: self.picked.clone(),
         }
     }
 }
@@ -242,6 +270,11 @@ impl Lifted {
 
         self.scop.statements.iter_mut().for_each(|statement| *statement = statement.substitute(&with));
         ints.extend(self.scop.arrays.iter_mut().flat_map(strides));
+        if let Some(ahead) = &mut self.bindings.ahead {
+            for symbol in [&mut ahead.first, &mut ahead.count, &mut ahead.total, &mut ahead.width] {
+                *symbol = position(*symbol);
+            }
+        }
         for symbol in &mut self.bindings.symbols {
             match &mut symbol.definition {
                 Definition::Computed(value) => ints.push(value),
@@ -277,7 +310,16 @@ impl Lifted {
         ints.extend(self.guard.scans.iter_mut().flat_map(crate::guard::Scan::integers));
         let early =
             self.guard.precautions.iter_mut().flat_map(|each| each.loaded.iter_mut().chain([&mut each.written]));
-        for range in self.guard.ranges.iter_mut().chain(early) {
+        let mut ranges: Vec<_> = self.guard.ranges.iter_mut().chain(early).collect();
+        for lookup in &mut self.guard.lookups {
+            conds.push(&mut lookup.holds);
+            ranges.push(&mut lookup.range);
+            for extremes in &mut lookup.extremes {
+                extremes.symbols = extremes.symbols.map(position);
+                ints.extend(extremes.scan.integers());
+            }
+        }
+        for range in ranges {
             ints.extend([&mut range.start, &mut range.end]);
             addresses.push(&mut range.base);
             rows.extend(&mut range.rows);

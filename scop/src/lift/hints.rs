@@ -101,11 +101,11 @@ impl Lifter<'_> {
         let Some(parts) = polynomial::split(&access.offset) else { return access.offset.clone() };
         let loops = &body.drafts[access.draft].statement.loops;
         // In `for (i = 0; i < end; i += 64) for (j = 0; j < 64; j++) a[i + j]`, the step is all there is of a row.
-        let is_walk = parts.varying.len() <= 2;
+        let is_walk = parts.varying.len() <= 2 && body.periods.is_empty();
         let mut offset = parts.rest;
         for (atom, coefficient) in parts.varying {
             let step = match atom {
-                Atom::Var(Var::Counter(depth)) => self.source_step(body.loops[loops[depth].0], depth),
+                Atom::Var(Var::Counter(depth)) => self.source_step(body.loops[loops[depth].0], depth, body),
                 _ => 1,
             };
             let is_whole = polynomial::content(&coefficient) % step.saturating_mul(group.size()) == 0;
@@ -122,11 +122,11 @@ impl Lifter<'_> {
     }
 
     /// The greatest common divisor of the constant steps by which a loop's integers go up.
-    fn source_step(&self, origin: Origin, depth: usize) -> i64 {
+    fn source_step(&self, origin: Origin, depth: usize, body: &Body) -> i64 {
         let Origin::Loop(header) = origin else { return 1 };
         let integers = self.region.cfg.block(header).phis().filter(|phi| matches!(phi.kind(), Kind::Int(_)));
         let numbers = integers.filter_map(|phi| self.memo.numbers.get(&phi)?.as_ref().ok());
         let steps = numbers.map(|number| number.0.value.coefficient(Var::Counter(depth)));
-        steps.filter(|&step| step > 0).fold(0, gcd).max(1)
+        steps.filter(|&step| step > 0).fold(0, gcd).max(1) * body.periods.get(&header).copied().unwrap_or(1)
     }
 }

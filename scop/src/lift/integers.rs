@@ -99,7 +99,7 @@ impl Lifter<'_> {
             } else if !pending && !number.value.mentions(&|var| is_own(var) || is_base(var)) {
                 continue;
             }
-            let last = self.last(header).map_err(|_| Cause::Carried)?;
+            let last = self.last(header).ok().filter(|_| self.running(Some(header)).is_none()).ok_or(Cause::Carried)?;
             for (counter, last) in depths.rev().map(Var::Counter).zip([last.value].into_iter().chain(last.group)) {
                 number.value = self.after_loop(&number.value, header, counter, &last)?;
                 for need in own.iter_mut().filter(|need| need.at.is_none()) {

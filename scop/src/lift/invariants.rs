@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use inkwell::IntPredicate;
 use tessel_llvm::ir::{self, Effects, Kind, Opcode, Value};
 
-use crate::detect::screen::{self, Life, Transfer};
+use crate::detect::screen::{self, Life, Transfer, bytes};
 use crate::detect::steers;
 use crate::region::{Edge, Region};
 
@@ -265,16 +265,6 @@ impl<'a> Invariants<'a> {
             }
         }
         found
-    }
-}
-
-/// The size of a value in memory, or more.
-pub fn bytes(value: Value) -> i64 {
-    match value.kind() {
-        Kind::Int(bits) => i64::from(bits.div_ceil(8)),
-        Kind::F32 => 4,
-        Kind::F64 | Kind::Pointer => 8,
-        _ => 1 << 10,
     }
 }
 

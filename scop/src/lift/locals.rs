@@ -3,14 +3,18 @@
 
 use tessel_llvm::ir::{Allocator, Opcode, Value};
 use tessel_model::Storage;
+use tessel_model::arith::Int;
 
 use super::arrays::{Group, Use};
-use super::statements::Body;
+use super::assume::is_modest;
+use super::statements::{Body, Cell};
 use super::symbols::{Base, intern};
 use super::{Lift, Lifter};
 use crate::Obstacle;
 use crate::bindings::Definition;
 use crate::detect::screen::{Life, Transfer};
+use crate::guard::Reason;
+use crate::polynomial::{divide_exactly, varies};
 
 /// An object, and the instructions of the region between which it lives.
 pub struct Local {
@@ -76,6 +80,39 @@ impl Lifter<'_> {
         };
         let death = death.filter(is_closed).ok_or_else(|| obstacle.at(first))?;
         Ok(Local { object, birth: first, death })
+    }
+
+    /// Assumes that a work array on the stack is used no further than the nest has just filled it. Fortran takes the
+    /// two lengths from different arrays, and without this, values would seem to pass from one line to the next.
+    pub(super) fn assume_filled(&mut self, body: &Body) -> Lift<()> {
+        let mut filled: Vec<(Value, Option<Int>)> = Vec::new();
+        for draft in &body.drafts {
+            for access in draft.statement.accesses() {
+                let Cell::Memory { ty, .. } = body.cells[access.array.0] else { continue };
+                let [pointer] = &access.subscripts[..] else { continue };
+                let Some((object, offset)) = self.fixed(pointer).filter(|at| at.0.is(Opcode::Alloca)) else { continue };
+                let index = divide_exactly(&offset, &(ty.bytes() as i64).into()).filter(Int::is_linear);
+                let Some(last) = index.map(|index| draft.space.eliminate(&index)).transpose()?.flatten() else {
+                    continue;
+                };
+                match filled.iter().find(|known| known.0 == object) {
+                    None => {
+                        let fills = *access == draft.statement.write && draft.statement.depth() > 1 && varies(&offset);
+                        filled.push((object, fills.then_some(last)));
+                    }
+                    Some((_, Some(end))) if last.as_constant().is_none() && end.as_constant().is_none() => {
+                        let is_within = last.at_most(end);
+                        let is_filled_again =
+                            *access == draft.statement.write && draft.statement.reads().all(|read| read != access);
+                        if is_modest(&is_within) && !is_filled_again {
+                            self.extend_context(&is_within, &Reason::Filled)?;
+                        }
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Makes temporaries of the arrays that lie in local objects.

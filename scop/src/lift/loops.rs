@@ -47,6 +47,11 @@ impl Lifter<'_> {
     fn merged(&mut self, phi: Value, edges: &[Edge], scope: Option<BlockId>, needs: &mut Needs) -> Affine<Number> {
         let arms = self.arms(phi, edges);
         let (last, others) = arms.split_last().ok_or(Cause::Carried)?;
+        if !others.is_empty()
+            && let Some(number) = self.agreed(&arms, scope, needs)
+        {
+            return Ok(number);
+        }
         let mut result = None;
         for (value, path) in [last].into_iter().chain(others) {
             let (taken, mut own) = (if others.is_empty() { Cond::TRUE } else { self.exactly(path)? }, Needs::new());
@@ -60,6 +65,16 @@ impl Lifter<'_> {
             });
         }
         Ok(result.expect("a phi has an arm"))
+    }
+
+    /// The value of arms that all compute the same, as those do between which LLVM has divided a sum.
+    fn agreed(&mut self, arms: &[(Value, Path)], scope: Option<BlockId>, needs: &mut Needs) -> Option<Number> {
+        let mut own = Needs::new();
+        let numbers: Vec<_> = arms.iter().map(|arm| self.number(arm.0, scope, &mut own).ok()).collect::<Option<_>>()?;
+        let (value, signed) = (numbers[0].value.clone(), numbers.iter().all(|number| number.signed));
+        let is_same = numbers.iter().all(|number| number.value == value);
+        is_same.then(|| own.into_iter().for_each(|need| require(needs, need)))?;
+        Some(Number { value, signed })
     }
 
     /// Whether `constant` is what `general` comes to on a path, as where LLVM has folded `j + 1` under `j == 0`.
@@ -253,10 +268,19 @@ impl Lifter<'_> {
     /// The first iteration at which one of the conditions for going on fails.
     fn solve_last(&mut self, header: BlockId) -> Result<Last, Obstacle> {
         let region = self.region;
+        if !region.is_counted(Some(header)) {
+            return Err(Obstacle::Bound(Cause::Loaded));
+        }
         let again = Path::union(region.back_edges(header).into_iter().map(|edge| region.edge(edge)));
         let [way] = &again.0[..] else { return self.last_of_many_ways(header, &again) };
         let (counter, mut needs, mut ends) = (Var::Counter(region.loop_at(header).depth), Needs::new(), Vec::new());
         for (at, &(choice, outcome)) in way.iter().enumerate() {
+            if self.running(Some(header)).is_some() && self.outcome(choice, &mut Needs::new()).is_err() {
+                for part in self.counted_part(choice, outcome, &mut needs).into_conjuncts() {
+                    ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
+                }
+                continue;
+            }
             let is_bound = at + 1 == way.len() && ends.is_empty() && !self.is_data_test(choice);
             let refuse = |cause| if is_bound { Obstacle::Bound(cause) } else { Obstacle::EarlyExit };
             let mut holds = self.outcome(choice, &mut Needs::new()).map_err(refuse)?;

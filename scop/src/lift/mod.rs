@@ -3,6 +3,7 @@
 //! An attempt may learn that it took too much for granted, or that it can take more: a branch is dead, a load
 //! cannot be hoisted, a value does wrap. It then notes the lesson and starts again.
 
+mod ahead;
 mod alternatives;
 mod arrays;
 mod assume;
@@ -16,6 +17,7 @@ mod extremes;
 mod facts;
 mod fetch;
 mod finish;
+mod gathers;
 mod hints;
 mod integers;
 mod invariants;
@@ -29,6 +31,7 @@ mod precautions;
 mod quotients;
 mod rounding;
 mod rows;
+mod running;
 mod shape;
 mod statements;
 mod symbols;
@@ -45,8 +48,9 @@ use tessel_model::arith::{Cond, Int};
 use self::extent::{Extents, Space};
 use self::integers::{Affine, Need, Needs, Number};
 use self::invariants::Invariants;
+
 use self::symbols::Symbols;
-use crate::detect::Scope;
+use crate::detect::{Part, Scope};
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
 use crate::region::{Edge, Region};
@@ -56,49 +60,77 @@ pub struct Lifted {
     pub scop: Scop,
     pub bindings: Bindings,
     pub guard: Guard,
+    /// The model is of a kind with which the planner can do less, so the nests inside deserve a try of their own.
+    pub is_last_resort: bool,
 }
 
-/// Models a chain. Unless it is `forced`, what is too small to gain from is refused before any isl work.
-pub fn lift(survey: &Survey, chain: &Chain, forced: bool) -> Result<Lifted, Refusal> {
+/// What the user of a model wants of it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Wishes {
+    /// Without this, what is too small to gain from is refused before any isl work.
+    pub forced: bool,
+    /// The model must name every access of the nest, as a trace does.
+    pub every_access: bool,
+    /// The model may be of a part that runs ahead of the nest. That needs a buffer on the host's stack.
+    pub may_run_ahead: bool,
+}
+
+/// Models a chain.
+pub fn lift(survey: &Survey, chain: &Chain, wishes: Wishes) -> Result<Lifted, Refusal> {
+    let forced = wishes.forced;
     let refusal = match attempts(survey, chain, forced, Lessons::default()) {
-        Err(refusal)
-            if matches!(refusal.obstacle, Obstacle::Bound(_) | Obstacle::Subscript(_) | Obstacle::PointerValue) =>
-        {
-            refusal
-        }
-        other => return other,
+        Err(refusal) => refusal,
+        lifted => return lifted,
     };
-    // The path around an empty inner loop can hide that its bound and its pointers are invariant.
-    let dead = survey.bypasses(chain);
-    if dead.is_empty() {
-        return Err(refusal);
+    let is_irregular = matches!(refusal.obstacle, Obstacle::Bound(_) | Obstacle::Subscript(_));
+    let mut second_tries = Vec::new();
+    if is_irregular || refusal.obstacle == Obstacle::PointerValue {
+        // The path around an empty inner loop can hide that its bound and its pointers are invariant.
+        let dead = survey.bypasses(chain);
+        second_tries.extend((!dead.is_empty()).then(|| Lessons { dead, ..Lessons::default() }));
     }
-    attempts(survey, chain, forced, Lessons { dead, ..Lessons::default() }).map_err(|_| refusal)
+    if let ([nest], false) = (&chain.0[..], wishes.every_access) {
+        if is_irregular || refusal.obstacle == Obstacle::EarlyExit {
+            second_tries.push(Lessons { follows_data: true, ..Lessons::default() });
+        }
+        let part =
+            (wishes.may_run_ahead && refusal.obstacle.is_local()).then(|| survey.pure_part(survey.id(*nest))).flatten();
+        second_tries.extend(part.map(|part| Lessons { part: Some(part), without_facts: true, ..Lessons::default() }));
+    }
+    second_tries.into_iter().find_map(|lessons| attempts(survey, chain, forced, lessons).ok()).ok_or(refusal)
 }
 
 fn attempts(survey: &Survey, chain: &Chain, forced: bool, mut lessons: Lessons) -> Result<Lifted, Refusal> {
-    let given = lessons.dead.clone();
+    let given = lessons.clone();
     for _ in 0..limits::ATTEMPTS.most {
-        let region = Region::new(survey, chain, &lessons.dead, lessons.groups.keys().copied().collect())?;
+        let region =
+            Region::new(survey, chain, &lessons.dead, lessons.groups.keys().copied().collect(), lessons.part.clone())?;
+        if region.part.is_some() {
+            lessons.pinned.extend(ahead::loads_changed_by_calls(&region));
+        }
         match Lifter::new(&region, &mut lessons).run(forced) {
             Ok(lifted) => return Ok(lifted),
             Err(Halt::Refused(_)) if !lessons.facts.is_empty() => {
-                return attempts(
-                    survey,
-                    chain,
-                    forced,
-                    Lessons { dead: given, without_facts: true, ..Lessons::default() },
-                );
+                return attempts(survey, chain, forced, Lessons { without_facts: true, ..given });
             }
-            Err(Halt::Refused(refusal)) => return Err(refusal),
+            Err(Halt::Refused(refusal)) => {
+                tracing::trace!(?lessons, "not lifted: {refusal}");
+                return Err(refusal);
+            }
             Err(Halt::Again) => tracing::trace!(?lessons, "lifting again"),
         }
     }
     Err(Obstacle::Limit(limits::ATTEMPTS).into())
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct Lessons {
+    /// The data may give subscripts, and end loops. That is a last resort, for the planner can do less with those.
+    follows_data: bool,
+    /// The loops that the data may end.
+    running: HashSet<BlockId>,
+    /// Only this part of the nest is modelled.
+    part: Option<Part>,
     /// Edges that the assumptions rule out.
     dead: HashSet<Edge>,
     /// Those of them that a scan of the data rules out.
@@ -174,6 +206,8 @@ struct Lifter<'a> {
     memo: Memo,
     /// The phis whose steps are being worked out.
     pending: Vec<Value>,
+    /// The loads whose addresses the data picks from two.
+    picked: Vec<Value>,
     nesting: usize,
     fuel: usize,
     commitments: Vec<Commitment>,
@@ -205,6 +239,7 @@ impl<'a> Lifter<'a> {
             reloads: Vec::new(),
             memo: Memo::default(),
             pending: Vec::new(),
+            picked: Vec::new(),
             nesting: 0,
             fuel: 40 * limits::INSTRUCTIONS.most,
             commitments: Vec::new(),
@@ -215,16 +250,22 @@ impl<'a> Lifter<'a> {
 
     fn run(mut self, forced: bool) -> Lift<Lifted> {
         self.control(forced)?;
-        let locals = self.locals()?;
+        let locals = if self.region.part.is_some() { Vec::new() } else { self.locals()? };
         let mut body = self.statements()?;
         self.learn_spans()?;
         self.close_quotients(&body)?;
         self.settle_context()?;
         self.drop_dead(&mut body)?;
+        self.assume_filled(&body)?;
         let mut arrays = self.arrays(&mut body, &locals)?;
         self.guard.scans = self.scans(&body, &arrays)?;
+        self.bound_gathers(&body, &arrays)?;
         self.test_commitments()?;
+        body.ahead = self.plan_ahead(&mut body, forced)?;
         self.protect(&body, &mut arrays)?;
+        if let Some(ahead) = &mut body.ahead {
+            self.watch(ahead, &arrays)?;
+        }
         // An evaluation that was cut short may have left out what another one relies on.
         if self.fuel == 0 {
             return Err(Obstacle::Limit(limits::INSTRUCTIONS).into());
@@ -280,7 +321,7 @@ impl<'a> Lifter<'a> {
     }
 
     fn is_predicated(&mut self, site: &Site) -> bool {
-        self.paths(site).iter().any(|path| self.depends_on_data(path))
+        self.running(site.scope).is_some() || self.paths(site).iter().any(|path| self.depends_on_data(path))
     }
 
     fn commit(&mut self, needs: Needs, site: &Site, origin: Value) {

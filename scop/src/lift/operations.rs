@@ -36,6 +36,11 @@ pub fn type_of(value: Value) -> Result<Type, Obstacle> {
     }
 }
 
+/// The base of a gather is the one pointer that the model computes with.
+pub fn input_type(value: Value) -> Result<Type, Obstacle> {
+    if value.kind() == Kind::Pointer { Ok(Type::Int(64)) } else { type_of(value) }
+}
+
 /// The kind of work that an instruction stands for.
 pub fn operation_of(value: Value) -> Operation {
     let op = match (operator(value), value.callee_name()) {

@@ -5,10 +5,10 @@ use tessel_model::Storage;
 use tessel_model::arith::{Cond, Int};
 
 use super::arrays::{Arrays, Group};
-use super::invariants::bytes;
 use super::statements::Body;
 use super::{Lift, Lifter};
 use crate::bindings::Address;
+use crate::detect::screen::bytes;
 use crate::guard::{Fetch, Range, Reason, Rows};
 use crate::polynomial::{content, gcd};
 use crate::{Cause, Obstacle};
@@ -30,7 +30,7 @@ impl Lifter<'_> {
         for (at, &group) in groups.iter().enumerate() {
             let is_alone = groups.iter().enumerate().all(|(other, &rival)| other == at || !conflicts(group, rival))
                 && (!group.written || read.iter().all(|range| range.base.base.is_distinct_from(group.base)));
-            if has_rows || !is_alone {
+            if has_rows || !is_alone || body.ahead.is_some() || (group.written && !self.guard.lookups.is_empty()) {
                 let range = self.range(group, body)?;
                 read.extend(range.rows.as_ref().map(|rows| self.table_range(&range.name, &range.base, rows)));
                 self.guard.ranges.push(range);

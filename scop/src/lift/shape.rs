@@ -168,7 +168,9 @@ impl Lifter<'_> {
     /// The rows to move from `rest` to the subscript of `stride`, so that an early iteration is within its row.
     fn carry(&self, rest: &Int, stride: &Int, space: &Space) -> i64 {
         if let Some(bytes) = stride.as_constant() {
-            let size = (bytes / 64).clamp(1, TYPICAL_SIZE);
+            // Every size is taken to fill an eighth of the row, in steps of the largest stride within it.
+            let step = rest.terms().map(|term| term.1.abs()).fold(8, i64::max);
+            let size = (bytes / 8 / step).clamp(1, TYPICAL_SIZE);
             let is_size = |var| self.memo.lasts.values().flatten().any(|last| last.value.coefficient(var) > 0);
             return self.sample(rest, space, &|var| if is_size(var) { size } else { 0 }).div_euclid(bytes);
         }

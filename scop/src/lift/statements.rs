@@ -10,13 +10,14 @@ use tessel_llvm::ir::{Allocator, Effects, Kind, Opcode, Value};
 use tessel_model::arith::{Atom, Cond, Int};
 use tessel_model::{Access, ArrayId, Expr, LoopId, Node, Op, Operator, Statement, Type};
 
+use super::alternatives::Pointers;
 use super::expressions::{Writer, is_speculatable};
 use super::extent::Space;
 use super::integers::Needs;
 use super::operations::{errno_values, type_of};
 use super::symbols::{Base, is_base, split_pointer};
 use super::{Lift, Lifter, Site};
-use crate::bindings::{Address, Source, Target};
+use crate::bindings::{Address, Ahead, Kernel, Source, Target};
 use crate::detect::screen::Transfer;
 use crate::path::Path;
 use crate::region::Edge;
@@ -31,6 +32,13 @@ pub struct Body {
     /// What a `LoopId` means: a loop of the region, or one that a block transfer makes.
     pub loops: Vec<Origin>,
     pub results: Vec<(Target, Source)>,
+    /// The loads whose addresses the data gives.
+    pub gathers: Vec<Value>,
+    /// Where only a part of the nest is modelled, its kernels, and later all that goes with them.
+    pub kernels: Vec<Kernel>,
+    pub ahead: Option<Ahead>,
+    /// The loops whose bodies are repeated, each with the number of copies.
+    pub periods: HashMap<BlockId, i64>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -57,6 +65,8 @@ pub enum Cell {
     },
     Temporary(Role, Value, Type),
     Result(Target, Type),
+    /// The result of a kernel, in each iteration of the loops around it.
+    Ahead(Target, Type),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,6 +79,10 @@ pub enum Role {
     Reloaded,
     /// Holds a block while it is moved.
     Buffer,
+    /// Says whether the data has not yet ended a loop.
+    Running,
+    /// Says whether such a loop was left by its exit with this index.
+    Left(usize),
 }
 
 /// One pass over the stores of a region, and over the temporaries that they turn out to need.
@@ -151,8 +165,12 @@ impl Lifter<'_> {
                 body.drafts.push(draft);
             }
         }
-        let has_effect =
-            |draft: &Draft| matches!(body.cells[draft.statement.write.array.0], Cell::Memory { .. } | Cell::Result(..));
+        let has_effect = |draft: &Draft| {
+            matches!(
+                body.cells[draft.statement.write.array.0],
+                Cell::Memory { .. } | Cell::Result(..) | Cell::Ahead(..)
+            )
+        };
         if body.drafts.iter().any(has_effect) { Ok(()) } else { Err(Obstacle::NoEffect.into()) }
     }
 }
@@ -172,7 +190,7 @@ impl<'l, 'a> Builder<'l, 'a> {
     fn new(lifter: &'l mut Lifter<'a>, shared: HashSet<Value>) -> Lift<Self> {
         let region = lifter.region;
         let mut writes = Vec::new();
-        for &value in &region.instructions {
+        for &value in region.instructions.iter().filter(|_| region.part.is_none()) {
             if value.allocator() == Allocator::AllocateZeroed {
                 writes.push((value, lifter.symbols.base(Base::Fixed(value))));
             } else if value.is(Opcode::Store) || Transfer::of(value).is_some() {
@@ -184,7 +202,9 @@ impl<'l, 'a> Builder<'l, 'a> {
         let is_errno =
             |pointer: Value| lifter.invariants.root(pointer).0.callee_name().is_some_and(|name| name.contains("errno"));
         let touches_errno = |_: &Value| region.instructions.iter().flat_map(|value| value.operands()).any(is_errno);
-        if let Some(call) = errno_calls(&region.instructions).next().filter(touches_errno) {
+        if let Some(call) =
+            errno_calls(&region.instructions).next().filter(touches_errno).filter(|_| region.part.is_none())
+        {
             return Err(Obstacle::Errno.at(call).into());
         }
         // Each loop comes once more, for the loop over its groups if it has any.
@@ -204,6 +224,10 @@ impl<'l, 'a> Builder<'l, 'a> {
 
     fn build(&mut self) -> Lift<()> {
         let region = self.lifter.region;
+        if let Some(part) = &region.part {
+            self.kernel_results(&part.kernels)?;
+            return self.define_temporaries();
+        }
         let (stores, transfers): (Vec<_>, Vec<_>) =
             self.writes.clone().into_iter().partition(|write| write.0.is(Opcode::Store));
         for (store, pointer) in stores {
@@ -255,13 +279,33 @@ impl<'l, 'a> Builder<'l, 'a> {
     /// Adds a statement. One that only fills a temporary runs whatever the data, if that is cheap and unseen.
     pub fn add(&mut self, write: Access, value: Expr, site: &Site, origin: Value) -> Lift<&mut Draft> {
         let cell = self.body.cells[write.array.0];
-        let is_harmless = matches!(cell, Cell::Temporary(..)) && is_speculatable(&value, &self.body.cells);
-        let predicate = if is_harmless { None } else { Writer::new(self, site, origin).predicate()? };
-        if predicate.is_some()
-            && matches!(cell, Cell::Temporary(role, ..) if role == Role::Value || (role == Role::Carrier && site.scope != self.lifter.scope_of(origin)))
-        {
-            self.add(write.clone(), Expr::leaf(value.ty(), Op::Constant(0)), site, origin)?;
+        let is_harmless = matches!(cell, Cell::Temporary(..))
+            && is_speculatable(&value, &self.body.cells)
+            && self.lifter.running(site.scope).is_none();
+        let predicate = if is_harmless { None } else { Writer::new(self, site, origin).predicate(None)? };
+        let is_first_write =
+            |role| role == Role::Value || (role == Role::Carrier && site.scope != self.lifter.scope_of(origin));
+        if predicate.is_some() && matches!(cell, Cell::Temporary(role, ..) if is_first_write(role)) {
+            self.clear(write.clone(), value.ty(), site, origin)?;
         }
+        self.add_if(predicate, write, value, site, origin)
+    }
+
+    /// Gives a temporary a value for where its predicate fails. In a loop that the data ends, it has to outlast the
+    /// iterations that do not run.
+    fn clear(&mut self, temporary: Access, ty: Type, site: &Site, origin: Value) -> Lift<()> {
+        let site = self.lifter.running(site.scope).map_or(site.clone(), |header| self.lifter.site_before(header));
+        self.add_if(None, temporary, Expr::leaf(ty, Op::Constant(0)), &site, origin).map(drop)
+    }
+
+    fn add_if(
+        &mut self,
+        predicate: Option<Expr>,
+        write: Access,
+        value: Expr,
+        site: &Site,
+        origin: Value,
+    ) -> Lift<&mut Draft> {
         let region = self.lifter.region;
         let ids = |header| {
             let own = LoopId(region.index_of(header));
@@ -287,6 +331,7 @@ impl<'l, 'a> Builder<'l, 'a> {
                     self.define_value(write, value)?
                 }
                 Cell::Temporary(Role::Carrier, phi, _) => self.define_carrier(write, phi)?,
+                Cell::Temporary(Role::Running | Role::Left(_), ..) => self.define_flag(write.array)?,
                 _ => {}
             }
         }
@@ -314,6 +359,19 @@ impl<'l, 'a> Builder<'l, 'a> {
         if value.is(Opcode::Phi) && region.carrier(value).is_none() {
             let edges = region.entering(region.home(value).expect("a phi of the region"));
             return self.assign(write, value, &edges, &site);
+        }
+        if value.is(Opcode::Load)
+            && self.lifter.invariants.stepped_cell(value).is_none()
+            && let Pointers::OneOf(test, pointers) = self.lifter.pointers(value)?
+        {
+            let ty = type_of(value)?;
+            self.clear(write.clone(), ty, &site, value)?;
+            for (pointer, outcome) in pointers.iter().zip([true, false]) {
+                let read = Expr::leaf(ty, Op::Read(self.memory(pointer, value, value)?));
+                let predicate = Writer::new(self, &site, value).predicate(Some((test, outcome)))?;
+                self.add_if(predicate, write.clone(), read, &site, value)?;
+            }
+            return Ok(());
         }
         let computed = Writer::new(self, &site, value).definition(value)?;
         self.add(write, computed, &site, value).map(drop)
@@ -357,8 +415,11 @@ impl<'l, 'a> Builder<'l, 'a> {
     fn results(&mut self) -> Lift<()> {
         let region = self.lifter.region;
         let site = Site { scope: None, path: Path::always(), slot: region.last_slot() };
-        let mut wanted: Vec<_> =
-            region.live_out().into_iter().map(|value| (Target::Instruction(value), value)).collect();
+        let mut wanted: Vec<_> = region
+            .live_out(region.instructions.iter().copied(), region.exit)
+            .into_iter()
+            .map(|value| (Target::Instruction(value), value))
+            .collect();
         for phi in region.cfg.block(region.exit).phis() {
             let [(value, _)] = self.lifter.arms(phi, &region.leaving())[..] else {
                 return Err(Obstacle::EarlyExit.at(phi).into());
@@ -411,7 +472,7 @@ fn errno_calls(instructions: &[Value]) -> impl Iterator<Item = Value> {
 }
 
 /// The same value in a type that memory can hold.
-fn widened(mut value: Expr) -> Expr {
+pub fn widened(mut value: Expr) -> Expr {
     if !matches!(value.ty(), Type::Int(8 | 16 | 32 | 64) | Type::F32 | Type::F64) {
         value.push(Node::new(Type::Int(64), Op::Apply(Operator::ZExt), [value.root()]));
     }

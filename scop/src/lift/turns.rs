@@ -77,7 +77,13 @@ impl Lifter<'_> {
                 period = period.max(turns);
             }
         }
-        period
+        // The rows of a red-black sweep start at an odd and at an even column in turn.
+        let alternates = |draft: &Draft| {
+            let (counter, last) = (Var::Counter(depth), &draft.space.lasts[depth + 1]);
+            let in_round = |round: i64| last.replace(counter, &((Int::from(counter) + round) * 2));
+            last.uses(counter) && in_round(0) == in_round(1)
+        };
+        if period == 1 && body.drafts.iter().filter(is_within).any(alternates) { 2 } else { period }
     }
 
     /// Repeats the body of a loop in which buffers take turns, until each is back in its place.
@@ -102,6 +108,7 @@ impl Lifter<'_> {
             return Ok(());
         }
         let depth = self.region.loop_at(header).depth;
+        body.periods.insert(header, period);
         let is_own = |id: &LoopId| matches!(body.loops[id.0], Origin::Loop(own) if own == header);
         let runs: Vec<_> =
             body.drafts.iter().map(|draft| draft.statement.loops.get(depth).copied().filter(is_own)).collect();

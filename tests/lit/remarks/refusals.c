@@ -81,9 +81,9 @@ void nonlinear_subscript(int n, double a[n][n]) {
   NEST a[j ^ i][i] += 1;
 }
 
-void hashed_subscript(int n, double a[n][n], const double *grain) {
+void hashed_subscript(int n, double a[n][n], double *grain) {
   // CHECK: refusals.c:[[@LINE+1]]:3: remark: not optimized: at line [[@LINE+1]], a subscript scatters the counters by large factors or a large modulus [
-  NEST a[j][i] += grain[(j + 57 * i) & 255];
+  NEST grain[(j + 57 * i) & 255] += a[j][i];
 }
 
 void frees(int n, double a[n][n], void **blocks) {

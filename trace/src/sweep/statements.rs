@@ -101,7 +101,7 @@ impl Writer<'_> {
         LoopId(self.loops.iter().position(|&known| known == number).unwrap_or_else(|| {
             let letter = COUNTERS.chars().nth(depth).map(String::from);
             let name = unused_name(letter.into_iter().chain((0..).map(|n| format!("i{depth}_{n}"))), self.scop);
-            self.scop.loops.push(Loop { name, location: Location::default(), source_value: None });
+            self.scop.loops.push(Loop { name, location: Location::default(), source_value: None, ends_early: false });
             self.loops.push(number);
             self.loops.len() - 1
         }))

@@ -171,9 +171,10 @@ impl Parser {
             return fail(self.tokens.location(), format!("the loops nest more than {MAX_DIMENSIONS} deep"));
         }
         let (id, name) = (LoopId(self.scop.loops.len()), self.new_name()?);
-        self.scop.loops.push(Loop { name, location: Location::default(), source_value: None });
+        self.scop.loops.push(Loop { name, location: Location::default(), source_value: None, ends_early: false });
         self.loops.push(id);
         let domain = domain.clone() & if self.tokens.eat(":") { self.cond()? } else { Cond::TRUE };
+        self.scop[id].ends_early = self.tokens.eat("early");
         self.scop[id].location = self.location()?;
         self.tokens.expect("{")?;
         while !self.tokens.eat("}") {

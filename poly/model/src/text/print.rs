@@ -86,7 +86,13 @@ impl Printer<'_> {
             if let Some(&id) = group[0].loops.get(depth) {
                 let bounds = shared_bounds(group, depth, known);
                 let header = self.bounds(&group[0].loops[..=depth], bounds.clone());
-                writeln!(out, "{indent}for {}{header}{} {{", self.names.loops[id.0], place(self.scop[id].location))?;
+                let early = if self.scop[id].ends_early { " early" } else { "" };
+                writeln!(
+                    out,
+                    "{indent}for {}{header}{early}{} {{",
+                    self.names.loops[id.0],
+                    place(self.scop[id].location)
+                )?;
                 self.items(out, start..start + group.len(), depth + 1, &[known, &bounds].concat())?;
                 writeln!(out, "{indent}}}")?;
             } else {
@@ -278,6 +284,7 @@ fn operation(expr: &Expr, node: &Node, texts: &[Text]) -> (String, u8) {
             function(short.unwrap_or(name), first)
         }
         Op::Call(callee) => format!("@{}", function(callee, first)),
+        Op::Gather => function("gather", first),
         Op::RareCall { callee, part } => {
             let (cond, usual) = (&texts[node.operands[0].0].text, &texts[node.operands[1].0].text);
             let part = part.map_or(String::new(), |part| format!(", {part}"));

@@ -162,6 +162,10 @@ impl<'a> Values<'a> {
                 Ok(self.nodes.push(node))
             }
             ("rare", _) => self.rare_call(value, operands),
+            (_, [address]) if stem == "gather" => {
+                let address = self.typed(address, Type::Int(64))?;
+                self.push(suffix.unwrap_or(Type::Int(64)), Op::Gather, [address])
+            }
             _ => match FUNCTIONS.iter().find(|row| row.0 == stem) {
                 Some(&(_, _, count)) if count != operands.len() => {
                     value.fail(format!("`{stem}` takes {count} operands"))

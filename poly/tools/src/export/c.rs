@@ -105,6 +105,7 @@ impl Printer<'_> {
             },
             Op::Intrinsic(name) => intrinsic(name.trim_start_matches("llvm."), node.ty, operands, &list(0)),
             Op::Call(callee) => format!("{callee}({})", list(0)),
+            Op::Gather => format!("(*(const {} *)({}))", type_name(node.ty), list(0)),
             Op::RareCall { callee, part } => {
                 let part = part.map_or("", |part| if part == 0 { "__real__ " } else { "__imag__ " });
                 format!("({} ? {part}{callee}({}) : {})", operands[0].1, list(2), operands[1].1)

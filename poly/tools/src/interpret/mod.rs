@@ -146,6 +146,7 @@ impl<'a> Interpreter<'a> {
             Op::Call(callee) => call(callee, None, operands),
             Op::RareCall { callee, part } if operands[0].1 != 0 => call(callee, *part, &operands[2..]),
             Op::RareCall { .. } => operands[1].1,
+            Op::Gather => arbitrary(node.ty, (self.seed, operands)),
             Op::Read(access) => self.load(Cell::of(access, counters, self.params)),
             Op::Constant(bits) => *bits,
             Op::Input(input) => arbitrary(node.ty, (self.seed, input)),

@@ -1,9 +1,10 @@
 //! Removes the statements that have no effect.
 
-use tessel_analysis::dataflow::{Dataflow, Point, Span, same_cell, uses};
+use tessel_analysis::dataflow::{Dataflow, Point, Span, conjuncts, same_cell, uses};
+use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::{Result, Scop, StatementId};
 
-use super::{copied, has_calls, is_temporary};
+use super::{Flow, common_depth, copied, has_calls, is_counter_from, is_temporary, scalars, writers};
 
 pub fn remove(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
     let idle = scop.statement_ids().map(|id| Ok(is_self_copy(scop, flow, id)? && !has_calls(&scop[id])));
@@ -28,6 +29,43 @@ pub fn remove(scop: &mut Scop, flow: &Dataflow) -> Result<()> {
     }
     retain(scop, |id| live[id.0]);
     Ok(())
+}
+
+/// Keeps a scalar's statements only in the last iteration of a time loop, if no value of an earlier one is ever used.
+/// A solver that sums its residual in every sweep, and returns the last, needs only that one.
+pub fn early_sweeps(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
+    let time = Var::Counter(0);
+    'scalars: for scalar in scalars(scop) {
+        let writers = writers(scop, scalar.array);
+        let is_plain = |&id: &StatementId| !has_calls(&scop[id]);
+        if common_depth(scop, &writers) == 0
+            || !writers.iter().all(is_plain)
+            || writers.iter().all(|&id| scop[id].depth() < 2)
+        {
+            continue;
+        }
+        let last_of = |bound: &Cond| match bound {
+            Cond::NonNegative(slack) if slack.coefficient(time) == -1 => Some(slack.clone() + time),
+            _ => None,
+        };
+        let mut lasts = conjuncts(&scop[writers[0]].domain).iter().filter_map(last_of);
+        let Some(last) = lasts.find(|last| !last.mentions(&is_counter_from(0))) else { continue };
+        let is_last = Int::from(time).equals(&last);
+        let mut flows = Flow::all(scop, flow, scalar.array)?;
+        flows.sort_by_key(|each| writers.contains(&each.reader.statement));
+        for each in &flows {
+            let Some(writer) = &each.writer else { continue };
+            let needed = if writers.contains(&each.reader.statement) { &each.reader.counters[0] } else { &last };
+            if !flow.implies(&each.cond, &writer.counters[0].clone().equals(needed))? {
+                continue 'scalars;
+            }
+        }
+        if !flow.implies(&Cond::any(writers.iter().map(|&id| scop[id].domain.clone())), &is_last)? {
+            writers.iter().for_each(|&id| scop[id].domain = scop[id].domain.clone() & is_last.clone());
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn retain(scop: &mut Scop, keep: impl Fn(StatementId) -> bool) {

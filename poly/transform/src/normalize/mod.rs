@@ -71,6 +71,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
         }
         dead::remove(&mut scop, &flow)?;
     }
+    while dead::early_sweeps(&mut scop, &flow)? {}
     branches::flatten(&mut scop, &flow)?;
     pieces::peel_pivots(&mut scop);
     fold::expressions(&mut scop);

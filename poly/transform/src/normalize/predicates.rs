@@ -4,6 +4,7 @@
 //! next. Mostly it does not, because it is read only where a write has just run.
 
 use tessel_analysis::dataflow::{Dataflow, Piece};
+
 use tessel_model::{Access, Expr, Node, NodeId, Op, Operator, Result, Scop, Statement, StatementId};
 
 use super::{is_scalar, read, scalars, users};
@@ -39,6 +40,7 @@ pub fn to_selections(scop: &mut Scop, flow: &Dataflow) -> Result<bool> {
         let statement = &scop[id];
         if let Some(predicate) = &statement.predicate
             && is_scalar(scop, &statement.write)
+            && statement.loops.iter().all(|&own| !scop[own].ends_early)
             && can_speculate(scop, flow, id)?
         {
             let mut value = Expr::default();

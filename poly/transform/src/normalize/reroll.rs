@@ -24,6 +24,7 @@ pub fn copies(scop: &mut Scop, _: &Dataflow) -> Result<bool> {
                 name: format!("unrolled.{}", scop.loops.len()),
                 location: body[0].location,
                 source_value: None,
+                ends_early: false,
             });
             scop.statements.splice(start..start + trips * body.len(), body);
         }

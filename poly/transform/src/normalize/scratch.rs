@@ -108,6 +108,9 @@ fn is_free(scop: &Scop, flow: &Dataflow, array: ArrayId, nest: &[StatementId], d
     let body: Vec<_> = scop.statement_ids().filter(|&id| scop.common_depth(id, nest[0]) > depth).collect();
     for &writer in body.iter().filter(|&&id| scop[id].write.array != array && !is_temporary(scop, scop[id].write.array))
     {
+        if is_scratch(scop, flow, scop[writer].write.array, &body, depth)? {
+            continue;
+        }
         let dims = scop[writer].depth();
         for &reader in &body {
             let later = Point {
@@ -126,6 +129,16 @@ fn is_free(scop: &Scop, flow: &Dataflow, array: ArrayId, nest: &[StatementId], d
         }
     }
     Ok(true)
+}
+
+/// Whether each iteration of the loop at `depth` reads only those values of an array that it has made itself.
+fn is_scratch(scop: &Scop, flow: &Dataflow, array: ArrayId, body: &[StatementId], depth: usize) -> Result<bool> {
+    let accesses = body.iter().flat_map(|&id| scop[id].accesses()).filter(|access| access.array == array);
+    if accesses.flat_map(|access| &access.subscripts).any(|value| value.uses(Var::Counter(depth))) {
+        return Ok(false);
+    }
+    let flows = Flow::into(scop, flow, array, body)?;
+    Ok(flows.iter().all(|each| each.writer.is_some()) && private_depth(scop, flow, &flows, depth + 1)? > depth)
 }
 
 /// `{ [outer counters, subscripts] }`: the iteration of the `depth` loops that writes each cell last, if that is convex.
@@ -174,6 +187,7 @@ fn rewrite(scop: &mut Scop, array: ArrayId, nest: &[StatementId], depth: usize, 
                 name: format!("{}.{dimension}", scop[array].name),
                 location: writer.location,
                 source_value: None,
+                ends_early: false,
             });
         }
     }

@@ -155,7 +155,12 @@ impl<'a> Blocked<'a> {
     /// A loop that stems from `k`, `i` or `j`.
     fn new_loop(&mut self, source: usize, suffix: &str) -> LoopId {
         let Loop { name, location, .. } = &self.scop[self.sweep.statement.loops[self.sweep.outer + source]];
-        self.scop.loops.push(Loop { name: format!("{name}{suffix}"), location: *location, source_value: None });
+        self.scop.loops.push(Loop {
+            name: format!("{name}{suffix}"),
+            location: *location,
+            source_value: None,
+            ends_early: false,
+        });
         LoopId(self.scop.loops.len() - 1)
     }
 

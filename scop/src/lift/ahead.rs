@@ -1,0 +1,262 @@
+//! Nests with effects that the model lacks: calls, output, `push`, stores to where the data says.
+//!
+//! ```text
+//! for i: for j:                                 model:  for i in a block: for j: sums[i][j] = dot(a[i], b[j])
+//!   emit(i, dot(a[i], b[j]))                    nest:   for i: for j: emit(i, sums[i][j])
+//! ```
+//!
+//! The model has only the *kernels*, the inner nests that compute scalars. The original nest still does all the rest,
+//! in its own order, so a call that unwinds, exits or looks at memory sees what it would have seen. This is right for
+//! as long as the nest changes nothing that the model reads. No call may be able to; each store is watched as it runs.
+
+use tessel_llvm::cfg::BlockId;
+use tessel_llvm::ir::{Opcode, Value};
+use tessel_model::arith::{Cond, Int, Var};
+use tessel_model::{Statement, Storage, Type, isl};
+
+use super::arrays::Arrays;
+use super::expressions::Writer;
+use super::integers::as_var;
+use super::statements::{Body, Builder, Cell, Role, widened};
+use super::symbols::intern;
+use super::{Lift, Lifter, Site};
+use crate::bindings::{Ahead, Definition, Kernel, Location, Source, Target, Watched};
+use crate::detect::foreign::{self, Written};
+use crate::detect::screen::{self, Life};
+use crate::guard::{Range, Reason};
+use crate::polynomial::varies;
+use crate::region::Region;
+use crate::{Cause, Obstacle, Refusal, limits};
+
+/// A shorter kernel costs less than its result's way through the buffer.
+const LEAST_ITERATIONS: i64 = 16;
+/// Each array of the buffer starts at a multiple of this.
+const CELLS_IN_STEP: i64 = 64;
+
+/// The loads from the stack slots that the nest's calls write. They only seem invariant.
+pub fn loads_changed_by_calls(region: &Region) -> Vec<Value> {
+    let object = |pointer| {
+        let bases =
+            std::iter::successors(Some(pointer), |pointer: &Value| Some(pointer.address(region.survey.function)?.base));
+        bases.last()
+    };
+    let calls = region.instructions.iter().filter(|value| value.is_call() && screen::instruction(**value).is_err());
+    let pieces = |&call: &Value| if let Written::Pieces(pieces) = foreign::written(call) { pieces } else { Vec::new() };
+    let objects: Vec<_> = calls.flat_map(pieces).map(|piece| object(piece.0)).collect();
+    let is_changed = |value: &Value| value.is(Opcode::Load) && objects.contains(&object(value.operand(0)));
+    region.instructions.iter().copied().filter(is_changed).collect()
+}
+
+impl Builder<'_, '_> {
+    /// Stores what each kernel hands on, in a cell for each iteration of the loops around it.
+    pub(super) fn kernel_results(&mut self, kernels: &[BlockId]) -> Lift<()> {
+        let region = self.lifter.region;
+        for &header in kernels {
+            let own = region.loop_at(header);
+            let site = Site { scope: own.parent, path: own.entry.clone(), slot: own.flags + 2 };
+            let (exit, edges) = (own.exits[0].0.1, own.exits.iter().map(|exit| exit.0).collect::<Vec<_>>());
+            if edges.iter().any(|edge| edge.1 != exit) || region.cfg.is_header(exit) || self.lifter.is_predicated(&site)
+            {
+                return Err(Obstacle::EarlyExit.at(region.terminator(header)).into());
+            }
+            let is_own = |value: &Value| region.home(*value).is_some_and(|block| region.cfg.contains(header, block));
+            let live = region.live_out(region.instructions.iter().copied().filter(is_own), exit);
+            let phis = region.cfg.block(exit).phis().map(Target::Phi);
+            let mut results = Vec::new();
+            for target in live.into_iter().map(Target::Instruction).chain(phis) {
+                let value = match target {
+                    Target::Instruction(value) => Writer::new(self, &site, value).value(value)?,
+                    Target::Phi(phi) => {
+                        let incoming = region.incoming(phi, edges[0]);
+                        if region.slot(incoming).is_none()
+                            && edges.iter().all(|&edge| region.incoming(phi, edge) == incoming)
+                        {
+                            results.push((target, Source::Invariant(incoming)));
+                            continue;
+                        }
+                        let arms = self.lifter.arms(phi, &edges);
+                        Writer::new(self, &site, phi).merge(phi, &arms)?
+                    }
+                };
+                let (value, counters) = (widened(value), (0..region.depth(site.scope)).map(Int::counter).collect());
+                let write = self.body.cell(Cell::Ahead(target, value.ty()), counters);
+                results.push((target, Source::Cell(write.array.0)));
+                self.add(write, value, &site, target.value())?;
+            }
+            let entering = region.entering(header).into_iter().map(|edge| region.cfg.block(edge.0)).collect();
+            let (header, exit) = (region.cfg.block(header), region.cfg.block(exit));
+            self.body.kernels.push(Kernel { header, entering, exit, results });
+        }
+        Ok(())
+    }
+}
+
+impl Lifter<'_> {
+    /// Whether an instruction comes after the kernels of its iteration. An exit there protects none of their loads.
+    pub(super) fn follows_kernels(&self, value: Value) -> bool {
+        let last = self.region.part.as_ref().and_then(|part| part.kernels.last());
+        last.is_some_and(|&kernel| self.region.slot(value) > Some(self.region.loop_at(kernel).flags))
+    }
+
+    /// Sizes the blocks, if only a part of the nest is modelled.
+    pub(super) fn plan_ahead(&mut self, body: &mut Body, forced: bool) -> Lift<Option<Ahead>> {
+        let Some(part) = &self.region.part else { return Ok(None) };
+        self.check_independence(body)?;
+        let lasts = self.lasts(part.around.last().copied())?;
+        if lasts.len() != part.around.len() {
+            return Err(Obstacle::Subscript(Cause::Product).into());
+        }
+        let space = super::extent::Space { lasts: lasts.clone(), condition: Cond::TRUE };
+        let width = lasts.get(1).map(|last| self.extents.greatest(last, &space)).transpose()?.unwrap_or_default() + 1;
+        let [total, width] = [lasts[0].clone() + 1, width].map(|size| match as_var(&size) {
+            Some(_) => size,
+            None => self.symbols.param(Definition::Computed(size)),
+        });
+        let most = self.symbols.param(Definition::Quotient(cells_of_each(body).into(), width.clone()));
+        let count = self.symbols.param(Definition::Computed(Int::minimum([total.clone(), most])));
+        let first = self.symbols.param(Definition::Computed(0.into()));
+        let is_long = if forced { Cond::TRUE } else { self.has_long_kernels(&part.kernels)? };
+        if is_long == Cond::FALSE {
+            return Err(Obstacle::TooSmall.into());
+        }
+        self.add_test(count.clone().at_least(1) & is_long, Cond::TRUE, Reason::Buffer);
+        let [first, count, total, width] = [first, count, total, width].map(|symbol| match as_var(&symbol) {
+            Some(Var::Param(index)) => index,
+            _ => unreachable!("each is a parameter"),
+        });
+        let around = part.around.iter().map(|&header| self.region.index_of(header)).collect();
+        let (kernels, watched, definitions) = (std::mem::take(&mut body.kernels), Vec::new(), Vec::new());
+        Ok(Some(Ahead { around, kernels, first, count, total, width, watched, definitions }))
+    }
+
+    /// Each iteration around the kernels must stand alone, and running it early must not show.
+    fn check_independence(&self, body: &Body) -> Lift<()> {
+        for draft in &body.drafts {
+            let is_carried = matches!(body.cells[draft.statement.write.array.0], Cell::Temporary(Role::Carrier, phi, _)
+                if self.region.home(phi).is_none_or(|block| !self.region.is_modelled(block)));
+            if is_carried || draft.site.scope.is_none() || !body.periods.is_empty() {
+                return Err(Obstacle::Subscript(Cause::Carried).at(draft.origin).into());
+            } else if draft.statement.expressions().any(tessel_model::Expr::may_trap) {
+                return Err(Obstacle::SideEffect.at(draft.origin).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn has_long_kernels(&mut self, kernels: &[BlockId]) -> Lift<Cond> {
+        let mut iterations = Int::default();
+        for &kernel in kernels {
+            let last = self.last(kernel)?.value;
+            if self.region.has_inner_loops(kernel) || varies(&last) || kernels.len() > 1 {
+                return Ok(Cond::TRUE);
+            }
+            iterations = iterations + last + 1;
+        }
+        Ok(self.extents.simplified(&iterations.at_least(LEAST_ITERATIONS))?)
+    }
+
+    /// Finds what the nest must not do to the guard's ranges.
+    pub(super) fn watch(&self, ahead: &mut Ahead, arrays: &Arrays) -> Lift<()> {
+        let (cfg, ranges) = (self.region.cfg, &self.guard.ranges);
+        let object = |range: &Range| range.rows.is_none().then(|| self.invariants.root(range.base.base).0);
+        if let Some(group) = arrays.groups.iter().find(|group| !self.invariants.is_invariant(group.base)) {
+            return Err(Obstacle::Allocation.at(group.base).into());
+        }
+        let mut everything = self
+            .region
+            .survey
+            .function
+            .get_basic_block_iter()
+            .map(tessel_llvm::ir::Block::of)
+            .flat_map(|block| block.instructions());
+        if let Some(restore) = everything.find(|&value| matches!(Life::of(value), Some(Life::Restores(_)))) {
+            return Err(Obstacle::SideEffect.at(restore).into());
+        }
+        for &block in cfg.members(self.region.nests[0]) {
+            for value in cfg.block(block).instructions() {
+                let refusal =
+                    || screen::instruction(value).err().unwrap_or_else(|| Obstacle::Subscript(Cause::Loaded).at(value));
+                self.check_exits(value, block).ok_or_else(refusal)?;
+                match foreign::written(value) {
+                    Written::NothingIn(callee) => _ = intern(&mut ahead.definitions, callee),
+                    Written::Anything
+                        if ranges.iter().all(|range| object(range).is_some_and(foreign::is_out_of_reach)) => {}
+                    Written::Anything => return Err(refusal().into()),
+                    Written::Pieces(pieces) => {
+                        for (pointer, length) in pieces {
+                            let is_watched =
+                                self.is_watched(pointer, block, arrays).ok_or_else::<Refusal, _>(refusal)?;
+                            ahead.watched.extend(is_watched.then_some(Watched { instruction: value, pointer, length }));
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A call ahead of a kernel might be the check that protects its loads. No handler may go on with the nest.
+    fn check_exits(&self, value: Value, block: BlockId) -> Option<()> {
+        let cfg = self.region.cfg;
+        let is_caught = value.is(Opcode::Invoke) && cfg.contains(self.region.nests[0], cfg.successors(block)[1]);
+        let may_stop = self.region.slot(value).is_some()
+            && screen::instruction(value).is_err()
+            && value.is_call()
+            && !(value.is_sure_to_return() || foreign::is_allocation(value) || foreign::grows_vector(value));
+        (!is_caught && (!may_stop || self.follows_kernels(value))).then_some(())
+    }
+
+    /// Whether a write has to be watched. `None` if it is expected to hit, or if watching would slow a loop of its own.
+    fn is_watched(&self, pointer: Value, block: BlockId, arrays: &Arrays) -> Option<bool> {
+        let is_apart = |range: &Range| range.rows.is_none() && pointer.is_distinct_from(range.base.base);
+        if self.guard.ranges.iter().all(is_apart) {
+            return Some(false);
+        }
+        let roots = self.invariants.roots(pointer);
+        let hits = arrays.groups.iter().any(|group| roots.iter().any(|root| root.0 == group.base));
+        (!hits && !self.region.is_modelled(block) && self.region.is_counted(self.region.scope_of(block)))
+            .then_some(true)
+    }
+
+    /// What holds of every block.
+    pub(super) fn block_context(ahead: &Ahead) -> Cond {
+        Int::param(ahead.first).at_least(0) & Int::param(ahead.count).at_least(1)
+    }
+
+    /// A statement for one block of the outermost loop, whose counter then runs from the block's start.
+    pub(super) fn in_block(&self, statement: Statement, is_result: bool, ahead: &Ahead) -> Lift<Statement> {
+        let [first, count, total] = [ahead.first, ahead.count, ahead.total].map(Int::param);
+        if is_result && statement.write.subscripts[0] != Int::counter(0) {
+            return Err(Obstacle::Bound(Cause::Nonlinear).into());
+        }
+        let mut shifted = statement.substitute(&|var| (var == Var::Counter(0)).then(|| Int::counter(0) + &first));
+        if is_result {
+            shifted.write.subscripts[0] = Int::counter(0);
+        }
+        let total = match &self.symbols.params[ahead.total] {
+            Definition::Computed(value) if crate::polynomial::degree(value) <= 1 => value.clone(),
+            _ => total,
+        };
+        let within = Int::counter(0).within(0, count.clone() - 1);
+        let known = within.clone() & Self::block_context(ahead) & (first + count).at_most(total);
+        shifted.domain = within & isl::gist(&shifted.domain, &known)?;
+        Ok(shifted)
+    }
+
+    /// Where the results of the cell with this index lie.
+    pub(super) fn in_buffer(&self, cell: usize, ty: Type, body: &Body, ahead: &Ahead) -> (Storage, Location) {
+        let size = ty.bytes() as i64;
+        let row = (ahead.around.len() > 1).then(|| Int::param(ahead.width) * size);
+        let storage = Storage::Memory { strides: row.into_iter().chain([size.into()]).collect(), align: size as u32 };
+        (storage, Location::Buffer(result_bytes(&body.cells[..cell]) * cells_of_each(body)))
+    }
+}
+
+fn result_bytes(cells: &[Cell]) -> i64 {
+    cells.iter().map(|cell| if let Cell::Ahead(_, ty) = cell { ty.bytes() as i64 } else { 0 }).sum()
+}
+
+/// The room for each result in the buffer.
+fn cells_of_each(body: &Body) -> i64 {
+    limits::BUFFER_BYTES / result_bytes(&body.cells).max(1) / CELLS_IN_STEP * CELLS_IN_STEP
+}
