@@ -8,7 +8,6 @@ mod alternatives;
 mod arrays;
 mod assume;
 mod cells;
-mod coalesce;
 mod conditions;
 mod divisions;
 mod expressions;

@@ -110,7 +110,6 @@ impl Lifter<'_> {
             if builder.contested.is_empty() {
                 let mut body = builder.body;
                 body.drafts.sort_by_key(|draft| draft.site.slot);
-                self.coalesce(&mut body);
                 self.keep_last_stores(&mut body);
                 for own in &self.region.loops {
                     self.unroll_turns(own.header, &mut body)?;
