@@ -18,6 +18,7 @@ use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey, Wishes};
 use tessel_search::{NoGain, Options, Part, Plan, Report, Verdict};
 use tessel_tools::export;
 use tessel_transform::normalize;
+use tessel_transform::schedule::Tree;
 
 use crate::export::Exporter;
 use crate::profile::{self, Advice, Recorder, Rewritten};
@@ -326,7 +327,8 @@ impl Driver<'_, '_> {
         // A trace's hooks go into the body, and name the nest.
         let body = if is_requested || self.settings.trace { emit()? } else { self.bodies.find_or(plan, emit)? };
         let is_forced = self.settings.options.force || is_requested;
-        let request = guard::Request { size: &plan.entry, is_forced, count: self.settings.count, platform };
+        let spare = lifted.bindings.deferred.as_ref().map(|_| self.in_source_order(scop, &host)).transpose()?;
+        let request = guard::Request { spare, size: &plan.entry, is_forced, count: self.settings.count, platform };
 
         (self.changed, self.is_stale) = (true, true);
         let connection = guard::connect(function, lifted, body, &request);
@@ -338,8 +340,11 @@ impl Driver<'_, '_> {
         let remark = |report: &Report| {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
             let sizes = if report.steps.is_empty() { "" } else { &sizes };
-            let ahead =
-                lifted.bindings.ahead.as_ref().map_or("", |_| "ran its inner loops ahead of its calls and stores: ");
+            let ahead = match (&lifted.bindings.ahead, &lifted.bindings.deferred) {
+                (Some(_), _) => "ran its inner loops ahead of its calls and stores: ",
+                (_, Some(_)) => "deferred its updates, to apply many pivots at once: ",
+                _ => "",
+            };
             Remark::optimized(place, format!("{ahead}{report}{sizes}{}{}", estimates(plan), dispatch::note(&versions)))
         };
         plan.reports.iter().for_each(|report| remarks::report(function, remark(report)));
@@ -351,6 +356,20 @@ impl Driver<'_, '_> {
             recorder.optimized(chain, remark, (owned, scop), Rewritten { connection, gain: main.gain, is_threaded });
         }
         Ok(())
+    }
+
+    fn in_source_order<'ctx>(&self, scop: &Scop, host: &body::Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Refusal> {
+        let target = target::of(self.survey.function, self.analyses, self.settings, scop);
+        let (order, options) =
+            (Tree::Statements(scop.statement_ids().collect()), Options { parallel: false, ..self.options() });
+        let plan = tessel_search::from_schedule(
+            &Model::new(scop, &target),
+            &tessel_search::dependences(scop)?,
+            order,
+            &[],
+            &options,
+        )?;
+        Ok(body::emit(&plan.program, &[], &[], host).map_err(|error| Obstacle::Emission(error.to_string()))?)
     }
 
     /// Tries shorter chains, and then the nests within a nest.

@@ -31,6 +31,24 @@ pub struct Bindings {
     pub picked: Vec<Value>,
     /// Set if the model only computes what some inner loops give, and the original nest still does all the rest.
     pub ahead: Option<Ahead>,
+    /// Set if the model is the update of an elimination, and the original nest still does all the rest.
+    pub deferred: Option<Deferred>,
+}
+
+/// The model applies some pivots to some columns. Its arrays are those columns and then the pivots' own, each from the
+/// first pivot's row on. The numbers here are symbols; the guard gives those of the model typical values.
+pub struct Deferred {
+    /// The loop of the update, which the nest skips.
+    pub kernel: Kernel,
+    /// The edges that leave the nest, each with whether the update of its iteration comes before it.
+    pub exits: Vec<(Block, Block, bool)>,
+    /// The model's numbers of pivots, rows and columns.
+    pub block: [usize; 3],
+    /// In a table of rows, the model's parameters for the first pivot and the first column.
+    pub starts: Option<[usize; 2]>,
+    /// The rows and the columns of the matrix, and the bytes from one to the next.
+    pub size: [usize; 2],
+    pub strides: [usize; 2],
 }
 
 /// The model fills a buffer for a block of iterations of the outermost loop. The nest then runs, and takes the results

@@ -252,10 +252,16 @@ impl<'a> Region<'a> {
         self.part.as_ref().is_none_or(|part| part.kernels.iter().any(|&kernel| self.cfg.contains(kernel, block)))
     }
 
+    pub fn is_deferred(&self) -> bool {
+        self.part.as_ref().is_some_and(|part| part.is_deferred)
+    }
+
     /// Whether the model has a counter for a loop.
     pub fn is_counted(&self, scope: Scope) -> bool {
-        scope
-            .is_none_or(|header| self.is_modelled(header) || self.part.iter().any(|part| part.around.contains(&header)))
+        self.is_deferred()
+            || scope.is_none_or(|header| {
+                self.is_modelled(header) || self.part.iter().any(|part| part.around.contains(&header))
+            })
     }
 
     pub fn is_grouped(&self, header: BlockId) -> bool {

@@ -66,7 +66,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         lifted: &Lifted,
         ahead: &Ahead,
         body: FunctionValue<'ctx>,
-        request: &super::Request,
+        request: &super::Request<'_, 'ctx>,
     ) -> Built<()> {
         let words = self.context.i64_type().array_type((GAPS + 2 * ahead.watched.len()) as u32);
         let words = self.frame_slot(words.into(), "tessel.state")?;
@@ -143,11 +143,19 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.set(words, Word::Fuel as usize, self.number(SEARCHES))?;
         self.reset(words, ahead, true)?;
         self.count(Outcome::Fast);
+        Ok(State { words, buffer, arguments: self.keep_in_frame(arguments)?, ranges })
+    }
+
+    /// Gives each value a slot, from which the nest can take it though the guard does not dominate the nest.
+    pub(super) fn keep_in_frame(
+        &self,
+        values: Vec<BasicValueEnum<'ctx>>,
+    ) -> Built<Vec<(PointerValue<'ctx>, BasicValueEnum<'ctx>)>> {
         let keep = |value: BasicValueEnum<'ctx>| {
             let slot = self.frame_slot(value.get_type(), "tessel.argument")?;
             self.builder.build_store(slot, value).map(|_| (slot, value))
         };
-        Ok(State { words, buffer, arguments: arguments.into_iter().map(keep).collect::<Built<_>>()?, ranges })
+        values.into_iter().map(keep).collect()
     }
 
     /// A slot that points to the buffer. The stack grows only once the guard has passed, and once in a call of the host.
@@ -172,7 +180,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// The number of a loop's iteration.
-    fn add_counter(&self, source: &SourceLoop) -> Built<IntValue<'ctx>> {
+    pub(super) fn add_counter(&self, source: &SourceLoop) -> Built<IntValue<'ctx>> {
         let header = source.header.as_basic();
         self.builder.position_at(header, &header.get_first_instruction().expect("a finished block"));
         let counter = self.builder.build_phi(self.context.i64_type(), "tessel.iteration")?;

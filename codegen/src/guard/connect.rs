@@ -32,7 +32,9 @@ pub struct Connection<'ctx> {
 }
 
 /// What the guard is to test and do, beyond what the lifter has assumed.
-pub struct Request<'a> {
+pub struct Request<'a, 'ctx> {
+    /// For deferred updates, which cannot go back to the original nest: a body that needs no scratch memory.
+    pub spare: Option<FunctionValue<'ctx>>,
     /// The sizes at which the new body gains.
     pub size: &'a Cond,
     /// The user wants the new body whatever its guard costs.
@@ -53,6 +55,7 @@ pub fn objection(host: FunctionValue, lifted: &Lifted) -> Option<&'static str> {
         .ahead
         .iter()
         .flat_map(|ahead| &ahead.kernels)
+        .chain(lifted.bindings.deferred.iter().map(|deferred| &deferred.kernel))
         .any(|kernel| !edit::can_split_predecessors(kernel.header, &kernel.entering))
     {
         Some("computed jumps enter one of its loops; start that with a statement after the label")
@@ -68,7 +71,7 @@ pub fn connect<'ctx>(
     host: FunctionValue<'ctx>,
     lifted: &Lifted,
     body: FunctionValue<'ctx>,
-    request: &Request,
+    request: &Request<'_, 'ctx>,
 ) -> Option<Connection<'ctx>> {
     let bindings = &lifted.bindings;
     let line = bindings.loops[0].place.map_or(0, |place| place.shown().line());
@@ -80,6 +83,10 @@ pub fn connect<'ctx>(
     bindings.loops.iter().for_each(|source| edit::add_loop_hint(&source.latches, DONE_HINT));
     let connection = if let Some(ahead) = &bindings.ahead {
         emitter.run_ahead(lifted, ahead, body, request).expect("the builder has a place");
+        edit::redirect(before, Block::of(first));
+        None
+    } else if let Some(deferred) = &bindings.deferred {
+        emitter.defer_updates(lifted, deferred, body, request).expect("the builder has a place");
         edit::redirect(before, Block::of(first));
         None
     } else {

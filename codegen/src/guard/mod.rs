@@ -7,6 +7,7 @@ pub(crate) mod probe;
 
 mod ahead;
 mod connect;
+mod deferred;
 mod inspector;
 mod rows;
 mod scans;

@@ -15,6 +15,8 @@ pub struct Part {
     pub around: Vec<BlockId>,
     /// The inner nests that the model describes, in program order.
     pub kernels: Vec<BlockId>,
+    /// The kernel is the update of an elimination, and runs later than in the source. Other kernels run earlier.
+    pub is_deferred: bool,
 }
 
 impl Survey<'_> {
@@ -38,7 +40,23 @@ impl Survey<'_> {
         let mut around: Vec<_> = cfg.loops_around(parent).take(level(parent)).collect();
         around.reverse();
         let kernels = headers().filter(is_kernel).filter(|&kernel| cfg.outer_loop(kernel) == Some(parent)).collect();
-        (around.len() <= MOST_LOOPS_AROUND).then_some(Part { around, kernels })
+        (around.len() <= MOST_LOOPS_AROUND).then_some(Part { around, kernels, is_deferred: false })
+    }
+
+    /// The one loop that is three deep in a nest, if its only effect is one store.
+    pub(crate) fn update_part(&self, nest: BlockId) -> Option<Part> {
+        let (cfg, scope) = (&self.cfg, self.cfg.outer_loop(nest));
+        let blocks = self.expected_blocks(nest, scope).map(|block| self.id(block));
+        let is_third = |&block: &BlockId| cfg.is_header(block) && cfg.loops_around(block).nth(2) == Some(nest);
+        let [kernel] = blocks.filter(is_third).collect::<Vec<_>>()[..] else { return None };
+        let own = cfg.members(kernel).iter().flat_map(|&block| cfg.block(block).instructions());
+        let [store] = own.filter(|&value| !has_no_effect(value)).collect::<Vec<_>>()[..] else { return None };
+        let around = vec![nest, cfg.outer_loop(kernel)?];
+        (self.heights[nest.0] == 3 && store.is(Opcode::Store)).then(|| Part {
+            around,
+            kernels: vec![kernel],
+            is_deferred: true,
+        })
     }
 }
 

@@ -142,14 +142,23 @@ impl Lifter<'_> {
         {
             return Ok(());
         }
+        // An elimination finishes its updates wherever it is left.
+        let nest = self.region.nests[0];
+        if self.region.is_deferred()
+            && self.region.scope_of(from) == Some(nest)
+            && !self.region.cfg.contains(nest, to)
+            && self.taken((from, to), &mut Needs::new()).is_err()
+        {
+            return Ok(());
+        }
         let mut needs = Needs::new();
         let is_counted = self.region.is_counted(self.region.scope_of(from));
         let Some(taken) =
             (is_counted && !branch.is(Opcode::Invoke)).then(|| self.taken((from, to), &mut needs).ok()).flatten()
         else {
             // Where only a part is modelled, the nest itself still takes this way out.
-            let is_kept =
-                branch.is(Opcode::Invoke) || (self.region.survey.is_doomed(to) && self.follows_kernels(branch));
+            let is_kept = !self.region.is_deferred()
+                && (branch.is(Opcode::Invoke) || (self.region.survey.is_doomed(to) && self.follows_kernels(branch)));
             return if is_kept { Ok(()) } else { Err(Obstacle::EarlyExit.at(branch)) };
         };
         let reason = if self.region.survey.is_doomed(to) { Reason::Check } else { Reason::Branch };

@@ -178,7 +178,7 @@ impl Invariants<'_> {
     /// The stores of the region to an integer at a fixed address, if no other write to its object can reach it.
     /// The guard tests that none through another pointer does.
     fn stores_to(&self, pointer: Value, size: i64) -> Vec<Value> {
-        let (object, Some(offset)) = self.root(pointer) else { return Vec::new() };
+        let ((object, Some(offset)), None) = (self.root(pointer), &self.region.part) else { return Vec::new() };
         let mut stores = Vec::new();
         for &write in
             self.region.writes.iter().filter(|_| self.region.slot(object).is_none() || self.is_invariant(object))

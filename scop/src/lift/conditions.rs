@@ -202,6 +202,10 @@ impl Lifter<'_> {
         let mut needs = Needs::new();
         let found =
             self.outcome(choice, &mut needs).and_then(|holds| self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear));
+        let is_data = |holds: &Cond| {
+            holds.mentions(&|var| self.symbols.expanded(&var.into()).mentions(&|var| self.is_picked(var)))
+        };
+        let found = found.and_then(|holds| if is_data(&holds) { Err(Cause::Loaded) } else { Ok(holds) });
         let result = found.and_then(tame).map(|holds| (holds, needs));
         self.memo.choices.insert(choice, result.clone());
         result
@@ -224,7 +228,7 @@ impl Lifter<'_> {
                 let tested = self.as_signed(tested, self.bits(switch.operand(0)), None, needs);
                 if tested.mentions(&is_base) { Err(Cause::Pointer) } else { Ok(tested.equals(label)) }
             }
-            Choice::Exit(header, _) if self.running(Some(header)).is_some() => Err(Cause::Loaded),
+            Choice::Exit(header, _) if self.may_end_early(header) => Err(Cause::Loaded),
             Choice::Exit(header, index) => {
                 let own = region.loop_at(header);
                 let last = self.last(header).ok().filter(|last| last.group.is_none()).ok_or(Cause::Carried)?.value;

@@ -111,6 +111,11 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
         self.expr.push(Node::new(ty, op, operands))
     }
 
+    /// Makes a node stand for a value.
+    pub fn assume(&mut self, value: Value, node: NodeId) {
+        self.nodes.insert(self.builder.lifter.invariants.resolve(value), node);
+    }
+
     pub fn type_of(&self, value: Value) -> Lift<Type> {
         Ok(type_of(value).map_err(|obstacle| obstacle.at(if value.block().is_some() { value } else { self.origin }))?)
     }

@@ -45,7 +45,8 @@ impl Lifter<'_> {
         let mut sources = Sources::new(&self.invariants.equal, self.symbols.params.iter().collect());
         add(&mut sources);
         // The guard cannot compute a quotient that varies.
-        let is_closed = !sources.params.iter().any(|&index| self.is_open(Var::Param(index)));
+        let is_closed =
+            !sources.params.iter().any(|&index| self.is_open(Var::Param(index)) || self.is_picked(Var::Param(index)));
         if is_closed { Ok(sources.found) } else { Err(Obstacle::Subscript(Cause::Product).into()) }
     }
 

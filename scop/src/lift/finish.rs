@@ -12,7 +12,7 @@ use super::operations::input_type;
 use super::statements::{Body, Cell, Origin};
 use super::symbols::intern;
 use super::{Lift, Lifted, Lifter};
-use crate::bindings::{Address, Definition, Location, Source, SourceLoop, Symbol, location};
+use crate::bindings::{Address, Deferred, Definition, Location, Source, SourceLoop, Symbol, location};
 use crate::coefficients::{has_wild_divisions, is_wild, weight};
 use crate::guard::{Fetch, Rows};
 use crate::polynomial::{any_constraint, unfolded};
@@ -239,6 +239,7 @@ impl Lifter<'_> {
             instructions: region.instructions.clone(),
             invariants: self.invariants.equal.clone(),
             ahead: body.ahead,
+            deferred: body.deferred,
             picked: self.picked.clone(),
         }
     }
@@ -272,6 +273,11 @@ impl Lifted {
         ints.extend(self.scop.arrays.iter_mut().flat_map(strides));
         if let Some(ahead) = &mut self.bindings.ahead {
             for symbol in [&mut ahead.first, &mut ahead.count, &mut ahead.total, &mut ahead.width] {
+                *symbol = position(*symbol);
+            }
+        }
+        if let Some(Deferred { block, starts, size, strides, .. }) = &mut self.bindings.deferred {
+            for symbol in block.iter_mut().chain(starts.iter_mut().flatten()).chain(size).chain(strides) {
                 *symbol = position(*symbol);
             }
         }

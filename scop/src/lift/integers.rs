@@ -195,6 +195,9 @@ impl Lifter<'_> {
         if let Some(constant) = value.as_int().or(value.is_undefined().then_some(0)) {
             return Ok(exactly(constant.into()));
         }
+        if let Some(row) = self.picked_row(value) {
+            return Ok(row);
+        }
         if value.address(self.region.survey.function).is_some() {
             return self.address(value, needs);
         }

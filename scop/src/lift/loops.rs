@@ -275,7 +275,7 @@ impl Lifter<'_> {
         let [way] = &again.0[..] else { return self.last_of_many_ways(header, &again) };
         let (counter, mut needs, mut ends) = (Var::Counter(region.loop_at(header).depth), Needs::new(), Vec::new());
         for (at, &(choice, outcome)) in way.iter().enumerate() {
-            if self.running(Some(header)).is_some() && self.outcome(choice, &mut Needs::new()).is_err() {
+            if self.may_end_early(header) && self.outcome(choice, &mut Needs::new()).is_err() {
                 for part in self.counted_part(choice, outcome, &mut needs).into_conjuncts() {
                     ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
                 }

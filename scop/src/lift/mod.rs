@@ -25,7 +25,9 @@ mod loops;
 mod names;
 mod operations;
 mod overlap;
+mod picks;
 mod pieces;
+mod pivots;
 mod precautions;
 mod quotients;
 mod rounding;
@@ -92,6 +94,17 @@ pub fn lift(survey: &Survey, chain: &Chain, wishes: Wishes) -> Result<Lifted, Re
         if is_irregular || refusal.obstacle == Obstacle::EarlyExit {
             second_tries.push(Lessons { follows_data: true, ..Lessons::default() });
         }
+        let update = (wishes.may_run_ahead && refusal.obstacle.is_local())
+            .then(|| survey.update_part(survey.id(*nest)))
+            .flatten();
+        for rows_are_innermost in [false, true].into_iter().filter(|_| update.is_some()) {
+            second_tries.push(Lessons {
+                part: update.clone(),
+                rows_are_innermost,
+                without_facts: true,
+                ..Lessons::default()
+            });
+        }
         let part =
             (wishes.may_run_ahead && refusal.obstacle.is_local()).then(|| survey.pure_part(survey.id(*nest))).flatten();
         second_tries.extend(part.map(|part| Lessons { part: Some(part), without_facts: true, ..Lessons::default() }));
@@ -130,6 +143,8 @@ struct Lessons {
     running: HashSet<BlockId>,
     /// Only this part of the nest is modelled.
     part: Option<Part>,
+    /// The innermost loop of an elimination's update goes down a column.
+    rows_are_innermost: bool,
     /// Edges that the assumptions rule out.
     dead: HashSet<Edge>,
     /// Those of them that a scan of the data rules out.
@@ -207,6 +222,9 @@ struct Lifter<'a> {
     pending: Vec<Value>,
     /// The loads whose addresses the data picks from two.
     picked: Vec<Value>,
+    picked_rows: Vec<picks::Picked>,
+    /// The phis that are the pointer in an entry of a table, after an exchange.
+    exchanged_rows: HashMap<Value, Int>,
     nesting: usize,
     fuel: usize,
     commitments: Vec<Commitment>,
@@ -239,6 +257,8 @@ impl<'a> Lifter<'a> {
             memo: Memo::default(),
             pending: Vec::new(),
             picked: Vec::new(),
+            picked_rows: Vec::new(),
+            exchanged_rows: HashMap::new(),
             nesting: 0,
             fuel: 40 * limits::INSTRUCTIONS.most,
             commitments: Vec::new(),
@@ -248,6 +268,9 @@ impl<'a> Lifter<'a> {
     }
 
     fn run(mut self, forced: bool) -> Lift<Lifted> {
+        if self.region.is_deferred() {
+            return self.elimination(forced);
+        }
         self.control(forced)?;
         let locals = if self.region.part.is_some() { Vec::new() } else { self.locals()? };
         let mut body = self.statements()?;
@@ -326,7 +349,7 @@ impl<'a> Lifter<'a> {
     fn commit(&mut self, needs: Needs, site: &Site, origin: Value) {
         for need in needs {
             let site = need.at.map_or_else(|| site.clone(), |block| self.site(self.region.terminator(block)));
-            let need = Need { holds: self.at_both_ends(need.holds, &site), ..need };
+            let need = Need { holds: self.for_any_row(self.at_both_ends(need.holds, &site)), ..need };
             let is_known = |known: &Commitment| {
                 known.need == need && known.site.scope == site.scope && site.path.implies(&known.site.path)
             };

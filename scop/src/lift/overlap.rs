@@ -19,7 +19,8 @@ impl Lifter<'_> {
         let loads = self.fetches(body, arrays)?;
         let groups: Vec<_> = arrays.groups.iter().filter(|group| group.storage != Storage::Temporary).collect();
         let has_rows = groups.iter().any(|group| group.table.is_some());
-        if has_rows {
+        // The first search for a pivot reads all the entries.
+        if has_rows && !self.region.is_deferred() {
             self.check_row_loads()?;
         }
         let mut read = self.loaded_ranges(&loads, &groups);

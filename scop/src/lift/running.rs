@@ -25,6 +25,11 @@ impl Lifter<'_> {
         scope.filter(|header| self.lessons.running.contains(header))
     }
 
+    /// An elimination may end at a pivot that is zero.
+    pub(super) fn may_end_early(&self, header: BlockId) -> bool {
+        self.running(Some(header)).is_some() || (self.region.is_deferred() && header == self.region.nests[0])
+    }
+
     /// Learns which loops a test of the data ends, and says whether there are new ones.
     pub(super) fn learn_running_loops(&mut self) -> bool {
         let (region, known) = (self.region, self.lessons.running.len());

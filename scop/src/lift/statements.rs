@@ -17,7 +17,7 @@ use super::integers::Needs;
 use super::operations::{errno_values, type_of};
 use super::symbols::{Base, is_base, split_pointer};
 use super::{Lift, Lifter, Site};
-use crate::bindings::{Address, Ahead, Kernel, Source, Target};
+use crate::bindings::{Address, Ahead, Deferred, Kernel, Source, Target};
 use crate::detect::screen::Transfer;
 use crate::path::Path;
 use crate::region::Edge;
@@ -37,6 +37,7 @@ pub struct Body {
     /// Where only a part of the nest is modelled, its kernels, and later all that goes with them.
     pub kernels: Vec<Kernel>,
     pub ahead: Option<Ahead>,
+    pub deferred: Option<Deferred>,
     /// The loops whose bodies are repeated, each with the number of copies.
     pub periods: HashMap<BlockId, i64>,
 }
@@ -186,7 +187,7 @@ impl Body {
 }
 
 impl<'l, 'a> Builder<'l, 'a> {
-    fn new(lifter: &'l mut Lifter<'a>, shared: HashSet<Value>) -> Lift<Self> {
+    pub fn new(lifter: &'l mut Lifter<'a>, shared: HashSet<Value>) -> Lift<Self> {
         let region = lifter.region;
         let mut writes = Vec::new();
         for &value in region.instructions.iter().filter(|_| region.part.is_none()) {

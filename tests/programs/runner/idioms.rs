@@ -38,6 +38,7 @@ tests_of_folder! { "idioms":
     library(&["-fopenmp-simd"], &[("roundings", Fast), ("entropy", Fast), ("simd", Fast)]),
     locals(&[], &[("variable_length", Fast), ("on_the_heap", Fast)]),
     lookups(&[], &[("coded", Guarded), ("picked_rows", Guarded), ("clamped", Guarded), ("only_if_valid", Fast), ("upwind", Fast)]),
+    pivots(&[], &[("flat", Guarded), ("by_pointers", Guarded), ("by_columns", Fast)]),
     planes(&[], &[("by_parity", Fast), ("toggled", Fast), ("three_in_turn", Fast)]),
     quotients(&["-fopenmp"], &[("groups", Guarded), ("flattened", Guarded), ("collapsed", Fast)]),
     running(&[], &[("escape", Fast), ("first_above", Fast), ("until_full", Fast), ("red_black", Fast)]),
