@@ -29,6 +29,8 @@ pub struct Campaign {
     /// The kind and the language of all programs, in place of those that their seeds would choose.
     pub kind: Option<Kind>,
     pub language: Option<Language>,
+    /// No batch gives the plugin an option.
+    pub is_usual: bool,
     /// Faults that do not count.
     pub ignored: Vec<Fault>,
     /// How many failures are shrunk. Later ones are saved as they are.
@@ -71,7 +73,9 @@ impl Campaign {
     pub fn batch(&self, seeds: Range<u64>) -> (Vec<Program>, Setup) {
         let batch = seeds.start / BATCH;
         let language = self.language.unwrap_or(LANGUAGES[batch as usize % LANGUAGES.len()]);
-        (seeds.map(|seed| generate::program(seed, language, self.kind)).collect(), Setup::random(batch, language))
+        let mut setup = Setup::random(batch, language);
+        setup.options.retain(|_| !self.is_usual);
+        (seeds.map(|seed| generate::program(seed, language, self.kind)).collect(), setup)
     }
 
     fn work(&self, progress: &Mutex<Progress>) -> Result<()> {

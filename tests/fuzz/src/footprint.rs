@@ -91,7 +91,8 @@ impl Walk<'_> {
     fn iterate(&mut self, nest: &Loop) -> Option<()> {
         let (lower, upper) = bounds(nest, &self.point);
         let (style, step) = (self.program.style, step(nest, &self.point));
-        let start = if nest.step > 0 { lower } else { lower.min(upper) };
+        // The least value that its header computes.
+        let start = if nest.step > 0 && nest.phase.is_none() { lower } else { lower.min(upper) };
         let is_negative = |value: Affine| value.at(&self.point) < 0;
         let too_wide = style.counter_type.bytes() == 1 && lower.max(upper) + step > u8::MAX.into();
         if step < 1 || too_wide || (start < 0 && !style.is_signed()) || nest.phase.is_some_and(is_negative) {

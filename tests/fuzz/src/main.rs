@@ -24,6 +24,9 @@ struct Arguments {
     /// Write every program in this language.
     #[arg(long)]
     language: Option<Language>,
+    /// Give the plugin no options, as users do.
+    #[arg(long)]
+    usual: bool,
     /// Faults that do not count, so that known ones hide no others.
     #[arg(long, value_name = "FAULTS", value_delimiter = ',')]
     ignore: Vec<Fault>,
@@ -42,9 +45,17 @@ struct Arguments {
 }
 
 fn main() -> Result<ExitCode> {
-    let Arguments { from, to, kind, language, ignore, jobs, shrink, output, save } = Arguments::parse();
-    let campaign =
-        Campaign { seeds: from..to, jobs: jobs.get(), kind, language, ignored: ignore, shrink_limit: shrink, output };
+    let Arguments { from, to, kind, language, usual, ignore, jobs, shrink, output, save } = Arguments::parse();
+    let campaign = Campaign {
+        seeds: from..to,
+        jobs: jobs.get(),
+        kind,
+        language,
+        is_usual: usual,
+        ignored: ignore,
+        shrink_limit: shrink,
+        output,
+    };
     if let Some(seed) = save {
         let (programs, setup) = campaign.batch(seed..seed + 1);
         let folder = campaign.output.join(programs[0].name());

@@ -31,15 +31,17 @@ impl Setup {
         let (tile, vector_bytes) = (format!("-tessel-tile={}", rng.u32(2..=9)), 16 << rng.u32(..3));
         let vector_bytes = format!("-tessel-vector-bytes={vector_bytes}");
         let options = [
-            (85, "-tessel-force"),
+            (90, "-tessel-force"),
             (55, &tile),
             (25, &vector_bytes),
             (15, "-tessel-l1=1024"),
             (15, "-tessel-l2=8192"),
             (25, "-tessel-mpib=always"),
+            (8, "-tessel-no-alloc"),
             (if is_x86 { 20 } else { 0 }, "-tessel-parallel"),
         ];
-        let options = draw(&mut rng, &options);
+        // Clusters, versions and the tests of the sizes are there only when nothing is forced.
+        let options = if rng.u32(..100) < 30 { Vec::new() } else { draw(&mut rng, &options) };
         let flags = match language {
             Language::C => c_flags(&mut rng, is_x86),
             Language::Fortran => draw(&mut rng, &[(20, "-ffp-contract=off"), (10, "-g"), (40, "-fno-unroll-loops")]),

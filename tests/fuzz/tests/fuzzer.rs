@@ -18,8 +18,16 @@ fn setup() -> Setup {
 #[test]
 fn a_short_campaign_finds_nothing_and_runs_fast_paths_in_each_language() -> Result<()> {
     let (output, ignored) = (repository("target/fuzz"), vec![Fault::Slow]);
-    let campaign =
-        Campaign { seeds: 0..4 * BATCH, jobs: 2, kind: None, language: None, ignored, shrink_limit: 0, output };
+    let campaign = Campaign {
+        seeds: 0..4 * BATCH,
+        jobs: 2,
+        kind: None,
+        language: None,
+        is_usual: false,
+        ignored,
+        shrink_limit: 0,
+        output,
+    };
     let totals = campaign.run()?;
     assert_eq!(totals.failures, []);
     assert!(totals.fast_share() >= 50.0, "{totals}");
