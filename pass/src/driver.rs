@@ -321,14 +321,20 @@ impl Driver<'_, '_> {
             versions = dispatch::versions(&host, self.settings, &planned);
         }
         let wider: Vec<_> = versions.iter().map(dispatch::Version::for_body).collect();
-        let shaped: Vec<_> = plan.versions.iter().map(|version| (&version.plan.program, &version.plan.entry)).collect();
+        let shaped: Vec<_> = plan.versions.iter().map(|version| (&version.program, &version.entry)).collect();
         let emit =
             || body::emit(&plan.program, &shaped, &wider, &host).map_err(|error| Obstacle::Emission(error.to_string()));
         // A trace's hooks go into the body, and name the nest.
         let body = if is_requested || self.settings.trace { emit()? } else { self.bodies.find_or(plan, emit)? };
         let is_forced = self.settings.options.force || is_requested;
         let spare = lifted.bindings.deferred.as_ref().map(|_| self.in_source_order(scop, &host)).transpose()?;
-        let request = guard::Request { spare, size: &plan.entry, is_forced, count: self.settings.count, platform };
+        let request = guard::Request {
+            spare,
+            size: &(plan.pretest.clone() & plan.entry.clone()),
+            is_forced,
+            count: self.settings.count,
+            platform,
+        };
 
         (self.changed, self.is_stale) = (true, true);
         let connection = guard::connect(function, lifted, body, &request);

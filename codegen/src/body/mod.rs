@@ -4,6 +4,7 @@
 //! built and cleaned up before anything in the host changes.
 
 mod address;
+mod choice;
 mod instructions;
 mod integers;
 mod rounding;
@@ -18,13 +19,14 @@ use inkwell::AddressSpace;
 use inkwell::types::{BasicMetadataTypeEnum, FunctionType};
 use inkwell::values::{FunctionValue, InstructionValue};
 use tessel_llvm::AnalysisManager;
-use tessel_llvm::emit::{Emitter, IntPredicate, Liberties, Scopes, Ty, Val};
+use tessel_llvm::emit::{Emitter, Liberties, Scopes, Ty, Val};
 use tessel_llvm::ir::Block;
 use tessel_loops::{Program, Slot, Value};
 use tessel_model::arith::{Cond, Var};
 use tessel_model::{Storage, Type};
 
-use crate::dispatch::{self, StandIn};
+use self::choice::Choice;
+use crate::dispatch::StandIn;
 use crate::functions;
 use crate::platform::Platform;
 
@@ -62,8 +64,8 @@ pub enum Error {
 /// Adds `i1 (i64 for each parameter, each input, ptr for each array that is no temporary)`, which runs the plan and
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
 ///
-/// It starts by handing the call to the last of `wider` that suits the CPU and the sizes, or else to the first of
-/// `shaped` whose condition holds.
+/// If there are versions, it only hands the call on: to the last of `wider` that suits the CPU and the sizes, or else
+/// to the first of `shaped` whose condition holds, or else to the plan.
 pub fn emit<'ctx>(
     plan: &Program,
     shaped: &[(&Program, &Cond)],
@@ -72,26 +74,28 @@ pub fn emit<'ctx>(
 ) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
     [plan].into_iter().chain(shaped.iter().map(|version| version.0)).try_for_each(|plan| admit(plan, host))?;
-    let mut others = Vec::new();
-    for version in wider.iter().rev() {
-        let level = version.target.level;
-        let function =
-            emit_one(version.plan, host, version.target.function, &format!("tessel.{}", level.suffix()), &[])?;
-        others.push(Other { level: Some(level), entry: version.entry, function });
+    let version = |plan: &Program, target, suffix: &str| {
+        let plan = plan.finish();
+        emit_one(&plan, host, target, suffix, |body| body.with_scratch(|body| body.steps(&plan.steps)))
+    };
+    let main = version(plan, host.function, "tessel")?;
+    let (mut choices, always) = (Vec::new(), Cond::TRUE);
+    for Version { target, plan, entry } in wider.iter().rev() {
+        let function = version(plan, target.function, &format!("tessel.{}", target.level.suffix()))?;
+        choices.push(Choice { level: Some(target.level), entry, function });
     }
     for (number, &(plan, entry)) in (1..).zip(shaped) {
-        let function = emit_one(plan, host, host.function, &format!("tessel.shape{number}"), &[])?;
-        others.push(Other { level: None, entry, function });
+        choices.push(Choice {
+            level: None,
+            entry,
+            function: version(plan, host.function, &format!("tessel.shape{number}"))?,
+        });
     }
-    emit_one(plan, host, host.function, "tessel", &others)
-}
-
-/// A version that the main function may hand its call to.
-struct Other<'a, 'ctx> {
-    /// The least CPU that it runs on, if that is more than the host's.
-    level: Option<dispatch::Level>,
-    entry: &'a Cond,
-    function: FunctionValue<'ctx>,
+    if choices.is_empty() {
+        return Ok(main);
+    }
+    choices.push(Choice { level: None, entry: &always, function: main });
+    emit_one(plan, host, host.function, "tessel.choose", |body| body.choose(&choices))
 }
 
 /// Refuses a plan that needs more than its platform has.
@@ -111,10 +115,10 @@ fn emit_one<'ctx>(
     host: &Host<'_, 'ctx>,
     target: FunctionValue<'ctx>,
     suffix: &str,
-    others: &[Other],
+    work: impl FnOnce(&mut Body),
 ) -> Result<FunctionValue<'ctx>, Error> {
     let context = host.function.get_type().get_context();
-    let (plan, scop) = (&plan.finish(), &plan.scop);
+    let scop = &plan.scop;
     let input = |ty: Type| -> BasicMetadataTypeEnum {
         match ty {
             Type::Int(bits) => {
@@ -135,8 +139,7 @@ fn emit_one<'ctx>(
     body.vars = (0..scop.params.len()).map(Var::Param).zip(arguments.by_ref()).collect();
     body.inputs = arguments.by_ref().take(scop.inputs.len()).collect();
     given().zip(arguments).for_each(|(array, base)| body.bases[array.0] = Some(base));
-    others.iter().for_each(|other| body.hand_over(other));
-    body.with_scratch(|body| body.steps(&plan.steps));
+    work(&mut body);
 
     let functions: Vec<_> = [body.ir.function()].into_iter().chain(body.outlined).collect();
     let cleaned =
@@ -207,22 +210,6 @@ impl<'a, 'ctx> Body<'a, 'ctx> {
             team: None,
             outlined: Vec::new(),
         }
-    }
-
-    /// Returns what another version does, if it suits the CPU and the sizes.
-    fn hand_over(&self, other: &Other) {
-        let ir = &self.ir;
-        let mut suits = self.cond(other.entry);
-        if let Some(least) = other.level {
-            let level = ir.call(dispatch::level_finder(self.host.function), &[]);
-            suits = ir.and(suits, ir.compare(IntPredicate::LLVMIntUGE, level, level.ty().constant(least as u64)));
-        }
-        let [taken, next] = [c"version", c"next"].map(|name| ir.label(name));
-        ir.branch(suits, taken, next);
-        ir.enter(taken);
-        let arguments: Vec<_> = ir.function().get_param_iter().map(Val::of).collect();
-        ir.finish(Some(ir.call(other.function, &arguments)));
-        ir.enter(next);
     }
 
     fn ty(&self, ty: Type) -> Ty {

@@ -147,7 +147,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                         (false, false) => Outcome::Parameters,
                         (false, true) => Outcome::Loads,
                     };
-                    let passes = self.cond(&holds)?;
+                    let passes = if is_size { self.cond_lazily(&holds)? } else { self.cond(&holds)? };
                     self.require(passes, outcome, spell(self.bindings, &holds))?;
                 }
                 Step::Reload(later, earlier) => self.require_unchanged(later, earlier)?,

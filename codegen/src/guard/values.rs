@@ -172,6 +172,37 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.builder.build_int_sub(quotient, self.select(is_short, self.number(1), self.number(0))?, "")
     }
 
+    /// As [`Self::cond`], but it branches past the other alternatives once one holds, as the first mostly does.
+    pub(super) fn cond_lazily(&mut self, cond: &Cond) -> Built<IntValue<'ctx>> {
+        let parts = match cond {
+            Cond::Any(parts) if parts.len() > 1 => parts,
+            Cond::All(parts) => {
+                let truth = self.truth(true);
+                let and = |all, part| self.cond_lazily(part).and_then(|part| self.builder.build_and(part, all, ""));
+                return parts.iter().try_fold(truth, and);
+            }
+            _ => return self.cond(cond),
+        };
+        // Its values must be there for all later stages. LLVM drops the comparisons.
+        self.cond(cond)?;
+        let (done, mut outcomes) = (self.block("tessel.guard"), Vec::new());
+        for part in parts {
+            let holds = self.cond_lazily(part)?;
+            let (fails, next) = (self.builder.build_not(holds, "")?, self.block("tessel.guard"));
+            tessel_llvm::emit::mark_rare(tessel_llvm::emit::Val::of(
+                self.builder.build_conditional_branch(fails, next, done)?,
+            ));
+            outcomes.push((self.truth(true), self.here()));
+            self.builder.position_at_end(next);
+        }
+        self.builder.build_unconditional_branch(done)?;
+        outcomes.push((self.truth(false), self.here()));
+        self.builder.position_at_end(done);
+        let any = self.builder.build_phi(self.context.bool_type(), "")?;
+        outcomes.iter().for_each(|(outcome, block)| any.add_incoming(&[(outcome, *block)]));
+        Ok(any.as_basic_value().into_int_value())
+    }
+
     pub(super) fn cond(&mut self, cond: &Cond) -> Built<IntValue<'ctx>> {
         match cond {
             Cond::NonNegative(value) => self.int(value).and_then(|value| self.compare(SGE, value, self.number(0))),

@@ -8,7 +8,7 @@ use tessel_analysis::sizes::Sizes;
 use tessel_model::arith::{Atom, Cond, Int, Named, Var};
 use tessel_model::{Loop, Scop};
 use tessel_scop::Lifted;
-use tessel_search::{Plan, Version};
+use tessel_search::Plan;
 
 /// The run-time sizes of a model, in words.
 pub struct Spelling<'a> {
@@ -61,7 +61,7 @@ impl<'a> Spelling<'a> {
         let params = plan.shape.as_ref().or(shape).cloned().unwrap_or_else(|| self.sizes.params(&self.sizes.typical()));
         let source = if shape.is_some() { ", as in the profile" } else { "" };
         let at = if self.trips.is_empty() { String::new() } else { format!(" for {}{source}", self.point(&params)) };
-        let version = |Version { plan, .. }: &Version| {
+        let version = |plan: &Plan| {
             let report = plan.reports.iter().find(|report| !report.steps.is_empty())?;
             Some(format!("; another version for {} ({report})", self.point(plan.shape.as_ref()?)))
         };

@@ -108,6 +108,11 @@ impl Profiles {
         self.resize(&self.sizes.params(&self.sizes.typical()));
     }
 
+    /// Takes these parameters for a guess at the sizes.
+    pub fn size_for(&mut self, params: &[i64]) {
+        self.measure(params, false);
+    }
+
     /// Counts the trips for exactly these parameters.
     pub fn resize(&mut self, params: &[i64]) {
         self.measure(params, true);

@@ -41,6 +41,8 @@ struct Counts {
     shuffles: f64,
     /// Values that stay in registers through the inner loops.
     resident: f64,
+    /// The cycles for loading and storing those of them that come from memory.
+    resident_moves: f64,
     /// Streams of rows that the step reads side by side.
     rows: f64,
 }
@@ -80,7 +82,7 @@ impl Model<'_> {
         let entry = match (shape.plain, shape.vector) {
             (true, None) => SCALAR_LOOP_OVERHEAD,
             (true, Some(_)) => VECTOR_LOOP_OVERHEAD,
-            _ if !shape.abreast.is_empty() => LOCKSTEP_OVERHEAD + counts.resident / 2.0,
+            _ if !shape.abreast.is_empty() => LOCKSTEP_OVERHEAD + counts.resident_moves,
             _ => BLOCK_OVERHEAD + counts.resident * if shape.staged { STAGED_RESIDENT_MOVES } else { RESIDENT_MOVES },
         };
         let slanted_bounds: usize =
@@ -120,7 +122,7 @@ impl Model<'_> {
             let statement = &self.scop[id];
             if let Some(predicate) = &statement.predicate {
                 self.count_operations(predicate, shape, &mut counts);
-                counts.stores += shape.copies(|_| true) * self.masking(id, shape);
+                counts.stores += shape.copies(|_| true) * self.masking(id, body, shape);
             }
             if !(self.branches_are_rare && statement.is_worth_skipping()) {
                 self.count_operations(&statement.value, shape, &mut counts);
@@ -184,11 +186,11 @@ impl Model<'_> {
     }
 
     /// What a predicate adds to one copy of a statement. Lanes in different rows each need a branch of their own.
-    fn masking(&self, id: StatementId, shape: &Shape) -> f64 {
+    fn masking(&self, id: StatementId, body: &[StatementId], shape: &Shape) -> f64 {
         let Some((along, lanes)) = shape.vector.filter(|_| !shape.staged) else {
             return if shape.staged { 0.5 } else { 2.0 };
         };
-        let certain = self.scop[id].certain_accesses();
+        let certain: Vec<_> = body.iter().flat_map(|&id| self.scop[id].certain_accesses()).collect();
         let masked = self
             .profile(id)
             .references
@@ -216,6 +218,11 @@ impl Model<'_> {
                 |used: fn(&Reference) -> bool| distinct_cells(members.iter().copied().filter(|each| used(each)), shape);
             if !shape.is_rolled(|counter| first.moves_with(counter)) {
                 counts.resident += cells(|_| true);
+                if !self.is_private(first, shape) && self.packed_for(first, shape).is_none() {
+                    let (moves, shuffles) = lane_cost(first, shape);
+                    let passes = cells(|each| each.reads) / 2.0 + cells(|each| each.writes);
+                    counts.resident_moves += passes * (moves + shuffles / 2.0);
+                }
                 continue;
             }
             let (reads, writes) = (cells(|each| each.reads), cells(|each| each.writes));

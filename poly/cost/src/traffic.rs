@@ -386,13 +386,21 @@ fn pitch(reference: &Reference, counter: usize) -> Option<f64> {
 fn cover(reference: &Reference, profile: &Profile, spans: &[f64], shape: Option<&Shape>) -> Cover {
     let (row, rows) = row_and_rows(reference, &profile.references, spans);
     let Some(shape) = shape.filter(|shape| !shape.staged) else {
-        return Cover { bytes: rows * row, run: f64::INFINITY, pages: rows * row / PAGE, jumps: false };
+        // A panel along the lanes is packed from a short piece of each of its rows.
+        let piece = |shape: &Shape| {
+            let (along, _) = shape.vector.filter(|_| reference.strides[shape.innermost()] == Stride::Far)?;
+            Some((pitch(reference, along)? * shape.sizes[along] as f64).max(2.0 * LINE))
+        };
+        let run = shape.and_then(piece).unwrap_or(f64::INFINITY);
+        return Cover { bytes: rows * row, run, pages: rows * row / PAGE, jumps: false };
     };
     // Rows of unknown length may be no longer than what the nest uses of them, and then follow each other.
     let walks_rows = (0..spans.len()).any(|counter| pitch(reference, counter).is_some());
     let whole_row = if walks_rows { row_and_rows(reference, &profile.references, &profile.extents).0 } else { PAGE };
     let apart = reference.row_bytes.map_or(whole_row, |bytes| bytes as f64);
-    let jumps = apart > LINE && reference.strides[shape.innermost()] == Stride::Far;
+    let is_walked = |&&at: &&usize| reference.moves_with(at) && spans[at] > shape.sizes[at] as f64;
+    let stepping = shape.convoy.iter().rev().find(is_walked).copied().unwrap_or(shape.innermost());
+    let jumps = apart > LINE && reference.strides[stepping] == Stride::Far;
     let in_step: f64 = (0..spans.len()).filter_map(|at| Some(pitch(reference, at)? * shape.sizes[at] as f64)).sum();
     let run = match () {
         () if jumps => in_step.max(LINE),

@@ -93,7 +93,7 @@ impl Widener<'_> {
                 // A name hides from the next pass that two vectors may be the same.
                 let start = self.local();
                 let latest = last.clone() - (block.lanes as i64 - 1);
-                steps.push(Step::Let(start, Int::minimum([block.first.clone() + offset, latest])));
+                steps.push(Step::Let(start, Int::minimum([offset.into(), latest - &block.first]) + &block.first));
                 lane.clone() + start
             }
             Fit::Clamped(last) => Int::minimum([block.first.clone() + offset + &lane, last.clone()]),

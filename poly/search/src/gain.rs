@@ -14,10 +14,14 @@ const DOUBT: f64 = 1.3;
 const SHARED_DOUBT: f64 = 1.1;
 /// The same for what a call costs once, with cold code and branches that nothing predicts yet.
 const OVERHEAD_DOUBT: f64 = 3.0;
+/// Loops that go abreast have few bounds to work out.
+const LEAN_OVERHEAD_DOUBT: f64 = 1.4;
+/// Rows that are not packed meet more trouble in the caches than the model knows of.
+const PACKED_FAVOUR: f64 = 1.15;
 /// As [`Model::crowding`], for the usual array.
 const USUAL_CROWDING: f64 = 0.2;
 /// The cycles for the guard and the call: at least, for each array, and for taking scratch memory.
-const GUARD_CYCLES: f64 = 50.0;
+const GUARD_CYCLES: f64 = 40.0;
 const ARRAY_CYCLES: f64 = 8.0;
 const SCRATCH_CYCLES: f64 = 120.0;
 /// The cycles that a loop must take to repay waking the threads, and what two threads then gain.
@@ -63,9 +67,10 @@ struct Outlook<'a> {
 pub(crate) struct Gain<'a> {
     tree: &'a Tree,
     expected: Outlook<'a>,
+    crowded: Outlook<'a>,
+    /// The parameters that were asked for last, and their expected gain.
+    last: Option<(Vec<i64>, f64)>,
     wary: Vec<Outlook<'a>>,
-    /// Parameters that have these values whatever is asked, because the new code takes them for constants.
-    pub fixed: Vec<(usize, i64)>,
 }
 
 impl<'a> Gain<'a> {
@@ -82,20 +87,25 @@ impl<'a> Gain<'a> {
             },
             is_wary,
         };
+        let model = |scop| Model { baseline: source.baseline, ..Model::new(scop, source.target) };
+        let crowded = Outlook { before: model(source.scop), after: model(planned), is_wary: false };
         let originals = [source.scop].into_iter().chain(&range.rare);
         let wary = originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, true)));
-        Self { tree, expected: outlook(source.scop, source.target, false), wary: wary.collect(), fixed: Vec::new() }
+        Self { last: None, tree, crowded, expected: outlook(source.scop, source.target, false), wary: wary.collect() }
+    }
+
+    /// What a version is chosen by: its gain halfway between the usual rows and rows that lie a power of two apart.
+    pub fn merit(&mut self, params: &[i64]) -> f64 {
+        let favour = if self.expected.is_staged(self.tree) { PACKED_FAVOUR } else { 1.0 };
+        favour * (self.expected(params) * self.crowded.ratio(self.tree, params)).sqrt()
     }
 
     /// The speed-up for these parameters.
     pub fn expected(&mut self, params: &[i64]) -> f64 {
-        self.expected.ratio(self.tree, &self.completed(params))
-    }
-
-    fn completed(&self, params: &[i64]) -> Vec<i64> {
-        let mut params = params.to_vec();
-        self.fixed.iter().for_each(|&(index, value)| params[index] = value);
-        params
+        if self.last.as_ref().is_none_or(|last| last.0 != params) {
+            self.last = Some((params.to_vec(), self.expected.ratio(self.tree, params)));
+        }
+        self.last.as_ref().map_or(0.0, |last| last.1)
     }
 
     pub fn is_enough(&mut self, params: &[i64]) -> bool {
@@ -103,8 +113,7 @@ impl<'a> Gain<'a> {
     }
 
     pub fn never_loses(&mut self, params: &[i64]) -> bool {
-        let params = &self.completed(params);
-        self.wary.iter_mut().all(|outlook| outlook.ratio(self.tree, params) >= 1.0)
+        self.wary.iter_mut().chain([&mut self.crowded]).all(|outlook| outlook.ratio(self.tree, params) >= 1.0)
     }
 
     /// Whether the original is faster where its branches skip their work.
@@ -115,6 +124,10 @@ impl<'a> Gain<'a> {
 }
 
 impl Outlook<'_> {
+    fn is_staged(&self, tree: &Tree) -> bool {
+        self.after.scop.statement_ids().any(|id| tree.path(id).1.is_staged())
+    }
+
     fn ratio(&mut self, tree: &Tree, params: &[i64]) -> f64 {
         self.before.profiles.resize(params);
         self.after.profiles.resize(params);
@@ -124,13 +137,16 @@ impl Outlook<'_> {
             cost.compute = (before.compute * SHARED_DOUBT).clamp(cost.compute * SHARED_DOUBT, cost.compute * DOUBT);
         }
         // Nothing is computed while a panel is packed, so that cannot hide the wait for its cells.
-        let is_staged = self.after.scop.statement_ids().any(|id| tree.path(id).1.is_staged());
+        let is_staged = self.is_staged(tree);
         let cycles =
             if is_staged { cost.cycles().max(cost.compute + cost.traffic[1] + cost.traffic[2]) } else { cost.cycles() };
         let overhead = GUARD_CYCLES
             + ARRAY_CYCLES * self.after.scop.arrays.len() as f64
             + if is_staged { SCRATCH_CYCLES } else { 0.0 };
-        let overhead = overhead * if self.is_wary { OVERHEAD_DOUBT } else { 1.0 };
+        let goes_abreast = |id| tree.path(id).0.iter().any(|each| each.width().is_some());
+        let doubt =
+            if self.after.scop.statement_ids().all(goes_abreast) { LEAN_OVERHEAD_DOUBT } else { OVERHEAD_DOUBT };
+        let overhead = overhead * if self.is_wary { doubt } else { 1.0 };
         let is_shared = |id: StatementId| crate::report::is_shared(tree, id);
         let is_threaded = cost.compute >= 2.0 * THREAD_OVERHEAD && self.after.scop.statement_ids().any(is_shared);
         let after = if is_threaded { cycles / TWO_THREADS + THREAD_OVERHEAD / 4.0 } else { cycles };

@@ -4,7 +4,6 @@ pub mod recipe;
 
 mod boxes;
 mod clusters;
-mod entry;
 mod gain;
 mod options;
 mod order;
@@ -19,4 +18,3 @@ pub use options::{BoxMode, Options, Point};
 pub use program::{Plan, dependences, from_schedule};
 pub use report::Report;
 pub use verdict::{NoGain, Part, Verdict, judge, plan};
-pub use versions::Version;

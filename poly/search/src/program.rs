@@ -9,7 +9,7 @@ use tessel_transform::schedule::{Loop, Printed, Tree, check, storage};
 
 use crate::gain::THREAD_OVERHEAD;
 use crate::report::{self, Report};
-use crate::{Options, Version, boxes};
+use crate::{Options, boxes};
 
 /// isl operations for each phase.
 pub(crate) const DEPENDENCE_BUDGET: u64 = 1_500_000;
@@ -23,7 +23,10 @@ pub struct Plan {
     pub schedule: Tree,
     /// The sizes at which the new code, in any of its versions, is expected to win.
     pub entry: Cond,
-    pub versions: Vec<Version>,
+    /// A quicker test that the smallest calls fail too.
+    pub pretest: Cond,
+    /// Plans that run in the place of this one. The first whose own `entry` holds does.
+    pub versions: Vec<Plan>,
     /// The parameters for which the reports give their gain, unless those are the typical ones.
     pub shape: Option<Vec<i64>>,
     /// One for each outermost loop of the source.
@@ -64,7 +67,16 @@ pub fn from_schedule(
     }
     let mut reports = report::reports(model, &schedule);
     boxes.iter().for_each(|boxed| report::note_box(boxed, scop, &schedule, &mut reports));
-    Ok(Plan { program, schedule, entry: Cond::TRUE, versions: Vec::new(), shape: None, reports, estimates: Vec::new() })
+    Ok(Plan {
+        program,
+        schedule,
+        entry: Cond::TRUE,
+        pretest: Cond::TRUE,
+        versions: Vec::new(),
+        shape: None,
+        reports,
+        estimates: Vec::new(),
+    })
 }
 
 /// The instances of its hottest statement from which one execution of a loop has enough work for several threads.

@@ -1,7 +1,6 @@
 //! The order of the planner's phases.
 
 use tessel_cost::{Model, Target};
-use tessel_model::arith::Cond;
 use tessel_model::{Error, LoopId, Result, Scop, StatementId, isl};
 use tessel_transform::gather;
 use tessel_transform::normalize::split;
@@ -10,8 +9,8 @@ use tessel_transform::schedule::{Printed, Tree};
 use crate::clusters::{Cluster, Nests};
 use crate::gain::{Gain, LEAST_GAIN, Range};
 use crate::program::{DEPENDENCE_BUDGET, SCHEDULE_BUDGET, dependences, from_schedule};
-use crate::versions::{self, Planner, Version};
-use crate::{BoxMode, Options, Plan, boxes, entry, order, refusal, report, skips};
+use crate::versions::Planner;
+use crate::{BoxMode, Options, Plan, boxes, order, refusal, report, skips};
 
 /// The pivots of a dynamic program that one contraction applies.
 const PIVOT_BLOCK: i64 = 64;
@@ -145,38 +144,23 @@ impl<'a> Candidate<'a> {
     fn if_it_gains(&self) -> Result<std::result::Result<Plan, String>> {
         let Self { source, model, options, dependences, schedule } = self;
         let (sizes, range) = (&source.profiles.sizes, Range::of(source));
-        let mut gain = Gain::new(source, model.scop, schedule, &range);
+        let (mut gain, typical) = (Gain::new(source, model.scop, schedule, &range), sizes.params(&sizes.typical()));
+        let expected = gain.expected(&typical);
         let boxes = |mode| boxes::choose(model, schedule, mode, &[]);
         let demanded = if options.inner_boxes == BoxMode::Always { boxes(BoxMode::Always)? } else { Vec::new() };
-        let hottest = source.hottest(&source.scop.statement_ids().collect::<Vec<_>>());
-        let typical = sizes.params(&sizes.typical());
-        let expected = gain.expected(&typical);
-        let entry = match options.force || !demanded.is_empty() {
-            true => Cond::TRUE,
-            false if matches!(schedule, Tree::Statements(_)) && expected < GAIN_IN_SOURCE_ORDER => Cond::FALSE,
-            false => entry::fit(&mut gain, sizes, &source.scop[hottest]),
-        };
-        tracing::debug!("entered where {entry}");
-        let is_promising = entry != Cond::FALSE || expected >= LEAST_GAIN && !matches!(schedule, Tree::Statements(_));
-        let has_source_statements = model.scop.statements.len() == source.scop.statements.len();
-        let mut others = match is_promising && has_source_statements && versions::are_wanted(options) {
-            true => {
-                Planner { source, scop: model.scop, dependences, options, range: &range }.versions(&mut gain, &entry)?
-            }
-            false => Vec::new(),
-        };
-        let main = if entry != Cond::FALSE {
+        if options.force || !demanded.is_empty() {
             let boxes = if options.inner_boxes == BoxMode::Auto { boxes(BoxMode::Auto)? } else { demanded };
-            let plan = from_schedule(model, dependences, schedule.clone(), &boxes, options)?;
-            Version::new(Plan { entry, ..plan }, &mut gain, typical, source.scop, options)
-        } else if let Some(last) = others.pop() {
-            last
-        } else if is_promising {
-            return Ok(Err(refusal::might_lose(gain.loses_to_rare_branches(&typical))));
-        } else {
+            let mut plan = from_schedule(model, dependences, schedule.clone(), &boxes, options)?;
+            plan.reports.iter_mut().for_each(|report| report.gain = expected);
+            let points = options.sizes.iter().filter_map(|point| point.params(source.scop));
+            plan.estimates = points.map(|(text, params)| (text, Some(gain.expected(&params)))).collect();
+            return Ok(Ok(plan));
+        }
+        if expected < if matches!(schedule, Tree::Statements(_)) { GAIN_IN_SOURCE_ORDER } else { LEAST_GAIN } {
             return Ok(Err(refusal::no_better_order(model, dependences, &schedule.statements())?));
-        };
-        Ok(Ok(main.with_others(others, source.scop, options)))
+        }
+        let plan = Planner { source, model, dependences, options }.plan(schedule)?;
+        Ok(plan.ok_or_else(|| refusal::might_lose(gain.loses_to_rare_branches(&typical))))
     }
 
     fn gain_of(&self, statements: &[StatementId]) -> f64 {

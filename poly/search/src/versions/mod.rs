@@ -1,228 +1,112 @@
-//! Further versions of a nest, for the shapes that its main plan does not suit: small ones, and those with a short loop.
+//! The versions of a nest, and the sizes at which each runs.
 //!
-//! The search runs again at a few [`shapes`], and each order that it finds is priced at a sample of sizes. The orders
-//! that add most to the gain are kept, and the same prices decide which one runs where: see [`choice`].
+//! The main order suits typical sizes. The search runs again at a few other [`shapes`], small ones and those with a
+//! short loop, for further [`orders`]. Each is priced on a sample of sizes, and those prices [`fit`] the regions in
+//! which the few that add most are entered. Everywhere else the original runs.
 
-mod choice;
+mod fit;
+mod orders;
+mod region;
 mod shapes;
 
 use tessel_analysis::dependences::Dependence;
-use tessel_analysis::sizes::Sizes;
 use tessel_cost::Model;
-use tessel_model::arith::{Cond, Int, Var};
-use tessel_model::{Error, Result, Scop, isl};
-use tessel_transform::schedule::{Printed, Tree};
+use tessel_model::arith::{Cond, Int};
+use tessel_model::{Error, Result};
+use tessel_transform::schedule::Tree;
 
-use crate::gain::{EXPECTED, Gain, LEAST_GAIN, Range};
+use self::fit::{Choice, Entrant, Fit};
+use self::orders::Order;
+use crate::gain::{Gain, Range};
 use crate::options::holds_at;
-use crate::program::{SCHEDULE_BUDGET, from_schedule};
-use crate::{BoxMode, Options, Plan, boxes, entry, order};
+use crate::program::from_schedule;
+use crate::{Options, Plan, boxes};
 
-/// Beside the main plan.
-const MOST_VERSIONS: usize = 2;
-/// A version must raise the mean gain over the sample by this factor.
-const WORTH_A_VERSION: f64 = 1.06;
-/// The whole search is dear, so it runs for at most so many shapes, at which nothing else gains.
-const FULL_SEARCHES: usize = 1;
-/// A larger model gets no versions, for the time that they would take to compile.
+/// A model of a few nodes, such as a product, is quick to compile and may have one more.
+const MOST_VERSIONS: usize = 3;
+const FEW_NODES: usize = 12;
+/// A larger model gets one version, for the time that more would take to compile.
 const MOST_NODES: usize = 400;
-
-/// A plan that runs in the place of the main one where its own `entry` holds. The first such version does.
-pub struct Version {
-    pub plan: Plan,
-    /// Where it gains, even if another version gains more.
-    gains_at: Cond,
-    /// The gain for each of [`Options::sizes`] that fits the model.
-    gains: Vec<f64>,
-}
-
-impl Version {
-    /// `plan` was made for the parameters `shape`, and is entered wherever it gains.
-    pub(crate) fn new(mut plan: Plan, gain: &mut Gain, shape: Vec<i64>, source: &Scop, options: &Options) -> Self {
-        let expected = gain.expected(&shape);
-        plan.reports.iter_mut().for_each(|report| report.gain = expected);
-        let points = options.sizes.iter().filter_map(|point| point.params(source));
-        let gains = points.map(|point| gain.expected(&point.1)).collect();
-        Self { gains_at: plan.entry.clone(), gains, plan: Plan { shape: Some(shape), ..plan } }
-    }
-
-    /// The plan that runs this version wherever none of the others is entered.
-    pub(crate) fn with_others(self, versions: Vec<Version>, source: &Scop, options: &Options) -> Plan {
-        let all = || versions.iter().chain([&self]);
-        let estimate = |(at, (text, params)): (usize, (String, Vec<i64>))| {
-            (text, all().find(|version| holds_at(&version.plan.entry, &params)).map(|version| version.gains[at]))
-        };
-        let estimates =
-            options.sizes.iter().filter_map(|point| point.params(source)).enumerate().map(estimate).collect();
-        let entry = entry::union(all().map(|version| version.gains_at.clone()));
-        Plan { entry, estimates, versions, ..self.plan }
-    }
-}
-
-/// An order, and the shape for which it was found.
-struct Order {
-    /// The planned model, in which the parameters `fixed` are constants.
-    scop: Scop,
-    fixed: Vec<(usize, i64)>,
-    tree: Tree,
-    shape: Vec<i64>,
-    /// The logarithm of its gain at each point of the sample, or 0 where the original runs.
-    scores: Vec<f64>,
-}
 
 pub(crate) struct Planner<'a> {
     pub source: &'a Model<'a>,
     /// The model to plan, which is the source's or stems from it.
-    pub scop: &'a Scop,
+    pub model: &'a Model<'a>,
     pub dependences: &'a [Dependence],
     pub options: &'a Options,
-    pub range: &'a Range,
 }
 
 impl Planner<'_> {
-    /// `main` prices the main plan, which is entered where `main_entry` holds.
-    pub fn versions(&self, main: &mut Gain, main_entry: &Cond) -> Result<Vec<Version>> {
+    /// The plan that is entered wherever one of its versions gains, unless none is sure to.
+    pub fn plan(&self, main: &Tree) -> Result<Option<Plan>> {
         let _span = tracing::debug_span!("versions").entered();
-        let (scop, sizes) = (self.source.scop, &self.source.profiles.sizes);
-        let nodes = scop.statements.iter().flat_map(|each| each.expressions()).map(|expr| expr.nodes().len());
-        if sizes.list.is_empty() || nodes.sum::<usize>() > MOST_NODES {
-            return Ok(Vec::new());
-        }
-        let (probes, sample) = shapes::of(sizes, &self.options.shapes);
-        let mut main_score = |point: &Vec<i64>| {
-            let params = sizes.params(point);
-            if holds_at(main_entry, &params) { score(main.expected(&params)) } else { 0.0 }
-        };
-        let main_scores: Vec<_> = sample.iter().map(&mut main_score).collect();
-        let mut orders = self.orders(&probes, &sample, &probes.iter().map(main_score).collect::<Vec<_>>())?;
-
-        let (mut chosen, mut best) = (Vec::new(), main_scores.clone());
-        while chosen.len() < MOST_VERSIONS {
-            let added =
-                |order: &Order| order.scores.iter().zip(&best).map(|(own, best)| (own - best).max(0.0)).sum::<f64>();
-            let most = (0..orders.len()).max_by(|&a, &b| added(&orders[a]).total_cmp(&added(&orders[b])));
-            let Some(at) = most.filter(|&at| added(&orders[at]) >= WORTH_A_VERSION.ln() * sample.len() as f64) else {
-                break;
-            };
-            let mut order = orders.remove(at);
-            match self.version(&order) {
-                Ok(version) if version.plan.entry != Cond::FALSE => {
-                    for (score, point) in order.scores.iter_mut().zip(&sample) {
-                        *score *= f64::from(holds_at(&version.plan.entry, &sizes.params(point)));
-                    }
-                    best.iter_mut().zip(&order.scores).for_each(|(best, own)| *best = best.max(*own));
-                    chosen.push((version, order));
+        let (source, sizes, range) = (self.source, &self.source.profiles.sizes, Range::of(self.source));
+        let hottest = &source.scop[source.hottest(&source.scop.statement_ids().collect::<Vec<_>>())];
+        let fit = Fit::new(sizes, hottest, shapes::sample(sizes, &self.options.shapes));
+        let params = sizes.params(&sizes.typical());
+        let main = Order { scop: self.model.scop.clone(), fixed: Vec::new(), tree: main.clone(), params };
+        let (most, mut gain) = (self.most_versions(), Gain::new(source, &main.scop, &main.tree, &range));
+        let others = if most > 1 { self.orders(&mut gain)? } else { Vec::new() };
+        let mut orders: Vec<_> = [&main].into_iter().chain(&others).collect();
+        let mut entrants = vec![fit.entrant(gain, &[])];
+        entrants.extend(
+            others.iter().map(|order| fit.entrant(Gain::new(source, &order.scop, &order.tree, &range), &order.fixed)),
+        );
+        loop {
+            let choice = fit.choice(&mut entrants, most);
+            let plans = choice.iter().map(|&(at, _)| self.lowered(orders[at]).map_err(|error| (at, error)));
+            match plans.collect() {
+                Ok(plans) => return Ok(self.joined(plans, &choice, &fit, &mut entrants)),
+                Err((at, error @ (Error::Budget | Error::Limit { .. } | Error::Illegal(_)))) if orders.len() > 1 => {
+                    tracing::debug!("a version is dropped: {error}");
+                    _ = (orders.remove(at), entrants.remove(at));
                 }
-                Ok(_) => tracing::debug!("a version might lose"),
-                Err(error @ (Error::Budget | Error::Limit { .. } | Error::Illegal(_))) => {
-                    tracing::debug!("no version: {error}")
-                }
-                Err(error) => return Err(error),
+                Err((_, error)) => return Err(error),
             }
         }
-        // A version with constants is for exactly its sizes, so it is asked first.
-        chosen.sort_by_key(|(_, order)| order.fixed.is_empty());
-        Ok(self.dispatched(chosen, &sample, main_scores, main_entry))
     }
 
-    /// The distinct orders that suit some probe better than the main plan does.
-    fn orders(&self, probes: &[Vec<i64>], sample: &[Vec<i64>], main_scores: &[f64]) -> Result<Vec<Order>> {
-        let (sizes, mut searches) = (&self.source.profiles.sizes, 0);
-        let mut orders: Vec<Order> = Vec::new();
-        for (shape, &main_score) in probes.iter().zip(main_scores) {
-            let (params, fixed) = (sizes.params(shape), shapes::constants(sizes, shape));
-            let scop = with_constants(self.scop, &fixed);
-            let mut model = Model::new(&scop, self.source.target);
-            model.profiles.resize(&params);
-            let score_of = |tree: &Tree, points: &[Vec<i64>]| -> Vec<f64> {
-                let mut gain = Gain::new(self.source, &scop, tree, &EXPECTED);
-                let applies = |params: &Vec<i64>| fixed.iter().all(|&(index, value)| params[index] == value);
-                let params = points.iter().map(|point| sizes.params(point));
-                params.map(|params| if applies(&params) { score(gain.expected(&params)) } else { 0.0 }).collect()
-            };
-            let at_probe = |tree: &Tree| score_of(tree, std::slice::from_ref(shape))[0];
-            let mut tree =
-                isl::with_budget(SCHEDULE_BUDGET, || order::abreast(&model, self.dependences, self.options))?;
-            let mut own = at_probe(&tree);
-            if own.max(main_score) < 2.0_f64.ln() && searches < FULL_SEARCHES && shapes::is_large(shape) {
-                searches += 1;
-                let found =
-                    isl::with_budget(SCHEDULE_BUDGET, || order::schedule(&model, self.dependences, &[], self.options));
-                if let Some((score, found)) = found.ok().map(|found| (at_probe(&found), found))
-                    && score > own
-                {
-                    (tree, own) = (found, score);
-                }
-            }
-            tracing::debug!(
-                "at {shape:?}: {:.1}x, against {:.1}x, with\n{}",
-                own.exp(),
-                main_score.exp(),
-                Printed(&tree, &scop)
-            );
-            if own > main_score && !orders.iter().any(|known| known.tree == tree && known.fixed == fixed) {
-                let scores = score_of(&tree, sample);
-                orders.push(Order { scop, fixed, tree, shape: shape.clone(), scores });
-            }
-        }
-        Ok(orders)
+    fn most_versions(&self) -> usize {
+        let scop = self.model.scop;
+        let nodes: usize =
+            scop.statements.iter().flat_map(|each| each.expressions()).map(|expr| expr.nodes().len()).sum();
+        // A model that was split at its pivots has only the order that it was split for.
+        let is_open =
+            !self.options.single_version && scop.loops.len() <= self.source.scop.loops.len() && nodes <= MOST_NODES;
+        if is_open { MOST_VERSIONS + usize::from(nodes <= FEW_NODES) } else { 1 }
     }
 
-    /// The plan for an order, entered wherever it gains.
-    fn version(&self, order: &Order) -> Result<Version> {
-        let source = self.source;
-        let mut gain = Gain::new(source, &order.scop, &order.tree, self.range);
-        gain.fixed.clone_from(&order.fixed);
-        let (sizes, hottest) =
-            (&source.profiles.sizes, source.hottest(&source.scop.statement_ids().collect::<Vec<_>>()));
-        let is_fixed = order.fixed.iter().map(|&(index, value)| Int::param(index).equals(value));
-        let entry = Cond::all(is_fixed) & entry::fit_around(&mut gain, sizes, &source.scop[hottest], &order.shape);
-        let mut model = Model::new(&order.scop, source.target);
-        model.profiles.resize(&sizes.params(&order.shape));
+    fn lowered(&self, order: &Order) -> Result<Plan> {
+        let mut model = Model::new(&order.scop, self.source.target);
+        model.profiles.size_for(&order.params);
         let boxes = boxes::choose(&model, &order.tree, self.options.inner_boxes, &[])?;
         let plan = from_schedule(&model, self.dependences, order.tree.clone(), &boxes, self.options)?;
-        Ok(Version::new(Plan { entry, ..plan }, &mut gain, sizes.params(&order.shape), source.scop, self.options))
+        Ok(Plan { shape: Some(order.params.clone()), ..plan })
     }
 
-    /// Narrows each version's entry to where it is the best, or the only one.
-    fn dispatched(
-        &self,
-        chosen: Vec<(Version, Order)>,
-        sample: &[Vec<i64>],
-        main: Vec<f64>,
-        main_entry: &Cond,
-    ) -> Vec<Version> {
-        let sizes: &Sizes = &self.source.profiles.sizes;
-        let free = chosen.iter().filter(|(_, order)| order.fixed.is_empty());
-        let scores: Vec<_> = free.map(|(_, order)| order.scores.clone()).chain([main]).collect();
-        let mut preferences = choice::fit(sizes, sample, &scores);
-        preferences.pop();
-        let mut is_taken = main_entry.clone();
-        let mut versions: Vec<_> = chosen.into_iter().map(|(version, _)| version).collect();
-        for (version, is_preferred) in versions.iter_mut().rev().zip(preferences.into_iter().rev()) {
-            version.plan.entry = version.plan.entry.clone() & (is_preferred | !is_taken.clone());
-            is_taken = is_taken | version.plan.entry.clone();
+    /// The last of the plans, with the others as its versions.
+    fn joined(&self, mut plans: Vec<Plan>, choice: &Choice, fit: &Fit, entrants: &mut [Entrant]) -> Option<Plan> {
+        let (sizes, features) = (&self.source.profiles.sizes, &fit.features);
+        for (plan, (at, regions)) in plans.iter_mut().zip(choice) {
+            plan.entry = Cond::any(regions.iter().map(|region| features.test(region)));
+            let expected = entrants[*at].gain.expected(plan.shape.as_ref()?);
+            plan.reports.iter_mut().for_each(|report| report.gain = expected);
         }
-        versions
-    }
-}
+        let estimate = |(text, params): (String, Vec<i64>)| {
+            let running = plans.iter().position(|plan| holds_at(&plan.entry, &params));
+            (text, running.map(|running| entrants[choice[running].0].gain.expected(&params)))
+        };
+        let estimates =
+            self.options.sizes.iter().filter_map(|point| point.params(self.source.scop)).map(estimate).collect();
 
-/// Whether the user's options leave the choice of versions to the planner.
-pub(crate) fn are_wanted(options: &Options) -> bool {
-    !options.force && !options.single_version && options.inner_boxes != BoxMode::Always
-}
-
-fn score(gain: f64) -> f64 {
-    if gain >= LEAST_GAIN { gain.ln() } else { 0.0 }
-}
-
-/// The same model, with some parameters replaced in its statements. Its dependences are among the original's.
-fn with_constants(scop: &Scop, fixed: &[(usize, i64)]) -> Scop {
-    let value = |var| fixed.iter().find(|&&(index, _)| var == Var::Param(index)).map(|&(_, value)| Int::from(value));
-    let is_fixed = Cond::all(fixed.iter().map(|&(index, value)| Int::param(index).equals(value)));
-    Scop {
-        statements: scop.statements.iter().map(|statement| statement.substitute(&value)).collect(),
-        context: scop.context.clone() & is_fixed,
-        ..scop.clone()
+        // The smallest calls notice each comparison, so their regions come first.
+        let mut regions: Vec<_> = choice.iter().flat_map(|known| &known.1).collect();
+        regions.sort_by_key(|region| features.least_sum(region));
+        let (least, count) = (features.least_sum(regions.first()?), sizes.list.len());
+        let entry = Cond::any(regions.iter().map(|region| features.test(region)));
+        let sum: Int = sizes.list.iter().map(|size| size.value.clone()).sum();
+        let pretest = if count > 1 && least > count as i64 { sum.at_least(least) } else { Cond::TRUE };
+        tracing::debug!("entered where {entry}");
+        plans.pop().map(|last| Plan { entry, pretest, estimates, versions: plans, ..last })
     }
 }

@@ -5,56 +5,94 @@
 use tessel_analysis::sizes::{Size, Sizes};
 use tessel_model::arith::{Atom, Var};
 
+/// Shapes, and weights that add up to 1.
+pub(super) type Sample = Vec<(Vec<i64>, f64)>;
+
 /// Where all sizes are alike.
 const SMALL: [i64; 2] = [8, 40];
 /// Channels, coordinates, rows of a batch, and most windows.
 const SHORT: i64 = 3;
-const SAMPLE: usize = 72;
-/// What a size is drawn from, up to its typical value, which is drawn a third of the time.
-const LENGTHS: [i64; 14] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256];
+/// What a size is drawn from, up to its typical value. Further lengths grow by half.
+const LENGTHS: [i64; 16] = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 17, 24, 33, 48, 64, 100];
 const WINDOWS: [i64; 6] = [3, 3, 3, 5, 7, 1];
+/// For one size while the others are typical, and the other way round.
+const SKINNY: [i64; 5] = [1, 2, 3, 8, 16];
+const DRAWN: u64 = 48;
+/// How many drawn shapes the typical one counts for, and one in which all sizes are alike.
+const TYPICAL_WEIGHT: f64 = 16.0;
+const EVEN_WEIGHT: f64 = 2.0;
 /// Shapes with fewer points than this leave the whole search nothing to tile.
-const LARGE: i64 = 1 << 16;
+const LARGE: i64 = 1 << 17;
 
-/// The shapes to plan for, and the sample. `recorded` has the parameters of a profile's shapes, if there is one.
-pub(super) fn of(sizes: &Sizes, recorded: &[Vec<i64>]) -> (Vec<Vec<i64>>, Vec<Vec<i64>>) {
-    if !recorded.is_empty() {
-        let shape = |params: &Vec<i64>| sizes.list.iter().map(|size| size.at(params).max(1)).collect();
-        let shapes: Vec<Vec<i64>> = recorded.iter().map(shape).collect();
-        return (shapes.clone(), shapes);
-    }
+/// The shapes to plan for, beside the typical one. `recorded` has the parameters of a profile's shapes.
+pub(super) fn probes(sizes: &Sizes, recorded: &[Vec<i64>]) -> Vec<Vec<i64>> {
     let typical = sizes.typical();
-    let alike = |side: i64| sizes.list.iter().map(|size| side.min(size.typical)).collect::<Vec<_>>();
     let shortened = |is_short: &dyn Fn(usize) -> bool| {
         (0..typical.len()).map(|at| if is_short(at) { SHORT.min(typical[at]) } else { typical[at] }).collect::<Vec<_>>()
     };
-    let mut probes: Vec<_> = SMALL.map(alike).into();
-    probes.push(shortened(&|at| sizes.list[at].is_window));
-    probes.extend((0..typical.len()).filter(|&at| !sizes.list[at].is_window).map(|short| shortened(&|at| at == short)));
+    let mut probes: Vec<_> = recorded.iter().map(|params| shape_of(sizes, params)).collect();
+    if probes.is_empty() {
+        probes.extend(SMALL.map(|side| even(sizes, side)));
+        probes.extend(
+            (0..typical.len()).filter(|&at| !sizes.list[at].is_window).map(|short| shortened(&|at| at == short)),
+        );
+        probes.push(shortened(&|at| sizes.list[at].is_window));
+    }
     let mut distinct: Vec<Vec<i64>> = Vec::new();
     for probe in probes {
-        if probe != typical && !distinct.contains(&probe) {
+        if (probe != typical || !constants(sizes, &probe).is_empty()) && !distinct.contains(&probe) {
             distinct.push(probe);
         }
     }
-    let count = if typical.len() == 1 { LENGTHS.len() } else { SAMPLE };
-    let sample = distinct.iter().cloned().chain((0..count).map(|number| drawn(sizes, number))).collect();
-    (distinct, sample)
+    distinct
 }
 
-/// The same sample on every machine. A quarter of it is square, and windows are.
-fn drawn(sizes: &Sizes, number: usize) -> Vec<i64> {
-    let mut random = fastrand::Rng::with_seed(number as u64);
-    let (side, window) = (LENGTHS[number / 4 % LENGTHS.len()], WINDOWS[number % WINDOWS.len()]);
-    let length = |size: &Size| match () {
-        () if size.is_window => window,
-        () if sizes.list.len() == 1 => LENGTHS[number],
-        () if number.is_multiple_of(4) => side,
-        () if random.u8(..3) == 0 => size.typical,
-        () => LENGTHS[random.usize(..LENGTHS.len())],
+/// The same on every machine. The typical shape comes first.
+pub(super) fn sample(sizes: &Sizes, recorded: &[Vec<i64>]) -> Sample {
+    let longest = sizes.typical().into_iter().max().unwrap_or(1);
+    let mut sample = vec![(sizes.typical(), TYPICAL_WEIGHT)];
+    sample.extend(recorded.iter().map(|params| (shape_of(sizes, params), TYPICAL_WEIGHT)));
+    sample.extend(lengths(longest).into_iter().map(|side| (even(sizes, side), EVEN_WEIGHT)));
+    let (typical, skinny) = (sizes.typical(), (0..sizes.list.len()).filter(|_| sizes.list.len() > 1));
+    for (at, length) in
+        skinny.flat_map(|at| SKINNY.map(|length| (at, length))).filter(|&(at, length)| length < typical[at])
+    {
+        let shape = |is_short: &dyn Fn(usize) -> bool| {
+            (0..typical.len())
+                .map(|other| if is_short(other) { length.min(typical[other]) } else { typical[other] })
+                .collect()
+        };
+        sample.extend([(shape(&|other| other == at), EVEN_WEIGHT), (shape(&|other| other != at), 1.0)]);
+    }
+    sample.extend((0..DRAWN).filter(|_| sizes.list.len() > 1).map(|seed| (drawn(sizes, seed), 1.0)));
+    let total: f64 = sample.iter().map(|point| point.1).sum();
+    sample.into_iter().map(|(shape, weight)| (shape, weight / total)).collect()
+}
+
+fn shape_of(sizes: &Sizes, params: &[i64]) -> Vec<i64> {
+    sizes.list.iter().map(|size| size.at(params).max(1)).collect()
+}
+
+fn even(sizes: &Sizes, side: i64) -> Vec<i64> {
+    sizes.list.iter().map(|size| if size.is_window { side.min(SHORT) } else { side }.min(size.typical)).collect()
+}
+
+/// Those below `top`.
+fn lengths(top: i64) -> Vec<i64> {
+    let long = std::iter::successors(Some(128_i64), |length| length.checked_add(length / 2));
+    LENGTHS.into_iter().chain(long).take_while(|&length| length < top).collect()
+}
+
+/// A size is typical a third of the time, and windows are square.
+fn drawn(sizes: &Sizes, seed: u64) -> Vec<i64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let window = WINDOWS[seed as usize % WINDOWS.len()];
+    let length = |size: &Size| match lengths(size.typical) {
+        _ if size.is_window => window.min(size.typical),
+        lengths if lengths.is_empty() || random.u8(..3) == 0 => size.typical,
+        lengths => lengths[random.u32(..lengths.len() as u32) as usize],
     };
-    let lengths: Vec<_> = sizes.list.iter().map(length).collect();
-    lengths.into_iter().zip(&sizes.list).map(|(length, size)| length.min(size.typical)).collect()
+    sizes.list.iter().map(length).collect()
 }
 
 /// The parameters that a version for this shape takes for constants, with their values: those of its short windows.
