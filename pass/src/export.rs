@@ -47,7 +47,7 @@ impl<'a, 'ctx> Exporter<'a, 'ctx> {
             return;
         }
         let lines: Vec<_> = nests.iter().flatten().map(|place| place.shown().line()).collect();
-        let steps = match plan.program.scop.statements.len() == scop.statements.len() {
+        let steps = match plan.program.scop.statements == scop.statements {
             true => recipe::steps_of(scop, &plan.schedule),
             false => {
                 "  # Tessel rewrites these statements in a way that no steps express, and keeps that choice.\n".into()

@@ -32,7 +32,9 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
     nests.dedup();
     let details = |nest: LoopId| {
         let statements: Vec<_> = scop.statement_ids().filter(|&id| scop[id].loops.first() == Some(&nest)).collect();
-        let cuts = shown.iter().flat_map(|(_, schedule)| statements.iter().flat_map(|&id| cuts(scop, schedule, id)));
+        // Cuts are drawn over the source's statements, which a plan may have replaced.
+        let kept = shown.iter().filter(|_| plan.is_some_and(|plan| plan.program.scop.statements == scop.statements));
+        let cuts = kept.flat_map(|(_, schedule)| statements.iter().flat_map(|&id| cuts(scop, schedule, id)));
         Details {
             gain: plan
                 .and_then(|plan| plan.reports.iter().find(|report| report.nest == nest))

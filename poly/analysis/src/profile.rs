@@ -304,7 +304,9 @@ fn stride(scop: &Scop, access: &Access, depth: usize) -> Stride {
         }
     };
     match bytes.as_constant().map(|bytes| bytes.unsigned_abs() as usize) {
-        Some(bytes) if bytes == size && access.subscripts.iter().all(Int::is_linear) => Stride::Unit,
+        Some(bytes) if bytes == size && access.subscripts.iter().filter(|value| moves(value)).all(Int::is_linear) => {
+            Stride::Unit
+        }
         Some(bytes @ ..=64) => Stride::Near(bytes.max(size)),
         _ => Stride::Far,
     }

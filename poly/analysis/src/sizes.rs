@@ -35,6 +35,8 @@ pub struct Size {
 pub struct Sizes {
     pub list: Vec<Size>,
     params: usize,
+    /// The parameters that are in no size, and at which a subscript is clamped: the sides of an image that is read.
+    limits: Vec<usize>,
 }
 
 /// The width of one loop, as a size.
@@ -72,20 +74,31 @@ impl Sizes {
                 list.push(Size { typical: typical.min(most), is_window, most, value: value.clone(), pivot });
             }
         }
-        Self { list, params: scop.params.len() }
+        let is_limit = |&index: &usize| {
+            let clamps = |(atom, _): (&Atom, i64)| {
+                let value = Int::from(atom.clone());
+                matches!(atom, Atom::Min(_)) && has_counters(&value) && value.uses(Var::Param(index))
+            };
+            let accesses = scop.statements.iter().flat_map(Statement::accesses);
+            list.iter().all(|size| !size.value.uses(Var::Param(index)))
+                && accesses.flat_map(|access| &access.subscripts).flat_map(Int::terms).any(clamps)
+        };
+        Self { limits: (0..scop.params.len()).filter(is_limit).collect(), list, params: scop.params.len() }
     }
 
     pub fn typical(&self) -> Vec<i64> {
         self.list.iter().map(|size| size.typical).collect()
     }
 
-    /// Parameters that give each size its value, or the least above it. The others are 0.
+    /// Parameters that give each size its value, or the least above it. A limit is as large as any, and the others are 0.
     pub fn params(&self, values: &[i64]) -> Vec<i64> {
         let mut params = vec![0; self.params];
         for (size, &value) in self.list.iter().zip(values) {
             let (lack, factor) = (value - size.at(&params), size.value.coefficient(Var::Param(size.pivot)));
             params[size.pivot] = (lack + factor.abs() - 1).div_euclid(factor.abs()) * factor.signum();
         }
+        let largest = params.iter().copied().max().unwrap_or(0);
+        self.limits.iter().for_each(|&index| params[index] = largest);
         params
     }
 }

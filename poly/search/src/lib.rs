@@ -5,6 +5,7 @@ pub mod recipe;
 mod boxes;
 mod clusters;
 mod gain;
+mod lanes;
 mod options;
 mod order;
 mod program;

@@ -10,7 +10,7 @@ use crate::clusters::{Cluster, Nests};
 use crate::gain::{Gain, LEAST_GAIN, Range};
 use crate::program::{DEPENDENCE_BUDGET, SCHEDULE_BUDGET, dependences, from_schedule};
 use crate::versions::Planner;
-use crate::{BoxMode, Options, Plan, boxes, order, refusal, report, skips};
+use crate::{BoxMode, Options, Plan, boxes, lanes, order, refusal, report, skips};
 
 /// The pivots of a dynamic program that one contraction applies.
 const PIVOT_BLOCK: i64 = 64;
@@ -58,6 +58,10 @@ pub fn judge(source: &Model, positions: &[usize], options: &Options) -> Result<V
         model
     });
     let source = sized.as_ref().unwrap_or(source);
+    lanes::reconsider(source, positions, options, || judge_as_it_is(source, positions, options))
+}
+
+fn judge_as_it_is(source: &Model, positions: &[usize], options: &Options) -> Result<Verdict> {
     let scop = source.scop;
     let nests = Nests::of(source, if options.force { &[] } else { positions });
     let keep = |why: String, has_promise_inside| Ok(Verdict::Keep(NoGain { why, has_promise_inside }));
@@ -104,7 +108,10 @@ pub fn judge(source: &Model, positions: &[usize], options: &Options) -> Result<V
 
 /// The plan for another model of the same computation, if it gains over the source.
 fn reshaped(source: &Model, scop: &Scop, blocks: &[LoopId], options: &Options) -> Option<Plan> {
-    let mut model = Model::new(scop, source.target);
+    plan_instead(source, Model::new(scop, source.target), blocks, options)
+}
+
+pub(crate) fn plan_instead(source: &Model, mut model: Model, blocks: &[LoopId], options: &Options) -> Option<Plan> {
     model.profiles.size_like(&source.profiles);
     let outcome = Candidate::of(source, &model, blocks, options).and_then(|candidate| candidate.if_it_gains());
     let outcome = outcome.unwrap_or_else(|error| Err(error.to_string()));

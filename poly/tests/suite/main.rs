@@ -4,6 +4,7 @@ mod check;
 mod dataflow;
 mod export;
 mod inner_box;
+mod lanes;
 mod normalize;
 mod plans;
 mod readers;

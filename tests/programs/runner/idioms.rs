@@ -34,6 +34,7 @@ tests_of_folder! { "idioms":
     effects(&[], &[("observed", Fast), ("scattered", Fast), ("scattered_rows", Fast), ("printed", Fast), ("through_weak", Fast)]),
     habits(&[], &[("two_bounds", Guarded), ("diagonal", Fast), ("temporaries", Fast)]),
     helpers(&["-mllvm", "-inline-threshold=20"], &[("after_its_helper", Guarded), ("before_its_helper", Guarded)]),
+    images(&[], &[("blur_rgba", Fast), ("laplacian", Fast), ("mirrored", Fast), ("balance", Fast), ("windowed", Fast), ("box", Fast)]),
     iterators(&[], &[("strided", Guarded), ("chunked", Guarded), ("worded", Guarded)]),
     library(&["-fopenmp-simd"], &[("roundings", Fast), ("entropy", Fast), ("simd", Fast)]),
     locals(&[], &[("variable_length", Fast), ("on_the_heap", Fast)]),

@@ -63,7 +63,8 @@ impl Builder<'_> {
     fn nest(&self, nest: &Nest) -> Outcome<Tree> {
         let tiled = self.in_register_tiles(nest);
         let is_whole = |tree: &Tree| tree.path(tree.statements()[0]).1.statements() == tree.statements();
-        if !nest.header.is_unrolled() || !self.unrolled.is_empty() || tiled.as_ref().is_ok_and(is_whole) {
+        let is_as_asked = tiled.as_ref().is_ok_and(|tree| is_whole(tree) || unrolls_a_part(nest));
+        if !nest.header.is_unrolled() || !self.unrolled.is_empty() || is_as_asked {
             return tiled;
         }
         match self.abreast(nest) {
@@ -234,6 +235,14 @@ impl Builder<'_> {
             Err(Error::Illegal(_)) => Ok(false),
             Err(error) => Err(error.into()),
         }
+    }
+}
+
+/// Whether a loop is unrolled that holds only some of the nest's statements.
+fn unrolls_a_part(nest: &Nest) -> bool {
+    match &nest.body[..] {
+        [Node::Loop(inner)] => unrolls_a_part(inner),
+        body => nest::headers(body).into_iter().any(Header::is_unrolled),
     }
 }
 

@@ -70,7 +70,7 @@ fn constraints_in(cond: &Cond, found: &mut Vec<Cond>) {
     }
 }
 
-fn linearize_accesses(statement: &mut Statement, flow: &Dataflow) -> Result<()> {
+pub fn linearize_accesses(statement: &mut Statement, flow: &Dataflow) -> Result<()> {
     let mut changes = Vec::new();
     for access in statement.accesses().filter(|access| !access.subscripts.iter().all(Int::is_linear)) {
         let subscripts = access.subscripts.iter().map(|value| resolved(value, &statement.domain, flow));

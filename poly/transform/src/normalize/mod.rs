@@ -3,6 +3,7 @@
 //! Every step leaves the same values in memory, touches no cell that the model did not touch before, and
 //! makes the same calls. Parameters, inputs and the ids of arrays stay; temporaries may be added or fall out of use.
 
+pub mod lanes;
 pub mod split;
 
 mod branches;
