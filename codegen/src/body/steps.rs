@@ -1,7 +1,7 @@
 //! The plan's steps as control flow.
 
 use tessel_llvm::emit::{IntPredicate, Val};
-use tessel_loops::{For, LoopKind, Span, Step};
+use tessel_loops::{For, LoopKind, Step};
 
 use super::Body;
 
@@ -16,10 +16,8 @@ impl Body<'_, '_> {
         match step {
             Step::Let(var, value) => _ = self.vars.insert(*var, self.int(value)),
             Step::Load(var, cell) => _ = self.vars.insert(*var, self.load(cell, 1)),
-            Step::For(For { span, kind, body: steps }) => {
-                let repeat = |body: &mut Self| body.repeat(span, *kind == LoopKind::Open, |body| body.steps(steps));
-                if *kind == LoopKind::Core { repeat(self) } else { self.when(self.cond(&span.is_entered()), repeat) }
-            }
+            Step::For(each) if each.kind == LoopKind::Core => self.repeat(each),
+            Step::For(each) => self.when(self.cond(&each.span.is_entered()), |body| body.repeat(each)),
             Step::If { cond, then, otherwise } => {
                 self.either(self.cond(cond), |body| body.steps(then), |body| body.steps(otherwise))
             }
@@ -30,6 +28,7 @@ impl Body<'_, '_> {
             Step::Set(slot, value) => self.set(*slot, *value),
             Step::Store { cells, value, mask } => self.store_lanes(&cells[0], *value, *mask),
             Step::When(test, then) => self.when(self.values[test], |body| body.steps(then)),
+            Step::GoOnIf(_) => {}
             Step::Prefetch(cell) => self.ir.prefetch(self.address(cell)),
             Step::Locate(origin) => self.ir.locate(self.host.sources.get(*origin).copied().flatten()),
             Step::Run(_) | Step::Abreast(_) | Step::Lanes(_) => unreachable!("a finished program has no statements"),
@@ -58,20 +57,24 @@ impl Body<'_, '_> {
     }
 
     /// A rotated loop that runs at least once.
-    pub(super) fn repeat(&mut self, span: &Span, open: bool, iteration: impl FnOnce(&mut Self)) {
+    fn repeat(&mut self, For { span, kind, body }: &For) {
         let (lower, upper) = (self.int(&span.lower), self.int(&span.upper));
         let (before, header) = (self.ir.here(), self.ir.label(c"for"));
         self.ir.jump(header);
         self.ir.enter(header);
         let counter = self.ir.phi(lower.ty());
         self.vars.insert(span.var, counter);
-        iteration(self);
+        self.steps(body);
         self.vars.remove(&span.var);
         let (next, after) = (self.ir.add_without_wrap(counter, self.ir.i64(span.step)), self.ir.label(c"endfor"));
         self.ir.incoming(counter, lower, before);
         self.ir.incoming(counter, next, self.ir.here());
-        let latch = self.ir.branch(self.ir.compare(IntPredicate::LLVMIntSLE, next, upper), header, after);
-        if !open {
+        let mut goes_on = self.ir.compare(IntPredicate::LLVMIntSLE, next, upper);
+        if let Some(Step::GoOnIf(test)) = body.last() {
+            goes_on = self.ir.and(goes_on, self.values[test]);
+        }
+        let latch = self.ir.branch(goes_on, header, after);
+        if *kind != LoopKind::Open {
             self.ir.close_loop(latch);
         }
         self.ir.enter(after);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tessel_llvm::emit::{IntPredicate, Opcode, RealPredicate, Touch, Ty, Val};
 use tessel_loops::Evaluation;
-use tessel_model::{FloatTest, IntTest, Node, NodeId, Op, Operator};
+use tessel_model::{DOT_OF_PAIRS, FloatTest, IntTest, Node, NodeId, Op, Operator};
 
 use super::Body;
 
@@ -48,6 +48,7 @@ impl Body<'_, '_> {
         }
         let value = match &node.op {
             Op::Apply(operator) => self.apply(*operator, &operands, ty),
+            Op::Intrinsic(name) if name == DOT_OF_PAIRS => self.dot_of_pairs(operands[0], operands[1]),
             Op::Intrinsic(name) => {
                 operands.extend(FLAGGED.contains(&name.as_str()).then(|| ir.int(1).zero()));
                 ir.intrinsic(name, &[ty], &operands)
@@ -68,6 +69,20 @@ impl Body<'_, '_> {
             ir.relax(value, self.liberties);
         }
         value
+    }
+
+    /// In the form that LLVM turns into `pmaddwd`, or into `vpdpwssd` together with the sum.
+    fn dot_of_pairs(&self, a: Val, b: Val) -> Val {
+        let (ir, lanes) = (&self.ir, a.ty().lanes());
+        let halves = |pairs| {
+            ir.resize(ir.cast(Opcode::LLVMBitCast, pairs, ir.int(16).times(2 * lanes)), ir.int(32).times(2 * lanes))
+        };
+        let products = ir.mul(halves(a), halves(b));
+        let every_second = |first: usize| match lanes {
+            1 => ir.lane(products, first),
+            _ => ir.shuffle(products, products, (first..2 * lanes).step_by(2)),
+        };
+        ir.add(every_second(0), every_second(1))
     }
 
     fn call_for_lane(&self, callee: &str, operands: &[Val], lane: usize) -> Val {

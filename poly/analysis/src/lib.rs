@@ -3,6 +3,7 @@
 pub mod dataflow;
 pub mod dependences;
 pub mod equal;
+pub mod exits;
 pub mod inner_box;
 pub mod profile;
 

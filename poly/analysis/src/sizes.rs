@@ -151,7 +151,17 @@ fn guess(scop: &Scop, statement: &Statement, counter: usize, ranks: &[usize]) ->
         return (TYPICAL_WINDOW[usize::from(rank(&statement.write) > 1)], own + 2);
     }
     let in_nest = || scop.statements.iter().filter(|other| other.loops.first() == statement.loops.first());
-    let is_contraction = |each: &Statement| moves(&each.write, 0) && each.depth() > rank(&each.write).max(3);
+    // A batch indexes an operand together with another loop over the result. Filters have an operand to themselves.
+    let is_batched = |each: &Statement| {
+        let has_another =
+            |read: &Access| (1..each.depth()).any(|other| moves(read, other) && moves(&each.write, other));
+        let is_whole = |value: &Int| value.terms().count() == 1 || !value.uses(Var::Counter(0));
+        let mut operands =
+            each.reads().filter(|read| scop[read.array].storage != Storage::Temporary && **read != each.write);
+        operands.any(|read| moves(read, 0) && has_another(read) && read.subscripts.iter().all(is_whole))
+    };
+    let is_contraction =
+        |each: &Statement| moves(&each.write, 0) && each.depth() > rank(&each.write).max(3) && is_batched(each);
     if counter == 0 && own > 2 && in_nest().any(is_contraction) {
         return (TYPICAL_BATCH, own);
     }

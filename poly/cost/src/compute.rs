@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tessel_analysis::exits::is_in_early_loop;
 use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::Var;
 use tessel_model::{Expr, NodeId, Op, StatementId};
 
 use crate::Target;
+use tessel_transform::schedule::Width;
+
 use crate::edges::Extent;
 use crate::operations::Work;
 use crate::traffic::LINE;
@@ -28,6 +31,8 @@ const TRANSPOSED_ACCUMULATORS: f64 = 1.2;
 const LONGEST_STEP: f64 = 700.0;
 /// The rows that the prefetchers follow and the first cache's ways hold at once. More slow each other down.
 const UNCROWDED_ROWS: f64 = 8.0;
+/// The rows of a wide stencil from which they evict each other, if they lie a power of two apart.
+const MOST_LINES: f64 = 16.0;
 
 /// What one step does.
 #[derive(Default)]
@@ -41,8 +46,12 @@ struct Counts {
     shuffles: f64,
     /// Values that stay in registers through the inner loops.
     resident: f64,
+    /// Those of them that are only read.
+    unchanged: f64,
     /// The cycles for loading and storing those of them that come from memory.
     resident_moves: f64,
+    /// The rows that a step touches, those of a stencil included.
+    lines: f64,
     /// Streams of rows that the step reads side by side.
     rows: f64,
 }
@@ -76,6 +85,7 @@ impl Model<'_> {
             if self.starts_afresh(body, shape) { self.target.core.window / (instructions + 1.0) } else { 0.0 };
         let chain = self.chain(body, shape) * steps / (steps + overlapped);
         let crowding = 1.0 + (counts.rows - UNCROWDED_ROWS).max(0.0) / (2.0 * UNCROWDED_ROWS);
+        let crowding = crowding.max(1.0 + self.crowding * (counts.lines / MOST_LINES - 1.0));
         let ports = self.throughput(body, &counts, shape) / sharing * crowding;
         // Neither bound is reached exactly, and of two steps that tie the shorter is better.
         let step = ports.max(chain) + 0.02 * instructions + if shape.plain { 0.0 } else { 0.1 * chain };
@@ -120,7 +130,9 @@ impl Model<'_> {
         self.count_accesses(body, shape, &mut counts);
         for &id in body {
             let statement = &self.scop[id];
-            if let Some(predicate) = &statement.predicate {
+            // The source leaves a loop that the data ends by one branch.
+            let is_free = shape.is_original && is_in_early_loop(self.scop, statement);
+            if let Some(predicate) = statement.predicate.as_ref().filter(|_| !is_free) {
                 self.count_operations(predicate, shape, &mut counts);
                 counts.stores += shape.copies(|_| true) * self.masking(id, body, shape);
             }
@@ -138,8 +150,9 @@ impl Model<'_> {
         let in_flight =
             ((multiplies + 0.75 * adds + 0.5 * others) / shape.copies(|_| true) / 2.0).ceil().clamp(1.0, 5.0);
         let spilled = (counts.resident + in_flight - self.target.vector_registers as f64).max(0.0);
-        counts.loads += 2.0 * spilled;
-        counts.stores += spilled;
+        let reloaded = if shape.abreast.is_empty() { 0.0 } else { spilled.min(counts.unchanged) };
+        counts.loads += 2.0 * spilled - reloaded;
+        counts.stores += spilled - reloaded;
         counts
     }
 
@@ -214,12 +227,16 @@ impl Model<'_> {
         let mut streamed = Vec::new();
         for members in classes.values() {
             let first = members[0];
+            // Neighbours in a row, such as the components of a point, are loaded together.
+            let columns: BTreeSet<_> = members.iter().map(|each| each.access.subscripts.last()).collect();
+            let is_run = !shape.abreast.is_empty() && columns.len() * first.bytes >= Width::RUN_BYTES;
             let cells =
                 |used: fn(&Reference) -> bool| distinct_cells(members.iter().copied().filter(|each| used(each)), shape);
             if !shape.is_rolled(|counter| first.moves_with(counter)) {
                 counts.resident += cells(|_| true);
+                counts.unchanged += cells(|_| true) - cells(|each| each.writes);
                 if !self.is_private(first, shape) && self.packed_for(first, shape).is_none() {
-                    let (moves, shuffles) = lane_cost(first, shape);
+                    let (moves, shuffles) = lane_cost(first, shape, is_run);
                     let passes = cells(|each| each.reads) / 2.0 + cells(|each| each.writes);
                     counts.resident_moves += passes * (moves + shuffles / 2.0);
                 }
@@ -227,7 +244,7 @@ impl Model<'_> {
             }
             let (reads, writes) = (cells(|each| each.reads), cells(|each| each.writes));
             let is_own = self.is_private(first, shape) || self.packed_for(first, shape).is_some();
-            let (moves, shuffles) = if is_own { (1.0, 0.0) } else { lane_cost(first, shape) };
+            let (moves, shuffles) = if is_own { (1.0, 0.0) } else { lane_cost(first, shape, is_run) };
             let [load_splits, store_splits] = if is_own { [0.0; 2] } else { self.split_lines(first, shape) };
             counts.loads += reads * moves;
             counts.stores += writes * moves;
@@ -237,6 +254,7 @@ impl Model<'_> {
             if shape.block().any(|counter| !first.moves_with(counter)) {
                 streamed.push((shape.vector.is_some_and(|(along, _)| first.moves_with(along)), reads));
             }
+            counts.lines += if shape.staged || is_own { 0.0 } else { distinct_rows(members, shape) };
             if !shape.staged && !shape.plain && !is_own {
                 let far = shape.block().filter(|&counter| first.strides[counter] == Stride::Far);
                 counts.rows += far.map(|counter| shape.sizes[counter] as f64).product::<f64>();
@@ -319,24 +337,29 @@ impl Model<'_> {
 }
 
 /// The memory operations and shuffles that one vector of an access takes.
-fn lane_cost(reference: &Reference, shape: &Shape) -> (f64, f64) {
+fn lane_cost(reference: &Reference, shape: &Shape, is_run: bool) -> (f64, f64) {
     let Some((along, lanes)) =
         shape.vector.filter(|_| !shape.staged || shape.block().all(|counter| reference.moves_with(counter)))
     else {
         return (1.0, 0.0);
     };
     let side = (16 / reference.bytes).min(lanes);
-    let is_transposed = (0..shape.sizes.len()).any(|other| {
-        let is_run =
-            shape.sizes[other] % side as i64 == 0 || !shape.abreast.is_empty() && shape.sizes[other] > side as i64;
-        other != along && reference.strides[other] == Stride::Unit && is_run && !shape.abreast.contains(&other)
-    });
+    let is_transposed = is_run
+        || (0..shape.sizes.len()).any(|other| {
+            let is_run =
+                shape.sizes[other] % side as i64 == 0 || !shape.abreast.is_empty() && shape.sizes[other] > side as i64;
+            other != along && reference.strides[other] == Stride::Unit && is_run && !shape.abreast.contains(&other)
+        });
     match reference.strides[along] {
         Stride::Zero | Stride::Unit => (1.0, 0.0),
         // The members of an interleaved group share its loads, and a source that is laid out so mostly has them all.
         Stride::Near(..=32) if shape.is_original => (1.0, 1.0),
         Stride::Near(..=32) if shape.plain => (2.0, 2.0),
         _ if is_transposed => ((lanes / side) as f64, f64::from(side.ilog2()) + (lanes / side - 1) as f64 / 2.0),
+        Stride::Near(bytes) if !reference.writes && Width::loads_with_gaps(bytes, reference.bytes, lanes) => {
+            let vectors = (bytes / reference.bytes) as f64;
+            (1.3 * vectors, vectors)
+        }
         Stride::Near(_) => (1.5 * lanes as f64, lanes as f64),
         // Each lane has a cache line and a page of its own, and a new one at every step if the lanes run down a column.
         Stride::Far if along == shape.innermost() => (8.0 * lanes as f64, lanes as f64),
@@ -365,4 +388,22 @@ fn distinct_cells<'a>(members: impl Iterator<Item = &'a Reference>, shape: &Shap
         all.extend(cells);
     }
     all.len() as f64
+}
+
+/// The rows that the accesses of a stencil touch in a step. A class of one access has its own price for crowding.
+fn distinct_rows(members: &[&Reference], shape: &Shape) -> f64 {
+    let mut rows = BTreeSet::new();
+    for member in members.iter().filter(|_| members.len() > 2) {
+        let leading = member.access.subscripts.len().saturating_sub(1);
+        let mut own =
+            vec![member.access.subscripts[..leading].iter().map(|value| value.constant()).collect::<Vec<_>>()];
+        for counter in shape.block().filter(|&counter| shape.vector.is_none_or(|vector| vector.0 != counter)) {
+            let moved = |row: &Vec<i64>, by: i64| {
+                row.iter().zip(&member.coefficients).map(|(at, of)| at + of[counter] * by).collect()
+            };
+            own = own.iter().flat_map(|row| (0..shape.sizes[counter]).map(|by| moved(row, by))).collect();
+        }
+        rows.extend(own);
+    }
+    rows.len() as f64
 }

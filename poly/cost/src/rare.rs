@@ -2,6 +2,7 @@
 //!
 //! `s = s + f(x) if x < limit` becomes the test alone, and a selection becomes its test and its lighter arm.
 
+use tessel_analysis::exits::is_in_early_loop;
 use tessel_model::arith::Int;
 use tessel_model::{Access, Array, ArrayId, Expr, Node, NodeId, Operation, Scop, Statement, StatementId, Storage};
 
@@ -17,7 +18,9 @@ impl Model<'_> {
                 Some(known) => known.lanes == 1 && (known.branches || statement.predicate.is_some()),
                 None => statement.predicate.is_some(),
             };
-            if !branches {
+            // A test of counters alone is a bound, and a loop that the data ends runs in full until then.
+            let is_bound = statement.predicate.as_ref().is_some_and(|test| test.reads().next().is_none());
+            if !branches || is_bound || is_in_early_loop(self.scop, statement) {
                 continue;
             }
             rare[id].value = lighter_arms(&statement.value);

@@ -30,6 +30,7 @@ pub use instructions::{Evaluation, Instruction, Slot, Value};
 pub use lower::lower;
 pub use steps::{Abreast, Claim, Fit, For, Instance, LANE, LoopKind, Scratch, Span, Step, all_steps};
 
+use tessel_analysis::exits;
 use tessel_analysis::profile::Profiles;
 use tessel_model::Scop;
 use tessel_transform::schedule::Loop;
@@ -61,6 +62,19 @@ impl Program {
         let mut program = self.clone();
         widen::widen(&mut program);
         program
+    }
+
+    /// Whether each loop that the data may end is left as soon as no point runs in it any more.
+    pub fn ends_in_time(&self) -> bool {
+        let statements = self.scop.statements.iter().filter(|each| exits::is_in_early_loop(&self.scop, each));
+        let early: Vec<_> = statements.map(|each| Step::Locate(each.origin)).collect();
+        let overruns = |step: &Step| {
+            let Step::For(For { body, .. }) = step else { return false };
+            let is_innermost = !body.iter().any(|step| step.contains(&|step| matches!(step, Step::For(_))));
+            let is_early = || early.iter().any(|place| body.iter().any(|step| step.contains(&|step| step == place)));
+            is_innermost && is_early() && !matches!(body.last(), Some(Step::GoOnIf(_)))
+        };
+        early.is_empty() || !self.finish().steps.iter().any(|step| step.contains(&overruns))
     }
 
     /// The same program in instructions.

@@ -84,6 +84,7 @@ impl Program {
             }
             Step::Set(slot, value) => format!("{slot} = {value};"),
             Step::Store { cells, value, mask } => format!("{} = {value}{};", self.cells(cells), masked(*mask)),
+            Step::GoOnIf(test) => format!("if (not {test}) break;"),
             Step::Locate(_) => return Ok(()),
             Step::For(each) => return self.braces(out, &self.span(&each.span), &each.body, depth),
             Step::Abreast(block) => return self.braces(out, &self.block(block), &block.body, depth),

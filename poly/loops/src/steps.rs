@@ -55,6 +55,8 @@ pub enum Step {
     },
     /// A branch on one bit of data.
     When(Value, Vec<Step>),
+    /// Ends an iteration, and leaves its loop unless this bit is on. It is the last step of the loop's body.
+    GoOnIf(Value),
     /// What follows stems from the lifted statement with this index.
     Locate(usize),
 }

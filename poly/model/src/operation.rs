@@ -2,6 +2,9 @@
 
 use crate::{Expr, Node, Op, Operator, Statement};
 
+/// An intrinsic of Tessel's own on two `i32`: the products of their signed low halves and of their high ones, added.
+pub const DOT_OF_PAIRS: &str = "tessel.dot2";
+
 /// The kinds of work that a node can stand for. Nodes of one kind have the same effects, and about the same price.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Operation {
@@ -117,6 +120,7 @@ fn intrinsic(name: &str) -> Operation {
         "smax" | "smin" | "umax" | "umin" | "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" | "abs" | "ctlz"
         | "cttz" | "ctpop" | "bswap" | "bitreverse" | "fshl" | "fshr" => Operation::Integer,
         "fmuladd" | "fma" => Operation::MultiplyAdd,
+        DOT_OF_PAIRS => Operation::IntMultiply,
         "sqrt" => Operation::SquareRoot,
         "minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum" => Operation::FloatCompare,
         "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "round" | "roundeven" | "canonicalize" => {

@@ -16,6 +16,8 @@ const SHARED_DOUBT: f64 = 1.1;
 const OVERHEAD_DOUBT: f64 = 3.0;
 /// Loops that go abreast have few bounds to work out.
 const LEAN_OVERHEAD_DOUBT: f64 = 1.4;
+/// How much longer than the mean the slowest of the points that go abreast may stay in a loop that the data ends.
+const DIVERGENCE: f64 = 2.5;
 /// Rows that are not packed meet more trouble in the caches than the model knows of.
 const PACKED_FAVOUR: f64 = 1.15;
 /// As [`Model::crowding`], for the usual array.
@@ -135,6 +137,9 @@ impl Outlook<'_> {
         let mut cost = self.after.cost(&[], tree);
         if self.is_wary {
             cost.compute = (before.compute * SHARED_DOUBT).clamp(cost.compute * SHARED_DOUBT, cost.compute * DOUBT);
+        }
+        if self.is_wary && self.after.scop.loops.iter().any(|each| each.ends_early) {
+            cost.compute *= DIVERGENCE;
         }
         // Nothing is computed while a panel is packed, so that cannot hide the wait for its cells.
         let is_staged = self.is_staged(tree);

@@ -65,6 +65,9 @@ pub fn from_schedule(
     if operations > MOST_OPERATIONS {
         return Err(Error::Limit { what: "operations in its new code", limit: MOST_OPERATIONS });
     }
+    if !program.ends_in_time() {
+        return Err(Error::Illegal("a loop that the data ends would run to its limit".into()));
+    }
     let mut reports = report::reports(model, &schedule);
     boxes.iter().for_each(|boxed| report::note_box(boxed, scop, &schedule, &mut reports));
     Ok(Plan {

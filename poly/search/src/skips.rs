@@ -1,5 +1,6 @@
 //! Work that the source skips on a test of its data. The cost model cannot know how much that is.
 
+use tessel_analysis::exits::is_in_early_loop;
 use tessel_analysis::temporaries::is_per_point;
 use tessel_model::arith::Var;
 use tessel_model::{Expr, LoopId, Node, Op, Operator, Scop, Statement};
@@ -7,9 +8,6 @@ use tessel_model::{Expr, LoopId, Node, Op, Operator, Scop, Statement};
 /// A loop around the deepest stores that one test of the data decides as a whole, as in a product that skips zeros.
 /// New loops would make that test at each point, and lose by any factor on sparse data.
 pub(super) fn skipped_loop(scop: &Scop) -> Option<LoopId> {
-    if let Some(&early) = scop.statements.iter().flat_map(|each| &each.loops).find(|&&id| scop[id].ends_early) {
-        return Some(early);
-    }
     let deepest = scop.statements.iter().map(Statement::depth).max().filter(|&depth| depth > 1)?;
     let counter = Var::Counter(deepest - 1);
     let is_skipped = |statement: &&Statement| {
@@ -29,7 +27,7 @@ pub(super) fn skipped_loop(scop: &Scop) -> Option<LoopId> {
     };
     let mut stores =
         scop.statements.iter().filter(|each| each.depth() == deepest && !is_per_point(scop, each.write.array));
-    stores.find(is_skipped).map(|statement| statement.loops[deepest - 1])
+    stores.find(|each| is_skipped(each) && !is_in_early_loop(scop, each)).map(|statement| statement.loops[deepest - 1])
 }
 
 /// Whether an expression reads memory, and the same cells throughout the loop over `counter`.

@@ -2,9 +2,9 @@
 
 use tessel_cost::{Model, Target};
 use tessel_model::{Error, LoopId, Result, Scop, StatementId, isl};
-use tessel_transform::gather;
 use tessel_transform::normalize::split;
 use tessel_transform::schedule::{Printed, Tree};
+use tessel_transform::{dots, gather};
 
 use crate::clusters::{Cluster, Nests};
 use crate::gain::{Gain, LEAST_GAIN, Range};
@@ -19,6 +19,11 @@ const PROMISING_GAIN: f64 = 0.9 * LEAST_GAIN;
 
 /// In the source's order, only a simpler model can gain. What LLVM makes of its loops is a guess, so it must gain much.
 const GAIN_IN_SOURCE_ORDER: f64 = 3.0;
+
+/// Steps from model to model that are taken wherever they apply and the result gains, and what a remark calls them.
+type Reshaping = fn(&Scop) -> Option<Scop>;
+const RESHAPINGS: [(Reshaping, &str); 2] =
+    [(gather::windows, "gathered what it scatters"), (dots::pairs, "multiplied narrow integers in pairs")];
 
 pub enum Verdict {
     Rewrite(Box<Plan>),
@@ -90,9 +95,11 @@ fn judge_as_it_is(source: &Model, positions: &[usize], options: &Options) -> Res
         report::note_split(&mut plan, &split.blocks, block);
         return Ok(Verdict::Rewrite(Box::new(plan)));
     }
-    if let Some(mut plan) = gather::windows(scop).and_then(|gathered| reshaped(source, &gathered, &[], options)) {
-        plan.reports.iter_mut().for_each(|report| report.steps.insert(0, "gathered what it scatters".into()));
-        return Ok(Verdict::Rewrite(Box::new(plan)));
+    for (reshape, words) in RESHAPINGS {
+        if let Some(mut plan) = reshape(scop).and_then(|scop| reshaped(source, &scop, &[], options)) {
+            plan.reports.iter_mut().for_each(|report| report.steps.insert(0, words.into()));
+            return Ok(Verdict::Rewrite(Box::new(plan)));
+        }
     }
     let candidate = Candidate::of(source, source, &[], options)?;
     let clusters = nests.fused_in(&candidate.schedule);

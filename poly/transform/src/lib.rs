@@ -1,5 +1,6 @@
 //! Steps from model to model, and schedules: their tree, their check and the storage that they need.
 
+pub mod dots;
 pub mod gather;
 pub mod normalize;
 pub mod schedule;

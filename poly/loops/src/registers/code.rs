@@ -74,6 +74,10 @@ impl<'a> Code<'a> {
         (*cond != Cond::TRUE).then(|| self.define(BIT, lanes, Instruction::Test(cond.clone())))
     }
 
+    pub fn all_on(&mut self) -> Value {
+        self.define(BIT, 1, Instruction::Test(Cond::TRUE))
+    }
+
     pub fn both(&mut self, a: Option<Value>, b: Option<Value>) -> Option<Value> {
         a.zip(b).map(|(a, b)| self.define(BIT, a.lanes.max(b.lanes), Instruction::And(a, b))).or(a).or(b)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tessel_analysis::exits;
 use tessel_model::arith::{Cond, Var};
 use tessel_model::{Access, Storage};
 
@@ -12,7 +13,7 @@ use super::segment::Segment;
 use super::{Lanes, Pass, instances, lanes_of};
 use crate::memory::{mentions, moved};
 use crate::steps::locals;
-use crate::{For, Instance, Instruction, LoopKind, Slot, Span, Step, prefetch};
+use crate::{For, Instance, Instruction, LoopKind, Slot, Span, Step, Value, prefetch};
 
 pub(super) struct Resident {
     pub access: Access,
@@ -209,10 +210,33 @@ impl Pass<'_> {
         let links = if body[0].tail == Cond::TRUE { self.load_links(span, body) } else { Vec::new() };
         self.nested(|pass| {
             pass.segment(body, &links);
+            if let Some(test) = pass.is_any_running(body) {
+                return pass.code.steps.push(Step::GoOnIf(test));
+            }
             if pass.is_core {
                 pass.code.steps.extend(prefetch::down_columns(pass.code.program, body, span.var));
             }
         })
+    }
+
+    /// Whether any point's flag is still on, if the body does nothing without flags that are in registers.
+    fn is_any_running(&mut self, body: &[&Instance]) -> Option<Value> {
+        let is_fit = |flag: &&Access| {
+            self.code.is_register(flag.array) && body.iter().any(|each| each.statement.write == **flag)
+        };
+        let mut common = exits::flags(&body[0].statement).into_iter().filter(is_fit).map(|flag| flag.array);
+        let own = |array| -> Option<BTreeSet<&Access>> {
+            body.iter().map(|each| exits::flags(&each.statement).into_iter().find(|flag| flag.array == array)).collect()
+        };
+        let (flags, lanes) = (common.find_map(own)?, body[0].lanes);
+        let slots: Vec<_> = flags.into_iter().map(|flag| self.registers[&lanes_of(flag, lanes)]).collect();
+        let code = &mut self.code;
+        let (flags, on) = (slots.into_iter().map(|slot| code.get(slot)).collect::<Vec<_>>(), code.all_on());
+        let any = flags.into_iter().reduce(|a, b| code.select(a, on, b))?;
+        let tail = code.mask(&body[0].tail, lanes);
+        let any = code.both(tail, Some(any))?;
+        let any = code.freeze(any);
+        Some(code.any(any))
     }
 
     /// The first iteration loads only the lanes of a link that it does read.

@@ -8,7 +8,7 @@ use tessel_model::{Access, ArrayId, Expr, NodeId, Op, Storage};
 
 use super::aliases::tangled;
 use super::cells::Cells;
-use super::code::{BIT, Code};
+use super::code::Code;
 use super::residents::{Link, Resident};
 use super::{Lanes, Pass, lanes_of, leaves};
 use crate::instructions::reached;
@@ -204,7 +204,7 @@ impl Writer<'_, '_> {
             return self.code.store_lanes(&cells, value, mask);
         }
         if let Some(dirty) = self.residents.iter().find(|each| each.access == *access).and_then(|each| each.dirty) {
-            let (before, all) = (self.code.get(dirty), self.code.define(BIT, 1, Instruction::Test(Cond::TRUE)));
+            let (before, all) = (self.code.get(dirty), self.code.all_on());
             let after = mask.map_or(all, |mask| self.code.select(mask, all, before));
             self.code.set(dirty, after);
         }

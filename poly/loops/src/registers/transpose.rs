@@ -86,7 +86,7 @@ fn run(square: &[Lanes], row: usize) -> Lanes {
 }
 
 /// The cell that lies so far along the last two subscripts.
-fn next_to(cell: &Access, rows: i64, columns: i64) -> Access {
+pub(super) fn next_to(cell: &Access, rows: i64, columns: i64) -> Access {
     let mut cell = cell.clone();
     cell.subscripts.iter_mut().rev().zip([columns, rows]).for_each(|(value, by)| *value = value.clone() + by);
     cell

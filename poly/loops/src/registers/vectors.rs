@@ -1,11 +1,14 @@
 //! Loads and stores one vector, wherever its cells lie. None touches a cell whose lane is off.
 
 use tessel_model::Access;
+use tessel_model::arith::Int;
+use tessel_transform::schedule::Width;
 
 use super::Lanes;
 use super::code::Code;
+use super::transpose::next_to;
 use crate::widen::Private;
-use crate::{Step, Value};
+use crate::{LANE, Step, Value};
 
 impl Code<'_> {
     /// The cells in the order of memory and whether the lanes descend, if they follow each other.
@@ -34,6 +37,9 @@ impl Code<'_> {
             let vector = self.load(ascending, mask);
             return self.in_order(vector, lanes, descends);
         }
+        if let Some(vector) = mask.is_none().then(|| self.load_with_gaps(cells)).flatten() {
+            return vector;
+        }
         let one = |(lane, cell): (usize, &Access)| {
             let load = |code: &mut Self| code.load(vec![cell.clone()], None);
             let Some(mask) = mask else { return load(self) };
@@ -42,6 +48,30 @@ impl Code<'_> {
         };
         let values: Vec<_> = cells.iter().enumerate().map(one).collect();
         self.vector(&values)
+    }
+
+    /// Every second cell of a row, or every third, out of the whole vectors that cover them.
+    fn load_with_gaps(&mut self, cells: &Lanes) -> Option<Value> {
+        let (lanes, size) = (cells.len(), self.program.cell_bytes(cells[0].array));
+        let pitch = self.program.spacing(cells).filter(|&bytes| bytes > 0)?;
+        let gap = (pitch / size) as usize;
+        if !Width::loads_with_gaps(pitch as usize, size as usize, lanes)
+            || self.program.distance(&cells[0], &next_to(&cells[0], 0, 1)) != Some(size)
+        {
+            return None;
+        }
+        let mut picked = None;
+        for first in (0..gap).map(|part| part * lanes) {
+            let own = |at: usize| cells.get(at / gap).filter(|_| at.is_multiple_of(gap)).cloned();
+            let run =
+                (first..first + lanes).map(|at| own(at).unwrap_or_else(|| next_to(&cells[0], 0, at as i64))).collect();
+            let mask = self.mask(&(Int::from(LANE) + first as i64).modulo(gap as i64).equals(0), lanes);
+            let part = self.load(run, mask);
+            let pick =
+                |lane: usize| (lane * gap).checked_sub(first).filter(|&at| at < lanes).map_or(lane, |at| lanes + at);
+            picked = Some(self.shuffle(picked.unwrap_or(part), part, (0..lanes).map(pick)));
+        }
+        picked
     }
 
     pub(super) fn store_lanes(&mut self, cells: &Lanes, value: Value, mask: Option<Value>) {

@@ -38,7 +38,12 @@ pub fn schedule(model: &Model, dependences: &[Dependence], blocks: &[LoopId], op
     let scop = model.scop;
     let search = Search { scop, model, options, bonds: bonds(scop), priced: Cell::new(0) };
     let all = Group { statements: scop.statement_ids().collect(), path: Vec::new(), live: dependences.to_vec() };
-    let mut tree = if blocks.is_empty() { search.group(&all, true)? } else { pivots::order(&search, &all, blocks, 0)? };
+    let mut tree = match blocks {
+        // A loop that the data ends has to stay whole, and innermost.
+        _ if scop.loops.iter().any(|each| each.ends_early) => abreast::alone(&search, &all)?,
+        [] => search.group(&all, true)?,
+        _ => pivots::order(&search, &all, blocks, 0)?,
+    };
     if options.parallel {
         threads::share(&search, &all, &mut tree)?;
     }

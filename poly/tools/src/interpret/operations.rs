@@ -100,6 +100,10 @@ pub fn function(name: &str, ty: Type, operands: &[Value]) -> Option<u64> {
         ("fabs", &[a]) => from_float(ty, to_float(a).abs()),
         ("minnum", &[a, b]) => from_float(ty, to_float(a).min(to_float(b))),
         ("maxnum", &[a, b]) => from_float(ty, to_float(a).max(to_float(b))),
+        (tessel_model::DOT_OF_PAIRS, &[a, b]) => {
+            let product = |shift: u32| i64::from((a.1 >> shift) as i16) * i64::from((b.1 >> shift) as i16);
+            (product(0) + product(16)) as u64
+        }
         ("abs", &[a]) => signed(a).unsigned_abs(),
         ("smin", &[a, b]) => signed(a).min(signed(b)) as u64,
         ("smax", &[a, b]) => signed(a).max(signed(b)) as u64,

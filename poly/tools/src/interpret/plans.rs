@@ -104,7 +104,7 @@ impl Runner<'_, '_> {
                 assert!(self.interpreter.load(self.cell(access)) as i64 >= self.int(least), "{step:?} never ends");
             }
             Step::Publish(access, value) => self.interpreter.store(self.cell(access), self.int(value) as u64),
-            Step::Prefetch(_) | Step::Locate(_) => {}
+            Step::GoOnIf(_) | Step::Prefetch(_) | Step::Locate(_) => {}
             Step::Run(_) | Step::Abreast(_) | Step::Lanes(_) => unreachable!("a finished program has no statements"),
         }
     }
@@ -120,6 +120,9 @@ impl Runner<'_, '_> {
             self.wide_runs += usize::from(is_innermost && is_wide);
             self.locals.insert(span.var, value);
             self.steps(body);
+            if matches!(body.last(), Some(Step::GoOnIf(test)) if !self.is_on(Some(*test), 0)) {
+                break;
+            }
         }
     }
 

@@ -75,6 +75,11 @@ impl Width {
         trips <= 8 && trips * operations as i64 <= 320
     }
 
+    /// Whether lanes that lie `pitch` bytes apart in a row are loaded in whole vectors, with the gaps masked.
+    pub fn loads_with_gaps(pitch: usize, cell_bytes: usize, lanes: usize) -> bool {
+        cell_bytes >= 4 && pitch.is_multiple_of(cell_bytes) && (2..=lanes / 2).contains(&(pitch / cell_bytes))
+    }
+
     /// The iterations of a loop that cover whole runs of a row, if each moves `pitch` bytes along it.
     pub fn steps_in_a_run(pitch: usize, cell_bytes: usize, lanes: usize) -> i64 {
         let run = Self::RUN_BYTES.min(lanes * cell_bytes).min(8 * cell_bytes);
