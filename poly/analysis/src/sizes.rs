@@ -150,6 +150,9 @@ fn guess(scop: &Scop, statement: &Statement, counter: usize, ranks: &[usize]) ->
     {
         return (TYPICAL_WINDOW[usize::from(rank(&statement.write) > 1)], own + 2);
     }
+    if is_side_of_square(statement, counter) {
+        return (TYPICAL_WINDOW[1], own + 2);
+    }
     let in_nest = || scop.statements.iter().filter(|other| other.loops.first() == statement.loops.first());
     // A batch indexes an operand together with another loop over the result. Filters have an operand to themselves.
     let is_batched = |each: &Statement| {
@@ -172,6 +175,23 @@ fn guess(scop: &Scop, statement: &Statement, counter: usize, ranks: &[usize]) ->
     let is_swept = statement.depth() == 2 && counter == 1 && ranks[statement.loops[0].0] == 0;
     let is_line = is_swept && own == 1 && ranks.iter().all(|&rank| rank < 2);
     (if is_line { TYPICAL_LINE } else { TYPICAL_EXTENT[own] }, own + 1)
+}
+
+/// Whether a loop is one of the two innermost of a deep nest that share a size which no other loop has.
+fn is_side_of_square(statement: &Statement, counter: usize) -> bool {
+    let bounds = statement.domain.clone().into_conjuncts();
+    let sizes = |at: usize| {
+        let mut sizes = std::collections::BTreeSet::new();
+        let own = bounds.iter().filter(|bound| bound.mentions(&|var| var == Var::Counter(at)));
+        own.for_each(|bound| bound.visit_vars(&mut |var| sizes.extend((var != Var::Counter(at)).then_some(var))));
+        sizes
+    };
+    let Some(first) = statement.depth().checked_sub(2).filter(|&first| first >= 3 && counter >= first) else {
+        return false;
+    };
+    sizes(first).len() == 1
+        && sizes(first) == sizes(first + 1)
+        && (0..first).all(|at| sizes(at).is_disjoint(&sizes(first)))
 }
 
 fn of_loop(bounds: &Bounds, counter: usize, (typical, weight): (i64, usize)) -> Vec<Candidate> {

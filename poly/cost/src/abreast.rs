@@ -12,7 +12,7 @@ use crate::{Model, Shape};
 const MASKED: f64 = 1.4;
 const MASKED_BY_LANE: f64 = 3.0;
 /// The cycles for packing one cell of a lane's row.
-const PACKING: f64 = 1.5;
+const PACKING: f64 = 0.7;
 
 impl Shape {
     /// The innermost loop around `body`, which lies in `loops`. Some of those go abreast.
@@ -114,10 +114,11 @@ impl Model<'_> {
         let rest = span % size;
         let (wide_points, narrow_points) = match () {
             // The lanes go through the hull of their ranges.
-            () if let Some(&inner) =
-                tied.clone().find(|&&counter| profile.is_slanted[counter] || profile.slides[counter]) =>
+            () if let Some(&inner) = tied
+                .clone()
+                .find(|&&counter| [counter, along].iter().any(|&at| profile.is_slanted[at] || profile.slides[at])) =>
             {
-                (0.0, (span + lanes / 2.0) * (1.0 + lanes / spans[inner]))
+                (0.0, (span + lanes / 2.0) * (1.0 + lanes / spans[inner]) * (1 + profile.slants[along][inner]) as f64)
             }
             () if tied.count() > 0 || has_borders => {
                 ((span - 1.5 * size).max(0.0), (span + lanes / 2.0).min(2.0 * size))

@@ -76,7 +76,10 @@ impl Model<'_> {
         let counts = self.count(body, shape);
         let sharing = shape.packing * if self.is_narrow_dot(body, shape) { 3.0 } else { 1.0 };
         let instructions = counts.instructions() / sharing;
-        if instructions > LONGEST_STEP && !shape.plain && shape.copies(|_| true) > 1.0 {
+        if instructions > LONGEST_STEP * if shape.abreast.is_empty() { 1.0 } else { 2.0 }
+            && !shape.plain
+            && shape.copies(|_| true) > 1.0
+        {
             return f64::INFINITY;
         }
         let trips: f64 = shape.inner.iter().map(|&counter| spans[counter]).product();
@@ -246,6 +249,10 @@ impl Model<'_> {
             let is_own = self.is_private(first, shape) || self.packed_for(first, shape).is_some();
             let (moves, shuffles) = if is_own { (1.0, 0.0) } else { lane_cost(first, shape, is_run) };
             let [load_splits, store_splits] = if is_own { [0.0; 2] } else { self.split_lines(first, shape) };
+            if is_run && !is_own && shuffles > 0.0 {
+                counts.resident +=
+                    shape.copies(|counter| first.moves_with(counter)) * (Width::RUN_BYTES / first.bytes) as f64;
+            }
             counts.loads += reads * moves;
             counts.stores += writes * moves;
             counts.split_loads += reads * load_splits;

@@ -135,6 +135,15 @@ impl Model<'_> {
                 _ if side == columns && operand.strides[shape.innermost()] == Stride::Unit => TRANSPOSED_PACKING,
                 _ => SCALAR_PACKING,
             };
+            // A panel along the lanes is packed from a short piece of each row, which no prefetcher foresees.
+            let cells: f64 =
+                (0..spans.len()).filter(|&at| operand.moves_with(at)).map(|at| profile.extents[at]).product();
+            let core = &self.target.core;
+            let is_missed = side == columns
+                && operand.strides[side] == Stride::Unit
+                && cells * operand.bytes as f64 > core.cache_bytes[1] as f64;
+            let whole_cell = whole_cell
+                + if is_missed { core.missed_load[1].max(core.missed_load[2]) / extent.size(side) } else { 0.0 };
             let panels = (spans[side] / extent.size(side)).max(1.0);
             let partial_cells = extent.partial(side).0 * extent.size(side);
             let cycles = spans[side] * whole_cell + partial_cells * CELL_COPY + panels * PANEL_OVERHEAD / trips;

@@ -386,13 +386,7 @@ fn pitch(reference: &Reference, counter: usize) -> Option<f64> {
 fn cover(reference: &Reference, profile: &Profile, spans: &[f64], shape: Option<&Shape>) -> Cover {
     let (row, rows) = row_and_rows(reference, &profile.references, spans);
     let Some(shape) = shape.filter(|shape| !shape.staged) else {
-        // A panel along the lanes is packed from a short piece of each of its rows.
-        let piece = |shape: &Shape| {
-            let (along, _) = shape.vector.filter(|_| reference.strides[shape.innermost()] == Stride::Far)?;
-            Some((pitch(reference, along)? * shape.sizes[along] as f64).max(2.0 * LINE))
-        };
-        let run = shape.and_then(piece).unwrap_or(f64::INFINITY);
-        return Cover { bytes: rows * row, run, pages: rows * row / PAGE, jumps: false };
+        return Cover { bytes: rows * row, run: f64::INFINITY, pages: rows * row / PAGE, jumps: false };
     };
     // Rows of unknown length may be no longer than what the nest uses of them, and then follow each other.
     let walks_rows = (0..spans.len()).any(|counter| pitch(reference, counter).is_some());

@@ -16,7 +16,7 @@ use crate::lower::{Lowering, Scope};
 use crate::memory::mentions;
 use crate::steps::{statements, substituted};
 use crate::uniform::Uniformity;
-use crate::{Abreast, Fit, For, LoopKind, Span, Step, unroll};
+use crate::{Abreast, Fit, For, LoopKind, Span, Step, exits, unroll};
 
 impl<'a> Lowering<'a> {
     pub(super) fn abreast(&mut self, each: &'a Loop, width: Width, scope: &Scope<'a>) -> Result<Vec<Step>> {
@@ -47,7 +47,7 @@ impl<'a> Lowering<'a> {
             1 => (Cond::TRUE, body.clone()),
             _ => Uniformity::new(&head.span, [first.clone(), end.clone()], &body).assume(body.clone()),
         };
-        let block = Abreast { var, first: first.clone(), points, lanes, fit, private, body };
+        let block = Abreast { var, first: first.clone(), points, lanes, fit, is_independent: true, private, body };
 
         let has_rows = statements(&block.body).iter().flat_map(|each| each.accesses()).any(|access| {
             !block.private.contains(&access.array) && mentions(access, &[var]) && self.out.runs_along(access, var)
@@ -64,13 +64,18 @@ impl<'a> Lowering<'a> {
             Some(true) => Vec::new(),
             _ => {
                 let span = Span { var: part, lower: first, upper: end, step: lanes as i64 };
-                vec![closed(span, vec![Step::Abreast(self.packed(unroll::short_loops(narrow)))])]
+                vec![closed(span, vec![Step::Abreast(self.refined(narrow))])]
             }
         };
-        let wide = self.packed(unroll::short_loops(Abreast { body: common, ..block }));
+        let wide = self.refined(Abreast { body: common, ..block });
         let wide = vec![Step::Abreast(unroll::along_rows(&self.out, wide))];
         let span = Span { var: origin, step: points, ..head.span };
         Ok(Step::when(head.condition, vec![closed(span, Step::either(takes_wide, wide, narrow))]))
+    }
+
+    /// The passes that a block goes through before it is widened.
+    fn refined(&mut self, block: Abreast) -> Abreast {
+        self.packed(unroll::short_loops(exits::unmask(self.scop(), block)))
     }
 }
 

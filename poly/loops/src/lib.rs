@@ -9,6 +9,7 @@ pub mod range;
 mod abreast;
 mod boxes;
 mod cuts;
+mod exits;
 mod instructions;
 mod kernel;
 mod layout;
@@ -30,7 +31,7 @@ pub use instructions::{Evaluation, Instruction, Slot, Value};
 pub use lower::lower;
 pub use steps::{Abreast, Claim, Fit, For, Instance, LANE, LoopKind, Scratch, Span, Step, all_steps};
 
-use tessel_analysis::exits;
+use tessel_analysis::exits::is_in_early_loop;
 use tessel_analysis::profile::Profiles;
 use tessel_model::Scop;
 use tessel_transform::schedule::Loop;
@@ -66,7 +67,7 @@ impl Program {
 
     /// Whether each loop that the data may end is left as soon as no point runs in it any more.
     pub fn ends_in_time(&self) -> bool {
-        let statements = self.scop.statements.iter().filter(|each| exits::is_in_early_loop(&self.scop, each));
+        let statements = self.scop.statements.iter().filter(|each| is_in_early_loop(&self.scop, each));
         let early: Vec<_> = statements.map(|each| Step::Locate(each.origin)).collect();
         let overruns = |step: &Step| {
             let Step::For(For { body, .. }) = step else { return false };

@@ -9,9 +9,9 @@ use tessel_transform::schedule::{Kernel, Staging};
 
 use super::kernel::Block;
 use super::lower::{Lowering, Scope, assignment, integer};
-use super::memory::moved;
+use super::memory::{mentions, moved};
 use super::tile::Tile;
-use super::{Span, Step, prefetch};
+use super::{For, LoopKind, Span, Step, prefetch};
 
 pub(super) struct Staged {
     /// The steps apply to this block.
@@ -48,6 +48,8 @@ struct Panel {
     slots: Int,
     /// For each inner loop, its value at the panel's first position, and the most positions.
     depths: Vec<(Int, Int)>,
+    /// Each value of the axis has a row of its own, in place of lying beside the others.
+    is_by_rows: bool,
     /// What each array of the panel holds.
     operands: Vec<(Expr, Access)>,
 }
@@ -188,13 +190,29 @@ impl<'a> Lowering<'a> {
                 None => (whole.low.clone(), whole.extent()),
             });
         }
+        // Narrow cells are widened in vectors along their rows, and a jammed axis does not care how its panel lies.
+        let is_narrow_row = |read: &Access| {
+            self.out.cell_bytes(read.array) < 4
+                && self.out.pitch(read, tile.loops[0].var).is_some_and(|bytes| (1..=4).contains(&bytes))
+        };
+        let is_by_rows = axis == 0
+            && tile.loops.len() == 1
+            && tile
+                .body
+                .iter()
+                .flat_map(Statement::reads)
+                .any(|read| mentions(read, &[side.var]) && is_narrow_row(read));
         let positions = tile.loops.iter().zip(&depths).map(|(span, (base, _))| Int::from(span.var) - base);
-        let subscripts: Vec<_> = [slot.clone()].into_iter().chain(positions).chain([side.offset()]).collect();
-        let extents: Vec<_> = [slots.clone()]
+        let mut subscripts: Vec<_> = [slot.clone()].into_iter().chain(positions).chain([side.offset()]).collect();
+        let mut extents: Vec<_> = [slots.clone()]
             .into_iter()
             .chain(depths.iter().map(|depth| depth.1.clone()))
             .chain([side.size.into()])
             .collect();
+        if is_by_rows {
+            subscripts.swap(1, 2);
+            extents.swap(1, 2);
+        }
         let mut operands: Vec<(Expr, Access)> = Vec::new();
         rewrite_operands(tile, side.var, sides[1 - axis].var, &mut |operand| {
             let at = operands.iter().position(|known| known.0 == operand).unwrap_or_else(|| {
@@ -208,7 +226,7 @@ impl<'a> Lowering<'a> {
             });
             Expr::leaf(operand.ty(), Op::Read(operands[at].1.clone()))
         });
-        Ok(Panel { slot, slots, depths, operands })
+        Ok(Panel { slot, slots, depths, is_by_rows, operands })
     }
 
     /// Then no block of rows is met twice, so they all share one slot, and a small product touches less fresh memory.
@@ -280,6 +298,14 @@ impl<'a> Lowering<'a> {
     fn copy(&mut self, side: &Side, panel: &Panel, tile: &Tile, from: Int, to: Int) -> Vec<Step> {
         let statement = |(operand, cell): &(Expr, Access)| assignment(&tile.body[0], cell.clone(), operand.clone());
         let body: Vec<_> = panel.operands.iter().map(statement).collect();
+        let cells =
+            body.iter().map(|each| Step::Run(Statement { value: side.clamp(&each.value), ..each.clone() })).collect();
+        let each_place =
+            |body| Step::closed_loop(side.var, side.origin.clone(), side.origin.clone() + (side.size - 1), body);
+        if panel.is_by_rows {
+            let span = Span { lower: from, upper: to - 1, ..tile.loops[0].clone() };
+            return vec![each_place(vec![Step::For(For { span, kind: LoopKind::Open, body: cells })])];
+        }
         let vector = tile.vector.filter(|vector| vector.0 == side.var);
         let along = tile.loops[0].var;
         let turns = |read: &Access| {
@@ -299,8 +325,6 @@ impl<'a> Lowering<'a> {
         );
         let mut loops = tile.loops.clone();
         loops[0] = Span { var: along, lower: from.clone(), upper: middle.clone() - 1, step };
-        let cells =
-            body.iter().map(|each| Step::Run(Statement { value: side.clamp(&each.value), ..each.clone() })).collect();
         let whole =
             Tile { body, block: vec![(side.var, side.size)], loops: loops.clone(), vector, registers: Vec::new() };
         steps.extend(Step::when(
@@ -308,7 +332,7 @@ impl<'a> Lowering<'a> {
             [vec![Step::Let(side.var, side.origin.clone())], whole.into_steps()].concat(),
         ));
         (loops[0].lower, loops[0].upper) = (middle, to - 1);
-        let cells = Step::closed_loop(side.var, side.origin.clone(), side.origin.clone() + (side.size - 1), cells);
+        let cells = each_place(cells);
         steps.push(
             loops
                 .into_iter()

@@ -103,9 +103,7 @@ pub enum LoopKind {
 
 /// The body runs for `points` consecutive values of `var` together: in vectors of `lanes`, and the vectors jammed.
 ///
-/// A body without loops or conditions runs vector after vector, and a statement reads all its lanes before it writes
-/// any. One that writes the same cell in all lanes runs lane after lane. In any other body, and with any other fit
-/// than [`Fit::Whole`], the points must not depend on each other.
+/// A statement reads all its lanes before it writes any, unless they all write one cell: then it runs lane after lane.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Abreast {
     pub var: Var,
@@ -113,6 +111,9 @@ pub struct Abreast {
     pub points: i64,
     pub lanes: usize,
     pub fit: Fit,
+    /// No point depends on another, so a statement runs in all vectors before the next does. Otherwise the body is
+    /// straight code that runs vector after vector, and the fit is whole.
+    pub is_independent: bool,
     /// Temporaries of which each point has its own.
     pub private: Vec<ArrayId>,
     pub body: Vec<Step>,
@@ -144,7 +145,7 @@ pub struct Instance {
     pub mask: Cond,
     /// Some lane is known to be on.
     pub is_live: bool,
-    /// It reads before the instance ahead of it writes, since both may be the same point.
+    /// It stems from the same statement as the instance ahead of it, and reads before that writes: both may be one point.
     pub joins_previous: bool,
 }
 

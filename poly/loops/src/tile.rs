@@ -26,7 +26,16 @@ impl Tile {
         let step = axes.rfold(body.into_iter().map(Step::Run).collect(), |body, (var, points)| {
             let lanes = vector.filter(|vector| vector.0 == var).map_or(1, |vector| vector.1);
             let private = std::mem::take(&mut registers);
-            vec![Step::Abreast(Abreast { var, first: var.into(), points, lanes, fit: Fit::Whole, private, body })]
+            vec![Step::Abreast(Abreast {
+                var,
+                first: var.into(),
+                points,
+                lanes,
+                fit: Fit::Whole,
+                is_independent: false,
+                private,
+                body,
+            })]
         });
         loops.into_iter().rfold(step, |body, span| vec![Step::For(For { span, kind: LoopKind::Core, body })])
     }

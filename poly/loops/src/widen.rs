@@ -59,8 +59,8 @@ struct Convoy {
     /// As in [`Instance`].
     tail: Cond,
     is_live: bool,
-    /// Two vectors may hold the same point.
-    may_repeat: bool,
+    /// As in [`Abreast`].
+    is_independent: bool,
 }
 
 #[derive(Clone)]
@@ -75,7 +75,7 @@ struct Vector {
 impl Widener<'_> {
     fn outside(&mut self, steps: Vec<Step>) -> Vec<Step> {
         let alone = Vector { values: BTreeMap::new(), copies: BTreeMap::new(), mask: Cond::TRUE };
-        let convoy = Convoy { vectors: vec![alone], lanes: 1, tail: Cond::TRUE, is_live: true, may_repeat: false };
+        let convoy = Convoy { vectors: vec![alone], lanes: 1, tail: Cond::TRUE, is_live: true, is_independent: false };
         let one = |step: Step| match step {
             Step::Abreast(block) => self.block(&block, &convoy),
             other => vec![other.map_lists(&mut |steps| self.outside(steps))],
@@ -107,7 +107,7 @@ impl Widener<'_> {
             convoy.tail = values[0].clone().at_most(last);
         }
         convoy.lanes = outer.lanes.max(block.lanes);
-        convoy.may_repeat |= matches!(block.fit, Fit::Overlapping(_));
+        convoy.is_independent = block.is_independent;
         convoy.vectors =
             outer.vectors.iter().flat_map(|vector| values.iter().map(|at| vector.at(block.var, at))).collect();
         block.private.iter().for_each(|&array| self.privatize(array, &mut convoy));
@@ -157,7 +157,7 @@ impl Widener<'_> {
         let sources: Vec<_> = crate::steps::statements(steps).into_iter().cloned().map(Rc::new).collect();
         let mut order: Vec<_> =
             (0..convoy.vectors.len()).flat_map(|vector| (0..sources.len()).map(move |at| (at, vector))).collect();
-        if convoy.may_repeat {
+        if convoy.is_independent {
             order.sort();
         }
         let instance = |(at, vector): (usize, usize)| {
@@ -168,7 +168,7 @@ impl Widener<'_> {
                 tail: convoy.tail.clone(),
                 mask: convoy.vectors[vector].mask.clone(),
                 is_live: convoy.is_live,
-                joins_previous: convoy.may_repeat && vector > 0,
+                joins_previous: convoy.is_independent && vector > 0,
             })
         };
         order.into_iter().map(instance).collect()

@@ -1,8 +1,11 @@
 //! The test of the gain. What the compiler cannot know is a range: how often branches are taken, how much of the
 //! caches is free, and which core runs the code. A plan must gain somewhere in that range, and lose nowhere.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use tessel_cost::cores::Core;
-use tessel_cost::{Model, Target};
+use tessel_cost::{Cost, Model, Target};
 use tessel_model::{Scop, StatementId};
 use tessel_transform::schedule::Tree;
 
@@ -19,7 +22,8 @@ const LEAN_OVERHEAD_DOUBT: f64 = 1.4;
 /// How much longer than the mean the slowest of the points that go abreast may stay in a loop that the data ends.
 const DIVERGENCE: f64 = 2.5;
 /// Rows that are not packed meet more trouble in the caches than the model knows of.
-const PACKED_FAVOUR: f64 = 1.15;
+pub(crate) const PACKED_FAVOUR: f64 = 1.15;
+const BEYOND_DOUBT: f64 = 3.0;
 /// As [`Model::crowding`], for the usual array.
 const USUAL_CROWDING: f64 = 0.2;
 /// The cycles for the guard and the call: at least, for each array, and for taking scratch memory.
@@ -35,10 +39,9 @@ pub(crate) struct Range {
     /// Each core, with the roomiest caches that it may turn out to have. They flatter the original most.
     roomy: Vec<Target>,
     rare: Option<Scop>,
+    /// What the original costs, by outlook and parameters. All versions ask for the same.
+    originals: RefCell<BTreeMap<(usize, Vec<i64>), Cost>>,
 }
-
-/// Just what is expected.
-pub(crate) static EXPECTED: Range = Range { roomy: Vec::new(), rare: None };
 
 impl Range {
     pub fn of(source: &Model) -> Self {
@@ -55,6 +58,7 @@ impl Range {
         Self {
             roomy: [&target.core].into_iter().chain(&target.other_cores).map(roomy).collect(),
             rare: source.with_rare_branches(),
+            originals: RefCell::default(),
         }
     }
 }
@@ -64,36 +68,45 @@ struct Outlook<'a> {
     before: Model<'a>,
     after: Model<'a>,
     is_wary: bool,
+    range: &'a Range,
+    /// Its number in the range.
+    number: usize,
+    ratios: BTreeMap<Vec<i64>, f64>,
 }
 
 pub(crate) struct Gain<'a> {
     tree: &'a Tree,
     expected: Outlook<'a>,
     crowded: Outlook<'a>,
-    /// The parameters that were asked for last, and their expected gain.
-    last: Option<(Vec<i64>, f64)>,
     wary: Vec<Outlook<'a>>,
 }
 
 impl<'a> Gain<'a> {
     /// `tree` orders `planned`, which computes what `source` does from the same parameters.
     pub fn new(source: &Model<'a>, planned: &'a Scop, tree: &'a Tree, range: &'a Range) -> Self {
-        let crowding = |is_wary| if is_wary { 0.0 } else { USUAL_CROWDING };
-        let outlook = |original: &'a Scop, target: &'a Target, is_wary: bool| Outlook {
-            before: Model { baseline: source.baseline, crowding: crowding(is_wary), ..Model::new(original, target) },
-            after: Model {
-                baseline: source.baseline,
-                crowding: crowding(is_wary),
-                branches_are_rare: !std::ptr::eq(original, source.scop),
-                ..Model::new(planned, target)
-            },
-            is_wary,
+        let mut numbers = 0..;
+        let mut outlook = |original: &'a Scop, target: &'a Target, crowding: f64, is_wary: bool| {
+            let model = |scop| Model { baseline: source.baseline, crowding, ..Model::new(scop, target) };
+            let after = Model { branches_are_rare: !std::ptr::eq(original, source.scop), ..model(planned) };
+            let number = numbers.next().expect("numbers do not end");
+            Outlook { before: model(original), after, is_wary, range, number, ratios: BTreeMap::new() }
         };
-        let model = |scop| Model { baseline: source.baseline, ..Model::new(scop, source.target) };
-        let crowded = Outlook { before: model(source.scop), after: model(planned), is_wary: false };
+        let [expected, crowded] =
+            [USUAL_CROWDING, 1.0].map(|crowding| outlook(source.scop, source.target, crowding, false));
         let originals = [source.scop].into_iter().chain(&range.rare);
-        let wary = originals.flat_map(|original| range.roomy.iter().map(move |target| outlook(original, target, true)));
-        Self { last: None, tree, crowded, expected: outlook(source.scop, source.target, false), wary: wary.collect() }
+        let wary = originals.flat_map(|original| range.roomy.iter().map(move |target| (original, target)));
+        Self {
+            tree,
+            expected,
+            crowded,
+            wary: wary.map(|(original, target)| outlook(original, target, 0.0, true)).collect(),
+        }
+    }
+
+    /// Whether it gains so much that no doubt about the machine can turn that into a loss.
+    pub fn is_beyond_doubt(&mut self, params: &[i64]) -> bool {
+        let has_branches = self.expected.range.rare.is_some();
+        !has_branches && self.expected(params).min(self.crowded.ratio(self.tree, params)) >= BEYOND_DOUBT
     }
 
     /// What a version is chosen by: its gain halfway between the usual rows and rows that lie a power of two apart.
@@ -104,10 +117,7 @@ impl<'a> Gain<'a> {
 
     /// The speed-up for these parameters.
     pub fn expected(&mut self, params: &[i64]) -> f64 {
-        if self.last.as_ref().is_none_or(|last| last.0 != params) {
-            self.last = Some((params.to_vec(), self.expected.ratio(self.tree, params)));
-        }
-        self.last.as_ref().map_or(0.0, |last| last.1)
+        self.expected.ratio(self.tree, params)
     }
 
     pub fn is_enough(&mut self, params: &[i64]) -> bool {
@@ -131,9 +141,19 @@ impl Outlook<'_> {
     }
 
     fn ratio(&mut self, tree: &Tree, params: &[i64]) -> f64 {
-        self.before.profiles.resize(params);
+        if !self.ratios.contains_key(params) {
+            let ratio = self.price(tree, params);
+            self.ratios.insert(params.to_vec(), ratio);
+        }
+        self.ratios[params]
+    }
+
+    fn price(&mut self, tree: &Tree, params: &[i64]) -> f64 {
+        let before = *self.range.originals.borrow_mut().entry((self.number, params.to_vec())).or_insert_with(|| {
+            self.before.profiles.resize(params);
+            self.before.original(&self.before.scop.statement_ids().collect::<Vec<_>>())
+        });
         self.after.profiles.resize(params);
-        let before = self.before.original(&self.before.scop.statement_ids().collect::<Vec<_>>());
         let mut cost = self.after.cost(&[], tree);
         if self.is_wary {
             cost.compute = (before.compute * SHARED_DOUBT).clamp(cost.compute * SHARED_DOUBT, cost.compute * DOUBT);

@@ -11,6 +11,7 @@ use super::cells::Cells;
 use super::code::BIT;
 use super::segment::Segment;
 use super::{Lanes, Pass, instances, lanes_of};
+use crate::exits::dies_with_its_loop;
 use crate::memory::{mentions, moved};
 use crate::steps::locals;
 use crate::{For, Instance, Instruction, LoopKind, Slot, Span, Step, Value, prefetch};
@@ -224,9 +225,14 @@ impl Pass<'_> {
         let is_fit = |flag: &&Access| {
             self.code.is_register(flag.array) && body.iter().any(|each| each.statement.write == **flag)
         };
-        let mut common = exits::flags(&body[0].statement).into_iter().filter(is_fit).map(|flag| flag.array);
+        let is_unseen = |Instance { statement, .. }: &&Instance| {
+            statement.predicate.is_none() && dies_with_its_loop(&self.code.program.scop, statement.write.array)
+        };
+        let guarded: Vec<_> =
+            body.iter().filter(|each| !is_unseen(each)).map(|each| exits::flags(&each.statement)).collect();
+        let mut common = guarded.first()?.iter().copied().filter(is_fit).map(|flag| flag.array);
         let own = |array| -> Option<BTreeSet<&Access>> {
-            body.iter().map(|each| exits::flags(&each.statement).into_iter().find(|flag| flag.array == array)).collect()
+            guarded.iter().map(|flags| flags.iter().copied().find(|flag| flag.array == array)).collect()
         };
         let (flags, lanes) = (common.find_map(own)?, body[0].lanes);
         let slots: Vec<_> = flags.into_iter().map(|flag| self.registers[&lanes_of(flag, lanes)]).collect();

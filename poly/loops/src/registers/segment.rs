@@ -1,6 +1,6 @@
 //! Turns straight, widened code into instructions.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use tessel_model::arith::Cond;
@@ -14,6 +14,9 @@ use super::{Lanes, Pass, lanes_of, leaves};
 use crate::instructions::reached;
 use crate::memory::mentions;
 use crate::{Instance, Instruction, LANE, Step, Value};
+
+/// The nodes from which an expression outlasts what a core can look ahead.
+const LONG_EXPRESSION: usize = 24;
 
 /// Instances with the same lanes, and where their cells are found.
 pub(super) struct Segment<'a> {
@@ -130,8 +133,49 @@ impl Writer<'_, '_> {
         if self.segment.lanes > 1 && !mentions(&statement.write, &[LANE]) {
             return instances.iter().for_each(|each| self.lane_by_lane(each));
         }
-        let results: Vec<_> = instances.iter().map(|each| self.result(each)).collect();
+        let results = match self.in_turns(instances) {
+            Some(values) => values.into_iter().map(|value| (value, None)).collect(),
+            None => instances.iter().map(|each| self.result(each)).collect::<Vec<_>>(),
+        };
         instances.iter().zip(results).for_each(|(each, (value, mask))| self.write(&each.statement.write, value, mask));
+    }
+
+    /// The values of a long expression, operation by operation in all vectors, so that their chains overlap and an
+    /// operand that they share need not be kept.
+    fn in_turns(&mut self, instances: &[&Instance]) -> Option<Vec<Value>> {
+        let first = &instances[0].statement.value;
+        let is_plain = |Instance { statement, mask, .. }: &&Instance| {
+            let is_alike = statement
+                .value
+                .nodes()
+                .iter()
+                .map(|node| &node.operands)
+                .eq(first.nodes().iter().map(|node| &node.operands));
+            is_alike
+                && *mask == Cond::TRUE
+                && statement.predicate.is_none()
+                && statement.reads().all(|read| self.segment.is_cached(read))
+        };
+        if instances.len() < 2
+            || first.nodes().len() < LONG_EXPRESSION
+            || first.may_trap()
+            || !instances.iter().all(is_plain)
+        {
+            return None;
+        }
+        let exprs: Vec<_> = instances.iter().map(|each| Rc::new(each.statement.value.clone())).collect();
+        let mut values = vec![BTreeMap::new(); exprs.len()];
+        for id in (0..first.nodes().len()).map(NodeId).filter(|&id| !first[id].operands.is_empty()) {
+            for (expr, known) in exprs.iter().zip(&mut values) {
+                let mut operand = |operand: &NodeId| match expr[*operand].op {
+                    Op::Read(_) | Op::Index(_) => Some((*operand, self.leaf(expr, *operand))),
+                    _ => known.get(operand).map(|&value| (*operand, value)),
+                };
+                let given = expr[id].operands.iter().filter_map(&mut operand).collect();
+                known.insert(id, self.code.evaluate(expr, id, given, false));
+            }
+        }
+        Some(values.iter().map(|known| known[&first.root()]).collect())
     }
 
     /// The value, and the lanes that write it.

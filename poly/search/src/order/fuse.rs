@@ -12,6 +12,7 @@ use super::{Group, Search, tiling};
 
 /// Fusion for reuse must gain this factor.
 const MARGIN: f64 = 1.05;
+const LONGER_STRIP_MARGIN: f64 = 1.03;
 /// Each attempt to fuse aligns all statements again, so a cluster stays small.
 const MOST_STATEMENTS: usize = 24;
 /// The strips tried for the last one or two dimensions of a temporary. Earlier ones become plain loops.
@@ -172,5 +173,6 @@ fn keeps_rows_whole(search: &Search, row: &Row) -> bool {
 fn cheapest(search: &Search, part: &Group, body: &Tree, choices: Vec<Vec<Axis>>) -> Option<(f64, Vec<Axis>)> {
     let priced =
         choices.into_iter().map(|strips| (search.price(part, Tree::nest(strips.clone(), body.clone())).cycles, strips));
-    priced.min_by(|a, b| a.0.total_cmp(&b.0))
+    // The shorter strips come first, and need less memory.
+    priced.reduce(|best, next| if next.0 * LONGER_STRIP_MARGIN < best.0 { next } else { best })
 }

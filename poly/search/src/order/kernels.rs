@@ -9,6 +9,7 @@ use tessel_transform::schedule::{Axis, Kernel, Row, Staging, Tree, Vector};
 
 use super::rows::{Band, BandLoop, align, skewed};
 use super::{Candidate, Group, Search, tiling};
+use crate::gain::PACKED_FAVOUR;
 
 /// Rows by vectors. The cost model picks the largest whose accumulators and operands fit the registers.
 const REGISTER_TILES: [(i64, i64); 12] =
@@ -61,7 +62,12 @@ pub(super) fn propose(search: &Search, group: &Group, band: &Band) -> Result<Vec
     kernels.sort_by(|a, b| a.0.total_cmp(&b.0));
     kernels.truncate(SHORTLIST);
     let tiled = kernels.into_iter().flat_map(|(_, kernel)| tiling::around(search, group, band, kernel));
-    Ok(tiled.chain(tiling::permutations(search, group, band)).map(|tree| search.price(group, tree)).collect())
+    let priced = |tree: Tree| {
+        let favour = if tiling::is_staged(&tree) { PACKED_FAVOUR } else { 1.0 };
+        let Candidate { tree, cycles } = search.price(group, tree);
+        Candidate { tree, cycles: cycles / favour }
+    };
+    Ok(tiled.chain(tiling::permutations(search, group, band)).map(priced).collect())
 }
 
 fn roles(search: &Search, group: &Group, hot: StatementId) -> Roles {

@@ -11,7 +11,7 @@ use tessel_model::Statement;
 use tessel_model::arith::{Cond, Int, Var};
 
 use super::region::{Point, Region};
-use super::shapes::Sample;
+use super::shapes::{FAR, Sample};
 use crate::gain::{Gain, LEAST_GAIN};
 use crate::options::value_of;
 
@@ -22,8 +22,8 @@ const MOST_TRIES: usize = 12;
 /// A further version, and a further region of one, must raise the mean gain over the sample by these factors.
 const WORTH_A_VERSION: f64 = 1.03;
 const WORTH_A_REGION: f64 = 1.015;
-/// A size is also tried at this many times its largest value in the sample, where the original's loops may catch up.
-const FAR: i64 = 16;
+/// A version takes a point from another only if it is this much better.
+const WORTH_A_CHANGE: f64 = 1.08;
 
 /// What a test of the sizes may look at: each size, and then the product of those of the hottest statement.
 pub(super) struct Features<'a> {
@@ -77,7 +77,11 @@ impl<'a> Fit<'a> {
         };
         let whole = Region::new(self.features.values.iter().enumerate().map(range).collect());
         let at = |(point, measures): (&(Vec<i64>, f64), &Vec<i64>)| {
-            whole.holds(measures).then(|| score(&mut gain, &self.features.sizes.params(&point.0)))?
+            let params = self.features.sizes.params(&point.0);
+            let is_far = point.0.iter().zip(&self.features.sizes.list).any(|(length, size)| *length > size.typical);
+            whole.holds(measures).then(|| {
+                score(&mut gain, &params).or_else(|| (is_far && gain.expected(&params) >= 1.0).then_some(0.0))
+            })?
         };
         let scores = self.sample.iter().zip(&self.measures).map(at).collect();
         Entrant { gain, whole, scores, verdicts: BTreeMap::new() }
@@ -122,12 +126,20 @@ impl<'a> Fit<'a> {
     /// What an entrant would add at each point. One that has no region yet is asked ahead of all that have.
     fn points(&self, entrants: &[Entrant], choice: &Choice, at: usize) -> Vec<Point> {
         let (entrant, rank) = (&entrants[at], choice.iter().position(|known| known.0 == at));
+        let is_large = |features: &[i64]| {
+            features.iter().zip(&self.features.sizes.list).all(|(length, size)| *length >= size.typical)
+        };
         let point = |(point, features): (usize, &Vec<i64>)| {
             let running = choice.iter().position(|known| known.1.iter().any(|region| region.holds(features)));
             let value = match running {
                 Some(running) if rank.is_some_and(|rank| running <= rank) => Some(0.0),
+                // The whole search has found the main order for these.
+                Some(running) if choice[running].0 == 0 && is_large(features) => {
+                    entrant.scores[point].map(|_| -self.sample[point].1)
+                }
                 _ => {
-                    let present = running.and_then(|running| entrants[choice[running].0].scores[point]).unwrap_or(0.0);
+                    let present = running.and_then(|running| entrants[choice[running].0].scores[point]);
+                    let present = present.map_or(0.0, |score| score + WORTH_A_CHANGE.ln());
                     entrant.scores[point].map(|own| (own - present) * self.sample[point].1)
                 }
             };
@@ -141,12 +153,15 @@ impl<'a> Fit<'a> {
     /// Shrinks a region until it passes the whole test, and gives its value.
     fn verified(&self, entrants: &mut [Entrant], choice: &Choice, at: usize, region: &mut Region) -> Option<f64> {
         let count = self.features.sizes.list.len();
-        let top: Vec<_> =
-            (0..count).map(|size| self.measures.iter().map(|point| point[size]).max().unwrap_or(1)).collect();
+        let top = self.features.sizes.typical();
         for _ in 0..MOST_ROUNDS {
             let value = region.peel(&self.points(entrants, choice, at))?;
             let corners = self.features.corners(region, &top).into_iter().map(|shape| self.features.of(&shape));
             let Entrant { gain, verdicts, .. } = &mut entrants[at];
+            let mut is_doubtful = |features: &Vec<i64>| {
+                region.holds(features) && !gain.is_beyond_doubt(&self.features.sizes.params(&features[..count]))
+            };
+            let doubtful: Vec<_> = self.measures.iter().filter(|features| is_doubtful(features)).cloned().collect();
             let passes = |features: Vec<i64>| {
                 let is_far = features.iter().zip(&top).any(|(length, top)| length > top);
                 let params = self.features.sizes.params(&features[..count]);
@@ -154,7 +169,7 @@ impl<'a> Fit<'a> {
                     .entry(features)
                     .or_insert_with(|| if is_far { gain.expected(&params) >= 1.0 } else { gain.is_enough(&params) })
             };
-            let inside = self.measures.iter().cloned().chain(corners).filter(|features| region.holds(features));
+            let inside = doubtful.into_iter().chain(corners).filter(|features| region.holds(features));
             if inside.map(passes).fold(true, |all, passes| all & passes) {
                 return Some(value);
             }

@@ -25,6 +25,8 @@ use crate::{Options, Plan, boxes};
 /// A model of a few nodes, such as a product, is quick to compile and may have one more.
 const MOST_VERSIONS: usize = 3;
 const FEW_NODES: usize = 12;
+/// Each price of a model with more takes long, so its sample is sparse.
+const FEW_STATEMENTS: usize = 5;
 /// A larger model gets one version, for the time that more would take to compile.
 const MOST_NODES: usize = 400;
 
@@ -42,11 +44,15 @@ impl Planner<'_> {
         let _span = tracing::debug_span!("versions").entered();
         let (source, sizes, range) = (self.source, &self.source.profiles.sizes, Range::of(self.source));
         let hottest = &source.scop[source.hottest(&source.scop.statement_ids().collect::<Vec<_>>())];
-        let fit = Fit::new(sizes, hottest, shapes::sample(sizes, &self.options.shapes));
+        let fit = Fit::new(
+            sizes,
+            hottest,
+            shapes::sample(sizes, &self.options.shapes, source.scop.statements.len() > FEW_STATEMENTS),
+        );
         let params = sizes.params(&sizes.typical());
         let main = Order { scop: self.model.scop.clone(), fixed: Vec::new(), tree: main.clone(), params };
         let (most, mut gain) = (self.most_versions(), Gain::new(source, &main.scop, &main.tree, &range));
-        let others = if most > 1 { self.orders(&mut gain)? } else { Vec::new() };
+        let others = if most > 1 { self.orders(&mut gain, &range)? } else { Vec::new() };
         let mut orders: Vec<_> = [&main].into_iter().chain(&others).collect();
         let mut entrants = vec![fit.entrant(gain, &[])];
         entrants.extend(
@@ -89,6 +95,7 @@ impl Planner<'_> {
         let (sizes, features) = (&self.source.profiles.sizes, &fit.features);
         for (plan, (at, regions)) in plans.iter_mut().zip(choice) {
             plan.entry = Cond::any(regions.iter().map(|region| features.test(region)));
+            tracing::debug!("version for {:?} where {}", plan.shape, plan.entry);
             let expected = entrants[*at].gain.expected(plan.shape.as_ref()?);
             plan.reports.iter_mut().for_each(|report| report.gain = expected);
         }

@@ -7,7 +7,7 @@ use tessel_transform::schedule::{Printed, Tree};
 
 use super::fit::score;
 use super::{Planner, shapes};
-use crate::gain::{EXPECTED, Gain};
+use crate::gain::{Gain, Range};
 use crate::order;
 use crate::program::SCHEDULE_BUDGET;
 
@@ -26,7 +26,7 @@ pub(super) struct Order {
 
 impl Planner<'_> {
     /// The distinct orders that suit some shape better than the main plan does.
-    pub(super) fn orders(&self, main: &mut Gain) -> Result<Vec<Order>> {
+    pub(super) fn orders(&self, main: &mut Gain, range: &Range) -> Result<Vec<Order>> {
         let (Self { source, dependences, options, .. }, mut searches) = (self, 0);
         let mut orders: Vec<Order> = Vec::new();
         for shape in shapes::probes(&source.profiles.sizes, &options.shapes) {
@@ -36,7 +36,7 @@ impl Planner<'_> {
             let mut model = Model::new(&scop, source.target);
             model.profiles.resize(&params);
             let scored =
-                |tree: Tree| (score(&mut Gain::new(source, &scop, &tree, &EXPECTED), &params).unwrap_or(0.0), tree);
+                |tree: Tree| (score(&mut Gain::new(source, &scop, &tree, range), &params).unwrap_or(0.0), tree);
             let to_beat = score(main, &params).filter(|_| main.never_loses(&params)).unwrap_or(0.0);
             let mut best = scored(isl::with_budget(SCHEDULE_BUDGET, || order::abreast(&model, dependences, options))?);
             if best.0.max(to_beat) < GOOD_GAIN.ln() && searches < FULL_SEARCHES && shapes::is_large(&shape) {

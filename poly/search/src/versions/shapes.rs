@@ -17,6 +17,8 @@ const LENGTHS: [i64; 16] = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 17, 24, 33, 48, 64, 
 const WINDOWS: [i64; 6] = [3, 3, 3, 5, 7, 1];
 /// For one size while the others are typical, and the other way round.
 const SKINNY: [i64; 5] = [1, 2, 3, 8, 16];
+/// A size is also tried at this many times its typical value, where the original's loops may catch up.
+pub(super) const FAR: i64 = 16;
 const DRAWN: u64 = 48;
 /// How many drawn shapes the typical one counts for, and one in which all sizes are alike.
 const TYPICAL_WEIGHT: f64 = 16.0;
@@ -48,11 +50,16 @@ pub(super) fn probes(sizes: &Sizes, recorded: &[Vec<i64>]) -> Vec<Vec<i64>> {
 }
 
 /// The same on every machine. The typical shape comes first.
-pub(super) fn sample(sizes: &Sizes, recorded: &[Vec<i64>]) -> Sample {
+pub(super) fn sample(sizes: &Sizes, recorded: &[Vec<i64>], is_sparse: bool) -> Sample {
     let longest = sizes.typical().into_iter().max().unwrap_or(1);
     let mut sample = vec![(sizes.typical(), TYPICAL_WEIGHT)];
     sample.extend(recorded.iter().map(|params| (shape_of(sizes, params), TYPICAL_WEIGHT)));
-    sample.extend(lengths(longest).into_iter().map(|side| (even(sizes, side), EVEN_WEIGHT)));
+    sample.extend(
+        lengths(longest)
+            .into_iter()
+            .step_by(if is_sparse && sizes.list.len() > 1 { 2 } else { 1 })
+            .map(|side| (even(sizes, side), EVEN_WEIGHT)),
+    );
     let (typical, skinny) = (sizes.typical(), (0..sizes.list.len()).filter(|_| sizes.list.len() > 1));
     for (at, length) in
         skinny.flat_map(|at| SKINNY.map(|length| (at, length))).filter(|&(at, length)| length < typical[at])
@@ -64,7 +71,15 @@ pub(super) fn sample(sizes: &Sizes, recorded: &[Vec<i64>]) -> Sample {
         };
         sample.extend([(shape(&|other| other == at), EVEN_WEIGHT), (shape(&|other| other != at), 1.0)]);
     }
-    sample.extend((0..DRAWN).filter(|_| sizes.list.len() > 1).map(|seed| (drawn(sizes, seed), 1.0)));
+    for (at, size) in sizes.list.iter().enumerate().filter(|(_, size)| size.most > size.typical) {
+        let far = size.typical.saturating_mul(FAR).min(size.most);
+        sample.push(([&typical[..at], &[far], &typical[at + 1..]].concat(), EVEN_WEIGHT));
+    }
+    sample.extend(
+        (0..if is_sparse { DRAWN / 3 } else { DRAWN })
+            .filter(|_| sizes.list.len() > 1)
+            .map(|seed| (drawn(sizes, seed), 1.0)),
+    );
     let total: f64 = sample.iter().map(|point| point.1).sum();
     sample.into_iter().map(|(shape, weight)| (shape, weight / total)).collect()
 }
