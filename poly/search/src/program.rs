@@ -66,7 +66,9 @@ pub fn from_schedule(
         return Err(Error::Limit { what: "operations in its new code", limit: MOST_OPERATIONS });
     }
     if !program.ends_in_time() {
-        return Err(Error::Illegal("a loop that the data ends would run to its limit".into()));
+        return Err(Error::NoGain(
+            "a loop that the data ends has no loop around it whose iterations can go abreast".into(),
+        ));
     }
     let mut reports = report::reports(model, &schedule);
     boxes.iter().for_each(|boxed| report::note_box(boxed, scop, &schedule, &mut reports));

@@ -63,7 +63,9 @@ impl Planner<'_> {
             let plans = choice.iter().map(|&(at, _)| self.lowered(orders[at]).map_err(|error| (at, error)));
             match plans.collect() {
                 Ok(plans) => return Ok(self.joined(plans, &choice, &fit, &mut entrants)),
-                Err((at, error @ (Error::Budget | Error::Limit { .. } | Error::Illegal(_)))) if orders.len() > 1 => {
+                Err((at, error @ (Error::Budget | Error::Limit { .. } | Error::Illegal(_) | Error::NoGain(_))))
+                    if orders.len() > 1 =>
+                {
                     tracing::debug!("a version is dropped: {error}");
                     _ = (orders.remove(at), entrants.remove(at));
                 }
