@@ -23,8 +23,8 @@ pub fn all(scop: &Scop) -> Vec<Column> {
     let mut found: Vec<(Column, &Statement)> = Vec::new();
     for statement in scop.statements.iter().filter(|each| !is_temporary(scop, each.write.array)) {
         let is_long = |&depth: &usize| trips(&statement.domain, depth).is_none_or(|trips| trips > MOST_CHANNELS);
-        let moving = (0..statement.depth()).filter(|&depth| moves(&statement.write, depth));
-        let depth = moving.filter(is_long).next_back().filter(|&depth| depth > 0);
+        let mut moving = (0..statement.depth()).filter(|&depth| moves(&statement.write, depth));
+        let depth = moving.rfind(is_long).filter(|&depth| depth > 0);
         found.extend(depth.map(|depth| (Column { id: statement.loops[depth], depth }, statement)));
     }
     let holds_another =
