@@ -3,13 +3,15 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tessel=$1/tessel
-size=${2:-800}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 flags=(-O3 -march=native examples/matmul.c)
 
 echo "== tessel cc ${flags[*]} -Rpass=tessel"
-"$tessel" cc "${flags[@]}" -Rpass=tessel -o "$scratch/tessel"
+"$tessel" cc "${flags[@]}" -Rpass=tessel -o "$scratch/tessel" 2>&1 | tee "$scratch/remarks"
+# The gain depends on the size, so take the one that the remark speaks of.
+size=${2:-$(grep -oP 'expected gain \S+ for n = \K\d+' "$scratch/remarks" | head -n 1)}
+echo "== n = $size"
 # The same clang, with no function selected.
 "$tessel" cc "${flags[@]}" -tessel-skip=. -o "$scratch/plain"
 

@@ -24,33 +24,25 @@ pub enum Level {
 }
 
 impl Level {
-    /// The levels for which a function's nests may get versions, narrowest first.
-    pub fn above(host: FunctionValue) -> &'static [Self] {
+    /// Whether a function's nests may get versions for these levels.
+    pub fn are_open_to(host: FunctionValue) -> bool {
         let (triple, features) = (Triple::of(host), text_of(host, "target-features").unwrap_or_default());
         let names_vectors = |feature: &str| {
             ["+avx", "-avx", "+fma", "-fma", "-sse", "-ssse", "+soft-float"]
                 .iter()
                 .any(|start| feature.starts_with(start))
         };
-        let is_open = triple.is_for(&["x86_64"])
+        triple.is_for(&["x86_64"])
             && triple.is_paged()
             && text_of(host, "target-cpu").is_some_and(|cpu| BASELINES.contains(&cpu.as_str()))
             && !features.split(',').any(names_vectors)
             && text_of(host, "prefer-vector-width").is_none_or(|width| width == "none")
             // It saves only the registers of its own target.
             && !handles_interrupt(host)
-            && edit::load_assembler(host);
-        if is_open { &[Self::Avx2, Self::Avx512] } else { &[] }
+            && edit::load_assembler(host)
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Avx2 => "AVX2",
-            Self::Avx512 => "AVX-512",
-        }
-    }
-
-    pub(crate) fn suffix(self) -> &'static str {
+    pub fn suffix(self) -> &'static str {
         match self {
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",

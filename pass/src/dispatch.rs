@@ -1,25 +1,69 @@
-//! Plans a nest again for wider vectors, where the user has named no CPU.
+//! Plans for several levels of x86-64, where the user has named no CPU.
+//!
+//! Most machines have AVX2, so the verdict and the versions for shapes are for that. A nest that is rewritten is
+//! then planned once more for older CPUs, and once for AVX-512.
 
 use inkwell::values::FunctionValue;
-use tessel_codegen::body::{self, Host};
+use tessel_codegen::body::{self, Host, Version};
 use tessel_codegen::dispatch::{Level, StandIn};
 use tessel_cost::cores::Core;
 use tessel_cost::{Compiled, Cost, Model, Target};
+use tessel_llvm::AnalysisManager;
+use tessel_model::arith::Cond;
 use tessel_model::{Expr, Node, NodeId, Op, Operator, Scop};
 use tessel_search::{Options, Plan, Verdict};
 
 use crate::settings::Settings;
 use crate::target;
 
-/// How much faster than the next narrower one a version must be expected to run.
+/// How much faster than the next narrower code a version must be expected to run.
 const LEAST_GAIN: f64 = 1.15;
 
-pub struct Version<'ctx> {
+/// A model and a target for one level.
+pub struct Wide<'ctx> {
     stand_in: StandIn<'ctx>,
-    plan: Plan,
+    pub scop: Scop,
+    pub target: Target,
 }
 
-/// What the plan for the host's own target was made from.
+impl<'ctx> Wide<'ctx> {
+    fn of(
+        host: FunctionValue<'ctx>,
+        analyses: AnalysisManager<'ctx>,
+        settings: &Settings,
+        scop: &Scop,
+        level: Level,
+    ) -> Self {
+        let (stand_in, scop) = (StandIn::new(host, analyses, level), without_fusion(scop));
+        Self { target: on_a_wide_core(target::of(stand_in.function, analyses, settings, &scop)), stand_in, scop }
+    }
+
+    /// For AVX2, if `model` is to be planned for that. Wider vectors alone are no reason to rewrite a nest.
+    pub fn for_avx2(
+        host: FunctionValue<'ctx>,
+        analyses: AnalysisManager<'ctx>,
+        settings: &Settings,
+        model: &Model,
+        options: &Options,
+    ) -> Option<Self> {
+        let may_gain = || {
+            let all: Vec<_> = model.scop.statement_ids().collect();
+            let is_open = options.force || options.parallel || !options.shapes.is_empty();
+            is_open || !all.is_empty() && model.original(&all).cycles() >= LEAST_GAIN * model.least(&all).cycles()
+        };
+        let is_wanted = !settings.no_dispatch && settings.vector_bytes.is_none() && Level::are_open_to(host);
+        (is_wanted && may_gain()).then(|| Self::of(host, analyses, settings, model.scop, Level::Avx2))
+    }
+}
+
+/// The plans beside that for AVX2.
+pub struct Levels<'ctx> {
+    avx2: Wide<'ctx>,
+    avx512: Option<(Wide<'ctx>, Plan)>,
+    older: Option<Plan>,
+}
+
+/// What the plan for AVX2 was made from.
 pub struct Planned<'a> {
     pub scop: &'a Scop,
     pub baseline: &'a [Option<Compiled>],
@@ -27,52 +71,60 @@ pub struct Planned<'a> {
     pub plan: &'a Plan,
 }
 
-pub fn is_wanted(function: FunctionValue, settings: &Settings) -> bool {
-    !settings.no_dispatch && settings.vector_bytes.is_none() && !Level::above(function).is_empty()
-}
-
-/// The versions that gain over the plan, narrowest first.
-pub fn versions<'ctx>(host: &Host<'_, 'ctx>, settings: &Settings, narrow: &Planned) -> Vec<Version<'ctx>> {
-    let _span = tracing::info_span!("dispatch").entered();
-    let scop = without_fusion(narrow.scop);
-    let mut last_target = target::of(host.function, host.analyses, settings, narrow.scop);
-    let mut versions: Vec<Version> = Vec::new();
-    for &level in Level::above(host.function) {
-        let stand_in = StandIn::new(host.function, host.analyses, level);
-        let target = on_a_wide_core(target::of(stand_in.function, host.analyses, settings, &scop));
-        let last_plan = versions.last().map_or(narrow.plan, |version| &version.plan);
-        let before = cost_of(last_plan, &Target { core: target.core, ..last_target });
-        // Twice the lanes halve the arithmetic at best.
-        if before.cycles() < LEAST_GAIN * (Cost { compute: before.compute / 2.0, ..before }).cycles() {
-            break;
-        }
-        let model = Model { baseline: narrow.baseline, ..Model::new(&scop, &target) };
-        let Ok(Verdict::Rewrite(plan)) =
-            tessel_search::judge(&model, &[], &Options { single_version: true, ..narrow.options.clone() })
-        else {
-            break;
+impl<'ctx> Levels<'ctx> {
+    pub fn around(avx2: Wide<'ctx>, planned: &Planned, host: &Host<'_, 'ctx>, settings: &Settings) -> Self {
+        let _span = tracing::info_span!("dispatch").entered();
+        let plan_for = |scop: &Scop, target: &Target| {
+            let model = Model { baseline: planned.baseline, ..Model::new(scop, target) };
+            match tessel_search::judge(&model, &[], &Options { single_version: true, ..planned.options.clone() }) {
+                Ok(Verdict::Rewrite(plan)) if body::admit(&plan.program, host).is_ok() => Some(*plan),
+                _ => None,
+            }
         };
-        let after = cost_of(&plan, &target);
-        tracing::debug!("for {}: from {before:.0?} to {after:.0?}", level.name());
-        if before.cycles() < LEAST_GAIN * after.cycles() || body::admit(&plan.program, host).is_err() {
-            break;
+        let widest = Wide::of(host.function, host.analyses, settings, planned.scop, Level::Avx512);
+        let before = cost_of(planned.plan, &Target { core: widest.target.core, ..avx2.target.clone() });
+        let gains = |after: Cost| before.cycles() >= LEAST_GAIN * after.cycles();
+        // Twice the lanes halve the arithmetic at best.
+        let plan =
+            gains(Cost { compute: before.compute / 2.0, ..before }).then(|| plan_for(&widest.scop, &widest.target));
+        let plan = plan.flatten().filter(|plan| gains(cost_of(plan, &widest.target)));
+        let older = plan_for(planned.scop, &target::of(host.function, host.analyses, settings, planned.scop));
+        Self { avx2, avx512: plan.map(|plan| (widest, plan)), older }
+    }
+
+    /// The sizes at which a CPU without AVX2 runs new code.
+    pub fn without_avx2(&self) -> Cond {
+        self.older.as_ref().map_or(Cond::FALSE, |plan| plan.entry.clone())
+    }
+
+    /// What a remark adds about them.
+    pub fn note(&self) -> &'static str {
+        match (self.avx512.is_some(), self.older.is_some()) {
+            (true, true) => "; planned for AVX2, and again for AVX-512 and for older CPUs",
+            (true, false) => "; planned for AVX2, and again for AVX-512; older CPUs run the original",
+            (false, true) => "; planned for AVX2, and again for older CPUs",
+            (false, false) => "; planned for AVX2; older CPUs run the original",
         }
-        last_target = target;
-        versions.push(Version { stand_in, plan: *plan });
-    }
-    versions
-}
-
-impl<'ctx> Version<'ctx> {
-    pub fn for_body(&self) -> body::Version<'_, 'ctx> {
-        body::Version { target: &self.stand_in, plan: &self.plan.program, entry: &self.plan.entry }
     }
 }
 
-/// What a remark adds about the versions.
-pub fn note(versions: &[Version]) -> String {
-    let names: Vec<_> = versions.iter().map(|version| version.stand_in.level.name()).collect();
-    if names.is_empty() { String::new() } else { format!("; planned again for {}", names.join(" and ")) }
+/// All versions of a plan, in the order in which they are asked.
+pub fn versions<'a, 'ctx>(plan: &'a Plan, levels: Option<&'a Levels<'ctx>>) -> Vec<Version<'a, 'ctx>> {
+    static ALWAYS: Cond = Cond::TRUE;
+    let version = |plan: &'a Plan, wide: Option<&'a Wide<'ctx>>, shape: String| {
+        let target = wide.map(|wide| &wide.stand_in);
+        let level = target.map(|target| format!(".{}", target.level.suffix())).unwrap_or_default();
+        Version { suffix: format!("tessel{level}{shape}"), target, plan: &plan.program, entry: &plan.entry }
+    };
+    let own = levels.map(|levels| &levels.avx2);
+    let shaped = plan.versions.iter().zip(1..).map(|(plan, number)| version(plan, own, format!(".shape{number}")));
+    let widest = levels.and_then(|levels| levels.avx512.as_ref());
+    let older = levels.and_then(|levels| levels.older.as_ref());
+    shaped
+        .chain(widest.map(|(wide, plan)| version(plan, Some(wide), String::new())))
+        .chain([Version { entry: &ALWAYS, ..version(plan, own, String::new()) }])
+        .chain(older.map(|plan| version(plan, None, String::new())))
+        .collect()
 }
 
 /// Plans for a core of the family that computes a whole vector at once. The plan must still lose on none of the others.

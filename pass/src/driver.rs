@@ -20,6 +20,7 @@ use tessel_tools::export;
 use tessel_transform::normalize;
 use tessel_transform::schedule::Tree;
 
+use crate::dispatch::{Levels, Planned, Wide};
 use crate::export::Exporter;
 use crate::profile::{self, Advice, Recorder, Rewritten};
 use crate::remarks::{self, Remark, Spelling};
@@ -60,6 +61,7 @@ pub fn run<'ctx>(
         recorder: records.then(|| Recorder::new(function)),
         advice,
         shapes: Vec::new(),
+        wide: None,
         work,
         survey,
         analyses,
@@ -85,6 +87,7 @@ pub fn run<'ctx>(
     } else {
         driver.drain();
     }
+    driver.wide = None;
     let is_recorded = driver.recorder.is_some_and(Recorder::finish);
     driver.watchlist.trace(function) || is_recorded || driver.changed
 }
@@ -104,6 +107,8 @@ struct Driver<'a, 'ctx> {
     advice: Option<Advice<'a>>,
     /// What the profile has of the chain that is being planned.
     shapes: Vec<Vec<i64>>,
+    /// Set if that chain is planned for AVX2, which its function's own target lacks.
+    wide: Option<Wide<'ctx>>,
     changed: bool,
     /// The function has changed since the survey.
     is_stale: bool,
@@ -178,9 +183,8 @@ impl Driver<'_, '_> {
     }
 
     fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
-        // A profile times the new code apart from the old, so the two must not take turns.
-        let may_run_ahead = self.recorder.is_none()
-            && Platform::of(self.survey.function, self.settings.options.no_alloc).has_stack(self.survey.function);
+        let may_run_ahead =
+            Platform::of(self.survey.function, self.settings.options.no_alloc).has_stack(self.survey.function);
         let wishes = Wishes { forced: self.takes_everything(chain), every_access: self.settings.trace, may_run_ahead };
         let mut lifted = tracing::info_span!("lift")
             .in_scope(|| isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, wishes)))?;
@@ -259,16 +263,27 @@ impl Driver<'_, '_> {
         let target = target::of(function, self.analyses, self.settings, scop);
         let Origins { positions, baseline } = self.origins(chain, lifted);
         let model = Model { baseline: &baseline, ..Model::new(scop, &target) };
-        if steps.is_empty() {
-            let verdict = tessel_search::judge(&model, &positions, &options);
-            let is_given_up = !self.shapes.is_empty() && !matches!(verdict, Ok(Verdict::Rewrite(_)));
-            if is_given_up && advice.is_some_and(|advice| advice.has_won(chain)) {
-                self.shapes.clear();
-                return tessel_search::judge(&model, &positions, &self.options());
-            }
-            return verdict;
+        self.wide = None;
+        if !steps.is_empty() {
+            return Ok(Verdict::Rewrite(Box::new(self.requests.follow(&model, steps, &options)?)));
         }
-        Ok(Verdict::Rewrite(Box::new(self.requests.follow(&model, steps, &options)?)))
+        let search = |model: &Model| {
+            let judge = |options: &Options| tessel_search::judge(model, &positions, options);
+            match advice {
+                Some(advice) => advice.choose(chain, scop, &options, judge),
+                None => judge(&options).map(|verdict| (verdict, false)),
+            }
+        };
+        let wide = (self.mode == Mode::Optimize)
+            .then(|| Wide::for_avx2(function, self.analyses, self.settings, &model, &options));
+        let wide = wide.flatten();
+        let (verdict, is_shaped) = match &wide {
+            Some(wide) => search(&Model { baseline: &baseline, ..Model::new(&wide.scop, &wide.target) })?,
+            None => search(&model)?,
+        };
+        self.wide = wide;
+        self.shapes.retain(|_| is_shaped);
+        Ok(verdict)
     }
 
     /// Takes each cluster of a chain as a chain of its own.
@@ -314,21 +329,26 @@ impl Driver<'_, '_> {
         let sources: Vec<_> =
             lifted.bindings.origins.iter().map(|origin| origin.with_line().as_instruction()).collect();
         let host = body::Host { function, analyses: self.analyses, platform, sources: &sources };
-        let mut versions = Vec::new();
-        if !is_requested && dispatch::is_wanted(function, self.settings) {
+        let levels = self.wide.take().map(|wide| {
             let (origins, options) = (self.origins(chain, lifted), self.options());
-            let planned = dispatch::Planned { scop, baseline: &origins.baseline, options: &options, plan };
-            versions = dispatch::versions(&host, self.settings, &planned);
-        }
-        let wider: Vec<_> = versions.iter().map(dispatch::Version::for_body).collect();
-        let shaped: Vec<_> = plan.versions.iter().map(|version| (&version.program, &version.entry)).collect();
-        let emit =
-            || body::emit(&plan.program, &shaped, &wider, &host).map_err(|error| Obstacle::Emission(error.to_string()));
+            Levels::around(
+                wide,
+                &Planned { scop, baseline: &origins.baseline, options: &options, plan },
+                &host,
+                self.settings,
+            )
+        });
+        let versions = dispatch::versions(plan, levels.as_ref());
+        let emit = || body::emit(&versions, &host).map_err(|error| Obstacle::Emission(error.to_string()));
         // A trace's hooks go into the body, and name the nest.
-        let body = if is_requested || self.settings.trace { emit()? } else { self.bodies.find_or(plan, emit)? };
+        let body =
+            if is_requested || self.settings.trace { emit()? } else { self.bodies.find_or(plan, &versions, emit)? };
         let is_forced = self.settings.options.force || is_requested;
         let spare = lifted.bindings.deferred.as_ref().map(|_| self.in_source_order(scop, &host)).transpose()?;
+        let without_avx2 = levels.as_ref().map(Levels::without_avx2);
         let request = guard::Request {
+            without_avx2: without_avx2.as_ref(),
+            is_recorded: self.recorder.is_some(),
             spare,
             size: &(plan.pretest.clone() & plan.entry.clone()),
             is_forced,
@@ -337,7 +357,7 @@ impl Driver<'_, '_> {
         };
 
         (self.changed, self.is_stale) = (true, true);
-        let connection = guard::connect(function, lifted, body, &request);
+        let (connection, anchors) = guard::connect(function, lifted, body, &request);
         if let Some(connection) = connection.as_ref().filter(|_| self.settings.trace) {
             hooks::trace_scop(function, lifted, connection);
         }
@@ -351,15 +371,16 @@ impl Driver<'_, '_> {
                 (_, Some(_)) => "deferred its updates, to apply many pivots at once: ",
                 _ => "",
             };
-            Remark::optimized(place, format!("{ahead}{report}{sizes}{}{}", estimates(plan), dispatch::note(&versions)))
+            Remark::optimized(
+                place,
+                format!("{ahead}{report}{sizes}{}{}", estimates(plan), levels.as_ref().map_or("", Levels::note)),
+            )
         };
         plan.reports.iter().for_each(|report| remarks::report(function, remark(report)));
         let is_threaded = self.options().parallel || self.settings.schedule.uses_threads();
-        if let (Some(recorder), Some(main), Some(connection)) =
-            (&mut self.recorder, remarks::main_report(plan), connection)
-        {
+        if let (Some(recorder), Some(main)) = (&mut self.recorder, remarks::main_report(plan)) {
             let remark = remark(main);
-            recorder.optimized(chain, remark, (owned, scop), Rewritten { connection, gain: main.gain, is_threaded });
+            recorder.optimized(chain, remark, (owned, scop), Rewritten { anchors, gain: main.gain, is_threaded });
         }
         Ok(())
     }
@@ -375,7 +396,7 @@ impl Driver<'_, '_> {
             &[],
             &options,
         )?;
-        Ok(body::emit(&plan.program, &[], &[], host).map_err(|error| Obstacle::Emission(error.to_string()))?)
+        Ok(body::emit(&dispatch::versions(&plan, None), host).map_err(|error| Obstacle::Emission(error.to_string()))?)
     }
 
     /// Tries shorter chains, and then the nests within a nest.

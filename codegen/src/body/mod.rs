@@ -43,9 +43,12 @@ pub struct Host<'a, 'ctx> {
     pub sources: &'a [Option<InstructionValue<'ctx>>],
 }
 
-/// The same nests, planned for a CPU with wider vectors.
+/// One way to run the nests.
 pub struct Version<'a, 'ctx> {
-    pub target: &'a StandIn<'ctx>,
+    /// What its function's name has after the host's.
+    pub suffix: String,
+    /// The CPU that it needs, if that is more than the host's.
+    pub target: Option<&'a StandIn<'ctx>>,
     pub plan: &'a Program,
     /// The sizes at which it is to run.
     pub entry: &'a Cond,
@@ -64,38 +67,22 @@ pub enum Error {
 /// Adds `i1 (i64 for each parameter, each input, ptr for each array that is no temporary)`, which runs the plan and
 /// returns true, or returns false with nothing written if it cannot have its scratch memory.
 ///
-/// If there are versions, it only hands the call on: to the last of `wider` that suits the CPU and the sizes, or else
-/// to the first of `shaped` whose condition holds, or else to the plan.
-pub fn emit<'ctx>(
-    plan: &Program,
-    shaped: &[(&Program, &Cond)],
-    wider: &[Version<'_, 'ctx>],
-    host: &Host<'_, 'ctx>,
-) -> Result<FunctionValue<'ctx>, Error> {
+/// Of several versions, it hands the call to the first that suits the CPU and the sizes, or else to the last.
+pub fn emit<'ctx>(versions: &[Version<'_, 'ctx>], host: &Host<'_, 'ctx>) -> Result<FunctionValue<'ctx>, Error> {
     let _span = tracing::debug_span!("emit").entered();
-    [plan].into_iter().chain(shaped.iter().map(|version| version.0)).try_for_each(|plan| admit(plan, host))?;
-    let version = |plan: &Program, target, suffix: &str| {
-        let plan = plan.finish();
-        emit_one(&plan, host, target, suffix, |body| body.with_scratch(|body| body.steps(&plan.steps)))
-    };
-    let main = version(plan, host.function, "tessel")?;
-    let (mut choices, always) = (Vec::new(), Cond::TRUE);
-    for Version { target, plan, entry } in wider.iter().rev() {
-        let function = version(plan, target.function, &format!("tessel.{}", target.level.suffix()))?;
-        choices.push(Choice { level: Some(target.level), entry, function });
+    versions.iter().try_for_each(|version| admit(version.plan, host))?;
+    let mut choices = Vec::new();
+    for Version { suffix, target, plan, entry } in versions.iter().rev() {
+        let (plan, like) = (plan.finish(), target.map_or(host.function, |target| target.function));
+        let function = emit_one(&plan, host, like, suffix, |body| body.with_scratch(|body| body.steps(&plan.steps)))?;
+        choices.insert(0, Choice { level: target.map(|target| target.level), entry, function });
     }
-    for (number, &(plan, entry)) in (1..).zip(shaped) {
-        choices.push(Choice {
-            level: None,
-            entry,
-            function: version(plan, host.function, &format!("tessel.shape{number}"))?,
-        });
+    match &choices[..] {
+        [only] => Ok(only.function),
+        _ => emit_one(versions[versions.len() - 1].plan, host, host.function, "tessel.choose", |body| {
+            body.choose(&choices)
+        }),
     }
-    if choices.is_empty() {
-        return Ok(main);
-    }
-    choices.push(Choice { level: None, entry: &always, function: main });
-    emit_one(plan, host, host.function, "tessel.choose", |body| body.choose(&choices))
 }
 
 /// Refuses a plan that needs more than its platform has.

@@ -19,9 +19,6 @@ use crate::platform::Platform;
 
 /// What [`connect`] has added to the host.
 pub struct Connection<'ctx> {
-    /// The block that jumps to the guard, and the last one of the fast path.
-    pub start: Block,
-    pub end: Block,
     pub call: CallSiteValue<'ctx>,
     /// The block that enters the original nests.
     pub fallback: BasicBlock<'ctx>,
@@ -31,12 +28,28 @@ pub struct Connection<'ctx> {
     pub arrays: Vec<Option<PointerValue<'ctx>>>,
 }
 
+/// Where a profile's hooks go.
+pub struct Anchors<'ctx> {
+    /// The block that jumps to the first test. It may go to `fallback` instead.
+    pub start: Block,
+    /// A block that runs once all tests have passed.
+    pub passed: Block,
+    pub fallback: Block,
+    pub failures: Vec<(Block, String)>,
+    /// The new code, if it has run by the time that `passed` does.
+    pub body: Option<FunctionValue<'ctx>>,
+}
+
 /// What the guard is to test and do, beyond what the lifter has assumed.
 pub struct Request<'a, 'ctx> {
     /// For deferred updates, which cannot go back to the original nest: a body that needs no scratch memory.
     pub spare: Option<FunctionValue<'ctx>>,
     /// The sizes at which the new body gains.
     pub size: &'a Cond,
+    /// Of those, the ones at which it gains on a CPU without AVX2, if it was planned for that.
+    pub without_avx2: Option<&'a Cond>,
+    /// A profile's hooks will follow.
+    pub is_recorded: bool,
     /// The user wants the new body whatever its guard costs.
     pub is_forced: bool,
     /// `-tessel-count`
@@ -72,7 +85,7 @@ pub fn connect<'ctx>(
     lifted: &Lifted,
     body: FunctionValue<'ctx>,
     request: &Request<'_, 'ctx>,
-) -> Option<Connection<'ctx>> {
+) -> (Option<Connection<'ctx>>, Anchors<'ctx>) {
     let bindings = &lifted.bindings;
     let line = bindings.loops[0].place.map_or(0, |place| place.shown().line());
     let before = edit::split_predecessors(bindings.entry, &bindings.entering);
@@ -90,7 +103,7 @@ pub fn connect<'ctx>(
         edit::redirect(before, Block::of(first));
         None
     } else {
-        let (connection, results) = emitter.fast_path(lifted, body, request, before).expect("the builder has a place");
+        let (connection, results) = emitter.fast_path(lifted, body, request).expect("the builder has a place");
         emitter.builder.build_unconditional_branch(bindings.exit.as_basic()).expect("the builder has a place");
         edit::redirect(before, Block::of(first));
         super::ahead::hand_over(&results, emitter.here());
@@ -98,7 +111,14 @@ pub fn connect<'ctx>(
     };
     request.platform.avoid_libraries(emitter.blocks.iter().copied().map(Block::of));
     edit::forget_effects(host);
-    connection
+    let anchors = Anchors {
+        start: emitter.start.unwrap_or(before),
+        passed: emitter.passed.expect("a guard can be passed"),
+        fallback: Block::of(emitter.fallback),
+        failures: emitter.failures.iter().map(|(block, test)| (Block::of(*block), test.clone())).collect(),
+        body: connection.is_some().then_some(body),
+    };
+    (connection, anchors)
 }
 
 impl<'a, 'ctx> Emitter<'a, 'ctx> {
@@ -113,6 +133,8 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             bindings,
             fallback: fallback.as_basic(),
             counters: None,
+            start: None,
+            passed: None,
             blocks: Vec::new(),
             failures: Vec::new(),
             copies: HashMap::new(),
@@ -133,7 +155,6 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         lifted: &Lifted,
         body: FunctionValue<'ctx>,
         request: &Request,
-        start: Block,
     ) -> Built<(Connection<'ctx>, Vec<(Target, Value)>)> {
         let bindings = self.bindings;
         self.stages(lifted, request)?;
@@ -161,17 +182,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             };
             results.push((*target, value));
         }
-        Ok((
-            Connection {
-                start,
-                end: Block::of(self.here()),
-                call,
-                fallback: self.fallback,
-                failures: std::mem::take(&mut self.failures),
-                arrays,
-            },
-            results,
-        ))
+        Ok((Connection { call, fallback: self.fallback, failures: self.failures.clone(), arrays }, results))
     }
 
     /// The body's first arguments: the parameters and the inputs.

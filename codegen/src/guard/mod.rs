@@ -28,9 +28,10 @@ use tessel_model::arith::{Cond, Int};
 use tessel_scop::guard::{Fetch, Precaution, Range, Step, spell};
 use tessel_scop::{Bindings, Lifted};
 
-pub use connect::{Connection, Request, connect, objection};
+pub use connect::{Anchors, Connection, Request, connect, objection};
 
 use crate::counters::{Counters, Outcome};
+use crate::dispatch::{self, Level};
 use crate::platform::Platform;
 
 type Built<T> = Result<T, BuilderError>;
@@ -44,6 +45,9 @@ struct Emitter<'a, 'ctx> {
     /// The block that enters the original nests.
     fallback: BasicBlock<'ctx>,
     counters: Option<Counters<'ctx>>,
+    /// As in [`Anchors`].
+    start: Option<Block>,
+    passed: Option<Block>,
     blocks: Vec<BasicBlock<'ctx>>,
     failures: Vec<(BasicBlock<'ctx>, String)>,
     copies: HashMap<Value, Value>,
@@ -82,7 +86,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
         builder.build_alloca(ty, name)
     }
 
-    fn count(&self, outcome: Outcome) {
+    fn count(&mut self, outcome: Outcome) {
+        if outcome == Outcome::Fast {
+            self.passed = Some(Block::of(self.here()));
+        }
         self.counters.iter().for_each(|counters| counters.increment(&self.builder, outcome));
     }
 
@@ -113,6 +120,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     fn stages(&mut self, lifted: &Lifted, request: &Request) -> Built<()> {
+        if request.is_recorded {
+            // What comes earlier prepares the original nest too.
+            self.start = Some(Block::of(self.here()));
+            let first = self.block("tessel.guard");
+            self.builder.build_unconditional_branch(first)?;
+            self.builder.position_at_end(first);
+        }
         let guard = &lifted.guard;
         let [may_inspect, may_sort] = match request.is_forced {
             true => [Cond::TRUE, Cond::TRUE],
@@ -127,6 +141,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             self.require(are_off, Outcome::Parameters, "no floating-point trap is switched on".into())?;
         }
         self.steps(later)?;
+        if let Some(sizes) = request.without_avx2.filter(|sizes| **sizes != Cond::TRUE) {
+            self.require_avx2_unless(sizes)?;
+        }
         for &(a, b) in &guard.disjoint {
             self.require_disjoint(&guard.ranges[a], &guard.ranges[b])?;
         }
@@ -136,6 +153,23 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }
         guard.scans.iter().try_for_each(|scan| self.require_fact(scan))?;
         guard.lookups.iter().try_for_each(|lookup| self.require_unwritten(lookup, &guard.ranges))
+    }
+
+    fn require_avx2_unless(&mut self, sizes: &Cond) -> Built<()> {
+        let level = Value::of(self.call(dispatch::level_finder(self.host), &[])?).as_basic().into_int_value();
+        let has_avx2 = self.compare(IntPredicate::UGE, level, level.get_type().const_int(Level::Avx2 as u64, false))?;
+        self.settle(Outcome::Parameters)?;
+        let (older, after) = (self.block("tessel.guard"), self.block("tessel.guard"));
+        self.builder.build_conditional_branch(has_avx2, after, older)?;
+        self.builder.position_at_end(older);
+        // What is computed on this side is not there for later stages.
+        let known = (self.copies.clone(), self.symbols.clone(), self.ints.clone());
+        let gains = self.cond(sizes)?;
+        self.require(gains, Outcome::Size, "the CPU has AVX2, or the sizes gain without it".into())?;
+        (self.copies, self.symbols, self.ints) = known;
+        self.builder.build_unconditional_branch(after)?;
+        self.builder.position_at_end(after);
+        Ok(())
     }
 
     fn steps(&mut self, steps: Vec<Step>) -> Built<()> {

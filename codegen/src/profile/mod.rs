@@ -28,7 +28,7 @@ use tessel_scop::Lifted;
 
 use self::cells::Hooks;
 use crate::functions;
-use crate::guard::Connection;
+use crate::guard::Anchors;
 use crate::guard::probe::{Probe, probe};
 use crate::platform::Triple;
 
@@ -41,7 +41,7 @@ pub struct Watched<'a, 'ctx> {
     /// Of its outermost loops.
     pub headers: &'a [Block],
     pub sizes: Sizes<'a>,
-    pub guard: Option<&'a Connection<'ctx>>,
+    pub guard: Option<&'a Anchors<'ctx>>,
 }
 
 pub enum Sizes<'a> {
@@ -82,7 +82,7 @@ struct Region<'ctx> {
     tally: PointerValue<'ctx>,
     start: Block,
     headers: Vec<Block>,
-    /// The last block of the fast path, and those that call `leave`.
+    /// The block after the guard, and those that call `leave`.
     ends: Vec<Block>,
 }
 
@@ -104,7 +104,7 @@ impl Region<'_> {
 
 fn watch<'ctx>(hooks: &Hooks<'ctx>, mut nest: Watched<'_, 'ctx>) -> Built<Region<'ctx>> {
     let (start, fallback) = match nest.guard {
-        Some(guard) => (guard.start, Block::of(guard.fallback)),
+        Some(guard) => (guard.start, guard.fallback),
         None => ahead_of(hooks.host, nest.headers[0]),
     };
     if let Some(guard) = nest.guard {
@@ -115,7 +115,7 @@ fn watch<'ctx>(hooks: &Hooks<'ctx>, mut nest: Watched<'_, 'ctx>) -> Built<Region
     let mut region = Region { text, tally, start, headers: nest.headers.into(), ends: Vec::new() };
     if let Some(guard) = nest.guard {
         count_outcomes(hooks, guard, tally, nest.site.versions.len())?;
-        region.ends.push(guard.end);
+        region.ends.push(guard.passed);
     }
     count_calls(hooks, &region, &nest.sizes, fallback)?;
     if nest.site.is_leaf {
@@ -192,8 +192,9 @@ fn count_calls<'ctx>(hooks: &Hooks<'ctx>, region: &Region<'ctx>, sizes: &Sizes, 
 
 /// Makes each version of the new code store its number when it is entered, and returns their names. A body hands its
 /// call on to a version, which is a new function of the same type.
-fn number_versions<'ctx>(hooks: &Hooks<'ctx>, guard: &Connection<'ctx>) -> Built<Vec<String>> {
-    let mut versions = vec![Value::of(guard.call).callee().expect("the guard calls the body")];
+fn number_versions<'ctx>(hooks: &Hooks<'ctx>, guard: &Anchors<'ctx>) -> Built<Vec<String>> {
+    let Some(body) = guard.body else { return Ok(vec![version_name("")]) };
+    let mut versions = vec![body];
     let mut next = 0;
     while let Some(&version) = versions.get(next) {
         let calls = version.get_basic_block_iter().flat_map(|block| Block::of(block).instructions());
@@ -215,12 +216,12 @@ fn version_name(symbol: &str) -> String {
     if words.is_empty() { "main".into() } else { words.join(" ") }
 }
 
-fn count_outcomes<'ctx>(hooks: &Hooks<'ctx>, guard: &Connection, tally: PointerValue<'ctx>, versions: usize) -> Built {
+fn count_outcomes<'ctx>(hooks: &Hooks<'ctx>, guard: &Anchors, tally: PointerValue<'ctx>, versions: usize) -> Built {
     for (index, (failed, _)) in guard.failures.iter().enumerate() {
-        hooks.at_end(Block::of(*failed));
+        hooks.at_end(*failed);
         hooks.increment(hooks.field(tally, size_of::<Tally>() + 8 * (versions + index))?)?;
     }
-    hooks.at_end(guard.end);
+    hooks.at_end(guard.passed);
     // A nest in a signal handler may have stored its own version since.
     let (version, count) = (hooks.load(hooks.marker, offset_of!(Marker, version))?, versions as u64);
     let version = hooks.builder.build_int_unsigned_rem(version, hooks.word().const_int(count, false), "")?;

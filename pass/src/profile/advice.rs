@@ -8,9 +8,10 @@ use inkwell::values::FunctionValue;
 use tessel_analysis::profile::Profiles;
 use tessel_llvm::ir::Block;
 use tessel_llvm::remark;
-use tessel_model::Scop;
-use tessel_profile::{Profile, Record};
+use tessel_model::{Error, Scop};
+use tessel_profile::{Profile, Record, Shape};
 use tessel_scop::{Chain, DONE_HINT};
+use tessel_search::{Options, Point, Verdict};
 
 use super::SEEN_HINT;
 use super::keys::Keys;
@@ -19,10 +20,11 @@ use super::keys::Keys;
 const COLD_SHARE: f64 = 0.005;
 /// The nanoseconds that a nest may have had without a sample: two ticks of a kernel.
 const UNSEEN: f64 = 8e6;
-/// A measured gain counts once both codes were timed this often. Between the two limits it is a tie.
+/// A measured gain counts once both codes were timed this often. Above the limit it is no loss.
 const LEAST_TIMES: usize = 3;
 const LOSS: f64 = 0.97;
-const WIN: f64 = 1.05;
+/// By this factor a plan for the recorded shapes must promise to beat one that has run.
+const CLEARLY: f64 = 1.15;
 /// A shape is planned for if it has this share of its nest's time, and no size beyond what the cost model can count.
 const LEAST_SHAPE_SHARE: f64 = 0.02;
 const LARGEST_SIZE: i64 = 1 << 24;
@@ -144,21 +146,53 @@ impl<'a> Advice<'a> {
 
     /// The model's parameters for each shape that matters, the one with the most time first.
     pub fn shapes(&self, chain: &Chain, scop: &Scop) -> Vec<Vec<i64>> {
+        self.recorded(chain, scop).into_iter().map(|(params, _)| params).collect()
+    }
+
+    fn recorded(&self, chain: &Chain, scop: &Scop) -> Vec<(Vec<i64>, &'a Shape)> {
         let sizes = Profiles::of(scop).sizes;
         let Some(record) = self.whole(chain).filter(|record| record.site.sizes.len() == sizes.list.len()) else {
             return Vec::new();
         };
-        let total: f64 = record.shapes.iter().map(|shape| shape.weight()).sum();
-        let weighty = record.shapes.iter().filter(|shape| shape.weight() >= LEAST_SHAPE_SHARE * total);
-        let countable = weighty.filter(|shape| {
-            !shape.sizes.is_empty() && shape.sizes.iter().all(|size| (-LARGEST_SIZE..=LARGEST_SIZE).contains(size))
-        });
-        countable.map(|shape| sizes.params(&shape.sizes)).collect()
+        let total: f64 = record.shapes.iter().map(Shape::weight).sum();
+        let matters = |shape: &&Shape| {
+            let is_countable =
+                !shape.sizes.is_empty() && shape.sizes.iter().all(|size| (1..=LARGEST_SIZE).contains(size));
+            is_countable && shape.weight() >= LEAST_SHAPE_SHARE * total
+        };
+        record.shapes.iter().filter(matters).map(|shape| (sizes.params(&shape.sizes), shape)).collect()
     }
 
-    /// Whether the plan that is made without a profile was measured to win, whatever the cost model now expects.
-    pub fn has_won(&self, chain: &Chain) -> bool {
-        self.whole(chain).and_then(Record::measured_gain).is_some_and(|gain| gain >= WIN)
+    /// The verdict for the shapes in `options`, and true. But the plan that is made without a profile stays if it has
+    /// run, unless the other promises clearly more than this one was measured or is expected to gain.
+    pub fn choose(
+        &self,
+        chain: &Chain,
+        scop: &Scop,
+        options: &Options,
+        judge: impl Fn(&Options) -> Result<Verdict, Error>,
+    ) -> Result<(Verdict, bool), Error> {
+        let shapes = self.recorded(chain, scop);
+        if shapes.iter().all(|(_, shape)| shape.new.is_empty()) {
+            return Ok((judge(options)?, true));
+        }
+        let points = shapes.iter().map(|(params, _)| Point::of(scop, params));
+        let asking = Options { sizes: options.sizes.iter().cloned().chain(points).collect(), ..options.clone() };
+        // Takes the answers for the profile's shapes out of a plan.
+        let time = |verdict: &mut Verdict, is_measured: bool| {
+            let Verdict::Rewrite(plan) = verdict else { return f64::INFINITY };
+            let estimates = plan.estimates.split_off(plan.estimates.len().saturating_sub(shapes.len()));
+            let time = |(at, (_, shape)): (usize, &(_, &Shape))| {
+                let expected = estimates.get(at).and_then(|estimate| estimate.1).unwrap_or(1.0);
+                shape.weight()
+                    / shape.measured_gain().filter(|_| is_measured).map_or(expected, |gain| gain.max(expected))
+            };
+            shapes.iter().enumerate().map(time).sum()
+        };
+        let mut usual = judge(&Options { shapes: Vec::new(), ..asking.clone() })?;
+        let usual_time = time(&mut usual, true);
+        let shaped = judge(&asking).ok().map(|mut verdict| (time(&mut verdict, false), verdict));
+        Ok(shaped.filter(|shaped| CLEARLY * shaped.0 < usual_time).map_or((usual, false), |shaped| (shaped.1, true)))
     }
 }
 

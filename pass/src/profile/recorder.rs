@@ -3,7 +3,7 @@
 //! That comes last, so that the hooks keep no nest from being a SCoP, and the build decides as one without them would.
 
 use inkwell::values::FunctionValue;
-use tessel_codegen::guard::{self, Connection};
+use tessel_codegen::guard::{self, Anchors};
 use tessel_codegen::profile::{self, Sizes, Watched};
 use tessel_llvm::cfg::Cfg;
 use tessel_llvm::debug::Place;
@@ -31,7 +31,7 @@ pub struct Recorder<'ctx> {
 
 /// What a rewritten chain has beyond its remark.
 pub struct Rewritten<'ctx> {
-    pub connection: Connection<'ctx>,
+    pub anchors: Anchors<'ctx>,
     pub gain: f64,
     pub is_threaded: bool,
 }
@@ -80,7 +80,9 @@ impl<'ctx> Recorder<'ctx> {
     }
 
     pub fn optimized(&mut self, chain: &Chain, remark: Remark, model: (Lifted, &Scop), rewritten: Rewritten<'ctx>) {
-        let (model, rewritten) = (Some(Model::of(model.0, model.1)), Some(rewritten));
+        // The model of deferred updates has sizes that only the nest itself knows.
+        let model = model.0.bindings.deferred.is_none().then(|| Model::of(model.0, model.1));
+        let rewritten = Some(rewritten);
         self.nests.push(Nest { chain: chain.clone(), remark, model, rewritten });
     }
 
@@ -112,14 +114,14 @@ impl<'ctx> Recorder<'ctx> {
         for nest in self.nests.iter_mut().filter(|nest| nest.remark.name == "NoGain") {
             nest.model = boundary::catch(|| Model::lift(&survey, &nest.chain)).ok().flatten();
         }
-        let bounds: Vec<_> = self.nests.iter().map(|nest| bounds(&cfg, nest.chain.0[0])).collect();
+        let bounds: Vec<_> = self.nests.iter().map(|nest| bounds(&cfg, nest)).collect();
         let watched = self.nests.iter().zip(&bounds).map(|(nest, bounds)| Watched {
             site: self.site(&cfg, nest, bounds),
             headers: &nest.chain.0,
             sizes: nest.model.as_ref().map_or(Sizes::Bounds(bounds.iter().map(|bound| bound.0).collect()), |own| {
                 Sizes::Modelled(&own.lifted, &own.sizes)
             }),
-            guard: nest.rewritten.as_ref().map(|rewritten| &rewritten.connection),
+            guard: nest.rewritten.as_ref().map(|rewritten| &rewritten.anchors),
         });
         let watched = watched.collect();
         self.nests.iter().flat_map(|nest| &nest.chain.0).for_each(|&header| self.keys.hint(header, SEEN_HINT));
@@ -169,11 +171,12 @@ fn blocks(cfg: &Cfg, header: Block) -> impl Iterator<Item = Block> {
 }
 
 /// The integers that the nest's loops run up to, as far as they are known ahead of it, with their names.
-fn bounds(cfg: &Cfg, header: Block) -> Vec<(Value, String)> {
-    let outermost = cfg.id(header).expect("a nest is reachable");
+fn bounds(cfg: &Cfg, nest: &Nest) -> Vec<(Value, String)> {
+    let outermost = cfg.id(nest.chain.0[0]).expect("a nest is reachable");
+    let start = nest.rewritten.as_ref().and_then(|own| cfg.id(own.anchors.start)).unwrap_or(outermost);
     let is_ahead = |value: &Value| {
-        let is_inside = value.block().and_then(|block| cfg.id(block)).is_some_and(|at| cfg.contains(outermost, at));
-        matches!(value.kind(), Kind::Int(2..=64)) && !value.is_constant() && !is_inside
+        let is_earlier = |block| cfg.id(block).is_some_and(|at| at != outermost && cfg.dominates(at, start));
+        matches!(value.kind(), Kind::Int(2..=64)) && !value.is_constant() && value.block().is_none_or(is_earlier)
     };
     let uncast = |value: Value| {
         let is_cast = |value: &Value| matches!(value.opcode(), Some(Opcode::ZExt | Opcode::SExt | Opcode::Freeze));

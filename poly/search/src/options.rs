@@ -52,6 +52,10 @@ impl std::str::FromStr for Point {
 }
 
 impl Point {
+    pub fn of(scop: &Scop, params: &[i64]) -> Self {
+        Self(scop.params.iter().cloned().zip(params.iter().copied()).collect())
+    }
+
     /// Its text and the model's parameters, if it has each one on which the length of a loop depends.
     pub(crate) fn params(&self, scop: &Scop) -> Option<(String, Vec<i64>)> {
         let value = |(index, name): (usize, &String)| {

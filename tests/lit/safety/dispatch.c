@@ -5,14 +5,15 @@
 // RUN: FileCheck %s --implicit-check-not=vfm --implicit-check-not=vfnm < %t.s
 // RUN: %{compile} -ffp-contract=fast && FileCheck %s --implicit-check-not=vfm --implicit-check-not=vfnm < %t.s
 //
-// REMARK: remark: {{.*}}; planned again for AVX2 and AVX-512
-// CHECK-LABEL: {{^}}product.tessel.avx512:
-// CHECK:       vmulpd {{.*}}%zmm
+// REMARK: remark: {{.*}} in 4 lanes{{.*}}; planned for AVX2, and again for AVX-512 and for older CPUs
+// CHECK-LABEL: {{^}}product.tessel:
+// CHECK-NOT:   {{%[yz]mm}}
 // CHECK-LABEL: {{^}}product.tessel.avx2:
 // CHECK-NOT:   %zmm
 // CHECK:       vmulpd {{.*}}%ymm
-// CHECK-LABEL: {{^}}product.tessel:
-// CHECK-NOT:   {{%[yz]mm}}
+// CHECK-NOT:   %zmm
+// CHECK-LABEL: {{^}}product.tessel.avx512:
+// CHECK:       vmulpd {{.*}}%zmm
 //
 // The option, a CPU, and any word on vectors switch that off.
 // RUN: for flag in '-mllvm -tessel-dispatch=off' '-mllvm -tessel-vector-bytes=16' -march=nehalem -mno-avx \

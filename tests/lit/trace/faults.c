@@ -1,6 +1,6 @@
 // Faults are seeded in the IR, after the pass and before the rest of the compile.
 // RUN: rm -rf %t && mkdir %t && cd %t
-// RUN: %clang -O3 -g -mllvm -tessel-force -mllvm -tessel-trace -S -emit-llvm %s -o right.ll
+// RUN: %clang -O3 -g -mllvm -tessel-force -mllvm -tessel-trace -mllvm -tessel-dispatch=off -S -emit-llvm %s -o right.ll
 // RUN: %S/Inputs/seed.sh right.ll '' | FileCheck %s --check-prefix=RIGHT
 // RIGHT: product: passed
 

@@ -20,7 +20,11 @@ fn runs_the_widest_version(flags: &[&str], options: &[&str]) -> Result<()> {
     let (compiler, source) = (portable(3, flags).flags([main.display()]), program("runtime/product.c"));
     let plain = Built::new(&compiler, &source)?;
     let built = Built::with_tessel(&compiler.tessel(["-tessel-only=^product$"]), options, &source)?;
-    assert!(built.remarks.iter().any(|remark| remark.message.contains("AVX2 and AVX-512")), "{:?}", built.remarks);
+    assert!(
+        built.remarks.iter().any(|remark| remark.message.contains("AVX2, and again for AVX-512")),
+        "{:?}",
+        built.remarks
+    );
     assert_eq!(Counts::at(3, &built.prints_as(&plain, &[])?).fast, 2);
 
     let want = plain.run(&[], 1)?.stdout;
@@ -28,7 +32,7 @@ fn runs_the_widest_version(flags: &[&str], options: &[&str]) -> Result<()> {
         let mut qemu = Command::new("qemu-x86_64");
         let got = run(qemu.args(["-cpu", cpu, "-d", "in_asm"]).arg(built.folder.path().join("out")), 60)?.success()?;
         assert_eq!(got.stdout, want, "on {cpu}");
-        assert!(got.stderr.contains("IN: product.tessel\n"), "on {cpu}");
+        assert_eq!(got.stderr.contains("IN: product.tessel\n"), !is_wide, "on {cpu}");
         assert_eq!(got.stderr.contains("IN: product.tessel.avx2"), is_wide, "on {cpu}");
     }
     Ok(())
