@@ -1,6 +1,7 @@
 //! What a call may write, and which memory no call can reach.
 
 use inkwell::values::{AsValueRef, FunctionValue};
+use llvm_sys::core::{LLVMGetCalledFunctionType, LLVMGetCalledValue, LLVMGlobalGetValueType};
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
 use crate::ir::{Block, Opcode, Value};
@@ -18,6 +19,20 @@ pub enum Writes {
 impl Value {
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), Some(Opcode::Call | Opcode::Invoke | Opcode::CallBr))
+    }
+
+    /// The pointer that a call goes through.
+    pub fn called(self) -> Value {
+        assert!(self.is_call(), "a call");
+        // SAFETY: the value is a live call.
+        Value(unsafe { LLVMGetCalledValue(self.0) })
+    }
+
+    /// Whether a call has the type of a function.
+    pub fn could_call(self, function: FunctionValue) -> bool {
+        assert!(self.is_call(), "a call");
+        // SAFETY: the value is a live call, and the function is live.
+        unsafe { LLVMGetCalledFunctionType(self.0) == LLVMGlobalGetValueType(function.as_value_ref()) }
     }
 
     pub fn writes(self) -> Writes {

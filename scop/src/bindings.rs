@@ -67,6 +67,8 @@ pub struct Ahead {
     pub watched: Vec<Watched>,
     /// The functions that the guard must find to be the module's own.
     pub definitions: Vec<Value>,
+    /// Calls through a pointer, each with the functions that are known to write nothing. Any other ends the use too.
+    pub callbacks: Vec<(Value, Vec<Value>)>,
 }
 
 /// An inner nest that only computes scalars.
@@ -76,6 +78,8 @@ pub struct Kernel {
     pub exit: Block,
     /// Each with its array.
     pub results: Vec<(Target, Source)>,
+    /// The results that are pointers, each with the base from which its array has the bytes.
+    pub bases: Vec<(Target, Value)>,
 }
 
 pub struct Watched {

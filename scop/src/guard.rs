@@ -8,7 +8,7 @@ use tessel_model::arith::{Cond, Int, Named, Var};
 use crate::Bindings;
 use crate::bindings::{Address, Definition, Symbol};
 
-pub use crate::scan::{Linear, Scan, ScannedLoad};
+pub use crate::scan::{Linear, Scan, ScannedLoad, Tolerance};
 
 #[derive(Default)]
 pub struct Guard {
@@ -23,6 +23,8 @@ pub struct Guard {
     pub disjoint: Vec<(usize, usize)>,
     /// In program order. They read what the nests would, so they come after all other tests.
     pub scans: Vec<Scan>,
+    /// What will do instead, if the only scan finds a few zeros.
+    pub tolerance: Option<Tolerance>,
     /// What must be known before a fetch, in the order of the fetches.
     pub precautions: Vec<Precaution>,
     /// The tables of gathers, which no written range may overlap. They come last.
@@ -214,7 +216,8 @@ impl Guard {
                 _ => {}
             }
         }
-        lines.extend(self.scans.iter().map(Scan::to_string));
+        let or_else = self.tolerance.as_ref().map_or("", |_| ", or few have and adding their products changes no bit");
+        lines.extend(self.scans.iter().map(|scan| format!("{scan}{or_else}")));
         lines.extend(
             self.lookups
                 .iter()

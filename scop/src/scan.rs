@@ -19,6 +19,20 @@ pub struct Scan {
     pub expected: bool,
 }
 
+/// Where `c += a * b` is skipped for a zero `a`, it changes nothing to do it all the same, if `b` is finite and `c` is
+/// never -0. No sum becomes -0 if no operand is so small that it could underflow. Each scan here gives one operand.
+#[derive(Debug, Clone)]
+pub struct Tolerance {
+    pub factors: [Scan; 2],
+    pub sum: Scan,
+}
+
+impl Tolerance {
+    pub fn scans(&self) -> impl Iterator<Item = &Scan> {
+        self.factors.iter().chain([&self.sum])
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct ScannedLoad {
     pub load: Value,

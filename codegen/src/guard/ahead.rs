@@ -10,15 +10,17 @@
 //! ```
 //!
 //! A *gap* is a stretch of memory that holds nothing which the body reads. All this state lies in the host's frame.
+//! Only one word is static: a nest that has once given up its buffer does not fill one again, for that is work lost.
 
-use inkwell::AddressSpace;
 use inkwell::IntPredicate::{EQ, SGE, SLT, UGE, ULE};
 use inkwell::basic_block::BasicBlock;
+use inkwell::module::Linkage;
 use inkwell::values::{
     AnyValue, BasicMetadataValueEnum, BasicValueEnum, FunctionValue, IntValue, PhiValue, PointerValue,
 };
+use inkwell::{AddressSpace, AtomicOrdering};
 use tessel_llvm::emit::IntPredicate::{LLVMIntUGE, LLVMIntUGT, LLVMIntULE, LLVMIntULT};
-use tessel_llvm::emit::{Opcode, Val};
+use tessel_llvm::emit::{Opcode, Touch, Val};
 use tessel_llvm::ir::{Block, Value};
 use tessel_llvm::{edit, effects};
 use tessel_scop::Lifted;
@@ -57,6 +59,8 @@ struct State<'ctx> {
     /// A slot for each argument of the body.
     arguments: Vec<(PointerValue<'ctx>, BasicValueEnum<'ctx>)>,
     ranges: PointerValue<'ctx>,
+    /// A static word that is set once the nest has had to give up its buffer.
+    spoiled: PointerValue<'ctx>,
 }
 
 impl<'ctx> Emitter<'_, 'ctx> {
@@ -80,7 +84,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
             let words = format!("{} is this file's own", callee.name());
             self.require(self.compare(EQ, linked?, own?)?, Outcome::Parameters, words)?;
         }
-        let state = self.activate(lifted, ahead, words)?;
+        let spoiled = self.require_unspoiled()?;
+        let state = self.activate(lifted, ahead, words, spoiled)?;
         self.builder.build_unconditional_branch(self.fallback)?;
 
         let counters = ahead.around.iter().map(|&index| self.add_counter(&lifted.bindings.loops[index]));
@@ -88,7 +93,20 @@ impl<'ctx> Emitter<'_, 'ctx> {
         for kernel in &ahead.kernels {
             self.bypass(kernel, &counters, &state, lifted, body)?;
         }
+        ahead.callbacks.iter().try_for_each(|(call, harmless)| self.watch_callee(*call, harmless, &state))?;
         ahead.watched.iter().enumerate().try_for_each(|(index, write)| self.watch(write, index, &state, lifted))
+    }
+
+    fn require_unspoiled(&mut self) -> Built<PointerValue<'ctx>> {
+        let word = self.context.i32_type();
+        let spoiled = tessel_llvm::plugin::module_of(self.host).add_global(word, None, "tessel.spoiled");
+        spoiled.set_initializer(&word.const_zero());
+        spoiled.set_linkage(Linkage::Internal);
+        let known = self.builder.build_load(word, spoiled.as_pointer_value(), "")?.into_int_value();
+        known.as_instruction().expect("a load").set_atomic_ordering(AtomicOrdering::Monotonic).expect("a load");
+        let is_clear = self.compare(EQ, known, word.const_zero())?;
+        self.require(is_clear, Outcome::Overlap, "the nest has never changed what its inner loops read".into())?;
+        Ok(spoiled.as_pointer_value())
     }
 
     fn word(&self, words: PointerValue<'ctx>, index: usize) -> Built<PointerValue<'ctx>> {
@@ -113,7 +131,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
         Ok(())
     }
 
-    fn activate(&mut self, lifted: &Lifted, ahead: &Ahead, words: PointerValue<'ctx>) -> Built<State<'ctx>> {
+    fn activate(
+        &mut self,
+        lifted: &Lifted,
+        ahead: &Ahead,
+        words: PointerValue<'ctx>,
+        spoiled: PointerValue<'ctx>,
+    ) -> Built<State<'ctx>> {
         let ranges = self.describe_all(if ahead.watched.is_empty() { &[] } else { &lifted.guard.ranges })?;
         let sizes = [(Word::Block, ahead.count), (Word::Total, ahead.total), (Word::Width, ahead.width)];
         for (word, symbol) in sizes {
@@ -143,7 +167,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.set(words, Word::Fuel as usize, self.number(SEARCHES))?;
         self.reset(words, ahead, true)?;
         self.count(Outcome::Fast);
-        Ok(State { words, buffer, arguments: self.keep_in_frame(arguments)?, ranges })
+        Ok(State { words, buffer, arguments: self.keep_in_frame(arguments)?, ranges, spoiled })
     }
 
     /// Gives each value a slot, from which the nest can take it though the guard does not dominate the nest.
@@ -181,13 +205,15 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     /// The number of a loop's iteration.
     pub(super) fn add_counter(&self, source: &SourceLoop) -> Built<IntValue<'ctx>> {
+        // Placing a builder at an instruction would cost the guard's own its debug location.
+        let builder = self.context.create_builder();
         let header = source.header.as_basic();
-        self.builder.position_at(header, &header.get_first_instruction().expect("a finished block"));
-        let counter = self.builder.build_phi(self.context.i64_type(), "tessel.iteration")?;
+        builder.position_at(header, &header.get_first_instruction().expect("a finished block"));
+        let counter = builder.build_phi(self.context.i64_type(), "tessel.iteration")?;
         let now = counter.as_basic_value().into_int_value();
         let first = source.header.instructions().find(|value| !value.is(tessel_llvm::ir::Opcode::Phi));
-        self.builder.position_before(&first.and_then(Value::as_instruction).expect("a finished block"));
-        let next = self.builder.build_int_add(now, self.number(1), "")?;
+        builder.position_before(&first.and_then(Value::as_instruction).expect("a finished block"));
+        let next = builder.build_int_add(now, self.number(1), "")?;
         for from in self.host.get_basic_block_iter().filter(|block| block.get_terminator().is_some()) {
             let value = if source.latches.contains(&Block::of(from)) { next } else { self.number(0) };
             let edges = Block::of(from).successors().into_iter().filter(|&to| to == source.header);
@@ -234,7 +260,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 };
                 let bytes = self.builder.build_int_mul(cell, self.number(array.element.bytes() as i64), "")?;
                 let at = self.offset(self.offset(buffer, self.number(*start))?, bytes)?;
-                Ok((target, self.read_result(target, array, Some(at))?))
+                let value = self.read_result(target, array, Some(at))?;
+                let Some((_, base)) = kernel.bases.iter().find(|base| base.0 == target) else {
+                    return Ok((target, value));
+                };
+                let moved = self.offset(base.as_basic().into_pointer_value(), value.as_basic().into_int_value())?;
+                Ok((target, Value::of(moved)))
             }
             Source::Invariant(value) => Ok((target, value)),
             Source::Pointer(_) => unreachable!("a kernel gives numbers"),
@@ -279,6 +310,27 @@ impl<'ctx> Emitter<'_, 'ctx> {
         Ok(is_filled)
     }
 
+    /// Tests ahead of a call through a pointer that it goes to a function which writes nothing.
+    fn watch_callee(&mut self, call: Value, harmless: &[Value], state: &State<'ctx>) -> Built<()> {
+        let before = call.block().expect("an instruction");
+        let after = effects::split_before(call).as_basic();
+        let [test, unknown] = ["tessel.watch", "tessel.unknown"].map(|name| self.block(name));
+        self.builder.position_at_end(test);
+        let mut is_fine = self.compare(EQ, self.get(state.words, Word::Active as usize)?, self.number(0))?;
+        for &function in harmless {
+            let is_this = self.compare(EQ, self.as_number(call.called(), false)?, self.as_number(function, false)?)?;
+            is_fine = self.builder.build_or(is_fine, is_this, "")?;
+        }
+        self.builder.build_conditional_branch(is_fine, after, unknown)?;
+        self.builder.position_at_end(unknown);
+        self.set(state.words, Word::Active as usize, self.number(0))?;
+        let store = self.builder.build_store(state.spoiled, self.context.i32_type().const_int(1, false))?;
+        store.set_atomic_ordering(AtomicOrdering::Monotonic).expect("a store");
+        self.builder.build_unconditional_branch(after)?;
+        edit::redirect(before, Block::of(test));
+        Ok(())
+    }
+
     /// Tests ahead of a write that it lies in the gap of its last run, and else looks for its gap.
     fn watch(&mut self, write: &Watched, index: usize, state: &State<'ctx>, lifted: &Lifted) -> Built<()> {
         let before = write.instruction.block().expect("an instruction");
@@ -306,6 +358,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
             count.into(),
             start.into(),
             end.into(),
+            state.spoiled.into(),
         ];
         self.call(gap_finder(self.host), &arguments)?;
         self.builder.build_unconditional_branch(after)?;
@@ -329,14 +382,14 @@ pub(super) fn hand_over(results: &[(Target, Value)], block: BasicBlock) {
     }
 }
 
-/// `void (ptr state, ptr gap, ptr descriptions, i64 their number, i64 start, i64 end)`: stores the widest gap around
+/// `void (ptr state, ptr gap, ptr descriptions, i64 their number, i64 start, i64 end, ptr spoiled)`: stores the widest gap around
 /// the bytes `start..end`. If they meet a row, or the fuel is spent, it ends the use of the buffer.
 fn gap_finder(host: FunctionValue) -> FunctionValue {
     let context = host.get_type().get_context();
     let (pointer, number) = (context.ptr_type(AddressSpace::default()).into(), context.i64_type().into());
-    let ty = context.void_type().fn_type(&[pointer, pointer, pointer, number, number, number], false);
+    let ty = context.void_type().fn_type(&[pointer, pointer, pointer, number, number, number, pointer], false);
     routine::shared(host, "tessel.find_gap", ty, |code| {
-        let [state, gap, tables, count, start, end] = [0, 1, 2, 3, 4, 5].map(|index| code.argument(index));
+        let [state, gap, tables, count, start, end, spoiled] = [0, 1, 2, 3, 4, 5, 6].map(|index| code.argument(index));
         let word = |base: Val, bytes: i64| code.cell(code.int(64), code.offset(base, code.i64(bytes)));
         let (active, fuel) = (word(state, 8 * Word::Active as i64), word(state, 8 * Word::Fuel as i64));
         let (low, high) = (word(gap, 0), word(gap, 8));
@@ -344,7 +397,7 @@ fn gap_finder(host: FunctionValue) -> FunctionValue {
         high.set(code.i64(-1));
         code.return_if(code.is_zero(active.get()), None);
         fuel.add(code.i64(-1));
-        code.when(code.less(fuel.get(), code.i64(0)), || active.set(code.i64(0)));
+
         let (below, above, hits) =
             (code.variable(code.i64(0)), code.variable(code.i64(-1)), code.variable(code.truth(false)));
         code.for_each(code.i64(0), count, |index| {
@@ -365,7 +418,10 @@ fn gap_finder(host: FunctionValue) -> FunctionValue {
                 hits.set(code.or(hits.get(), code.is_zero(code.or(is_below, is_above))));
             });
         });
-        code.when(hits.get(), || active.set(code.i64(0)));
+        code.when(code.or(hits.get(), code.less(fuel.get(), code.i64(0))), || {
+            active.set(code.i64(0));
+            code.store_release(code.int(32).constant(1), spoiled, Touch { align: 4, scopes: None });
+        });
         low.set(below.get());
         high.set(above.get());
         code.finish(None);

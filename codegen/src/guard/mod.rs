@@ -13,6 +13,7 @@ mod rows;
 mod scans;
 mod traps;
 mod values;
+mod zeros;
 
 use std::collections::HashMap;
 
@@ -151,7 +152,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
             guard.precautions_before(None).try_for_each(|precaution| self.take_precaution(precaution))?;
             self.require_disjoint_rows(&guard.ranges, &may_sort)?;
         }
-        guard.scans.iter().try_for_each(|scan| self.require_fact(scan))?;
+        guard.scans.iter().try_for_each(|scan| self.require_fact(scan, guard.tolerance.as_ref()))?;
         guard.lookups.iter().try_for_each(|lookup| self.require_unwritten(lookup, &guard.ranges))
     }
 

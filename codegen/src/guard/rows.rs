@@ -48,7 +48,7 @@ fn has_long_rows(lifted: &Lifted, least: LeastRow) -> Cond {
 
 impl<'ctx> Emitter<'_, 'ctx> {
     /// A loop over `first..=last` that carries some numbers.
-    fn fold<const N: usize>(
+    pub(super) fn fold<const N: usize>(
         &mut self,
         [first, last]: Numbers<'ctx, 2>,
         start: Numbers<'ctx, N>,

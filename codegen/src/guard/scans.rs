@@ -6,11 +6,11 @@ use std::collections::HashMap;
 
 use inkwell::AddressSpace;
 use inkwell::IntPredicate::{SGE, SGT, SLE, SLT, UGT, ULT};
-use inkwell::values::{IntValue, PhiValue, PointerValue};
+use inkwell::values::{BasicValueEnum, IntValue, PhiValue, PointerValue};
 use tessel_llvm::edit;
 use tessel_llvm::ir::{Block, Opcode, Value};
 use tessel_scop::DONE_HINT;
-use tessel_scop::guard::{Extremes, Linear, Lookup, Range, Scan, ScannedLoad};
+use tessel_scop::guard::{Extremes, Linear, Lookup, Range, Scan, ScannedLoad, Tolerance};
 
 use super::{Built, Emitter};
 use crate::counters::Outcome;
@@ -24,13 +24,21 @@ type Sums<'ctx> = Vec<IntValue<'ctx>>;
 type Step<'a, 'ctx, E> = &'a dyn Fn(&E, IntValue<'ctx>, Sums<'ctx>) -> Built<Sums<'ctx>>;
 
 impl<'ctx> Emitter<'_, 'ctx> {
-    pub(super) fn require_fact(&mut self, scan: &Scan) -> Built<()> {
+    pub(super) fn require_fact(&mut self, scan: &Scan, tolerance: Option<&Tolerance>) -> Built<()> {
         let step = |this: &Self, outcome, so_far: Sums<'ctx>| {
             let passes = if scan.expected { outcome } else { this.builder.build_not(outcome, "")? };
             Ok(vec![this.builder.build_and(so_far[0], passes, "")?])
         };
         let holds = self.scan(scan, vec![self.truth(true)], &step)?[0];
-        self.require(holds, Outcome::Loads, scan.to_string())
+        let Some(tolerance) = tolerance else { return self.require(holds, Outcome::Loads, scan.to_string()) };
+        tolerance.scans().try_for_each(|scan| self.prepare(scan))?;
+        let (doubt, after) = (self.block("tessel.zeros"), self.block("tessel.guard"));
+        self.builder.build_conditional_branch(holds, after, doubt)?;
+        self.builder.position_at_end(doubt);
+        self.require_harmless_zeros(scan, tolerance)?;
+        self.builder.build_unconditional_branch(after)?;
+        self.builder.position_at_end(after);
+        Ok(())
     }
 
     /// Tests that none of the cells which a gather can pick is in a written range.
@@ -60,16 +68,20 @@ impl<'ctx> Emitter<'_, 'ctx> {
         Ok(())
     }
 
-    fn scan(&mut self, scan: &Scan, start: Sums<'ctx>, step: Step<'_, 'ctx, Self>) -> Built<Sums<'ctx>> {
-        // Whatever is invariant is computed here, ahead of the loops, and found again within them.
+    pub(super) fn scan(&mut self, scan: &Scan, start: Sums<'ctx>, step: Step<'_, 'ctx, Self>) -> Built<Sums<'ctx>> {
+        self.prepare(scan)?;
+        self.scan_from(scan, 0, &mut Counters::new(), start, step)
+    }
+
+    /// Whatever is invariant is computed here, ahead of the loops, and found again within them.
+    fn prepare(&mut self, scan: &Scan) -> Built<()> {
         for value in scan.clone().integers() {
             self.int(value)?;
         }
         for value in scan.invariants() {
             self.value(value)?;
         }
-        self.settle(Outcome::Loads)?;
-        self.scan_from(scan, 0, &mut Counters::new(), start, step)
+        self.settle(Outcome::Loads)
     }
 
     /// The sums after the loops from `level` on. A scan for a truth ends after the first row in which it fails.
@@ -122,8 +134,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         sums.iter().map(|sum| self.builder.build_phi(sum.get_type(), "")).collect()
     }
 
-    /// The test, or the index, in one iteration.
-    fn scanned_value(&mut self, scan: &Scan, counters: &Counters<'ctx>) -> Built<IntValue<'ctx>> {
+    /// The test, the index, or the bits of the operand in one iteration.
+    pub(super) fn scanned_value(&mut self, scan: &Scan, counters: &Counters<'ctx>) -> Built<IntValue<'ctx>> {
         let mut copies = HashMap::new();
         for &step in &scan.steps {
             let operands = match scan.loads.iter().find(|load| load.load == step) {
@@ -136,7 +148,17 @@ impl<'ctx> Emitter<'_, 'ctx> {
             debug_assert!(!step.is(Opcode::Phi), "a test is computed from loads and invariants");
             copies.insert(step, edit::build_copy(&self.builder, step, &operands));
         }
-        Ok(copies[scan.steps.last().expect("a test")].as_basic().into_int_value())
+        match copies[scan.steps.last().expect("a test")].as_basic() {
+            BasicValueEnum::FloatValue(value) => {
+                let bits = if value.get_type() == self.context.f32_type() {
+                    self.context.i32_type()
+                } else {
+                    self.context.i64_type()
+                };
+                Ok(self.builder.build_bit_cast(value, bits, "")?.into_int_value())
+            }
+            value => Ok(value.into_int_value()),
+        }
     }
 
     fn cell(&mut self, load: &ScannedLoad, counters: &Counters<'ctx>) -> Built<PointerValue<'ctx>> {
@@ -150,7 +172,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// The nest computes the same bounds and offsets, so they need no test for overflow.
-    fn linear(&mut self, value: &Linear, counters: &Counters<'ctx>) -> Built<IntValue<'ctx>> {
+    pub(super) fn linear(&mut self, value: &Linear, counters: &Counters<'ctx>) -> Built<IntValue<'ctx>> {
         let mut sum = self.int(&value.start)?;
         for (depth, step) in &value.steps {
             let step = self.int(step)?;

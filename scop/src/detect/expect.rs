@@ -137,13 +137,13 @@ impl Survey<'_> {
             return false;
         };
         // A single loop between two integers is often the remainder of another, and empty.
-        let has_work = self.heights[header.0] > 1 || comparison.operand(0).kind() == Kind::Pointer;
+        let has_work = self.heights[header.0] > 1 || is_emptiness_test(comparison);
         let mut exits =
             self.cfg.latches(header).flat_map(|latch| self.cfg.successors(latch)).filter(|&&to| to != header);
         has_work && exits.any(|&exit| straight(exit).any(|block| straight(other).any(|after| after == block)))
     }
 
-    /// The edges within a chain that skip an inner loop when two pointers are equal.
+    /// The edges within a chain that skip an inner loop because what it walks is empty.
     pub(crate) fn bypasses(&self, chain: &Chain) -> HashSet<(BlockId, BlockId)> {
         let bypass = |&block: &BlockId| {
             let condition =
@@ -152,7 +152,7 @@ impl Survey<'_> {
             let (_, skip) = [(yes, no), (no, yes)]
                 .into_iter()
                 .find(|&(entry, skip)| entry > block && self.skips_nest(entry, skip, condition))?;
-            (condition.operand(0).kind() == Kind::Pointer).then_some((block, skip))
+            is_emptiness_test(condition).then_some((block, skip))
         };
         chain.0.iter().flat_map(|&nest| self.cfg.members(self.id(nest))).filter_map(bypass).collect()
     }
@@ -168,6 +168,12 @@ impl Survey<'_> {
             _ => false,
         }
     }
+}
+
+/// Whether a comparison is of two pointers, or of a size in memory with zero.
+fn is_emptiness_test(comparison: Value) -> bool {
+    comparison.operand(0).kind() == Kind::Pointer
+        || (comparison.operand(0).is(Opcode::Load) && comparison.operand(1).is_null())
 }
 
 /// The operands of a logical `and` or `or`, and the value of an operand that decides it.

@@ -1,7 +1,8 @@
 //! What an instruction that stays outside the model may write.
 
+use inkwell::values::FunctionValue;
 use tessel_llvm::effects::{self, Writes};
-use tessel_llvm::ir::{self, Block, Kind, Opcode, Value};
+use tessel_llvm::ir::{self, Block, Effects, Kind, Opcode, Value};
 
 use super::screen::{self, Life, Transfer, bytes};
 use crate::bindings::Length;
@@ -45,8 +46,7 @@ fn written_by_call(call: Value) -> Written {
     } else if grows_vector(call) {
         return Written::Pieces(vec![(call.operand(0), Length::Constant(RAW_VECTOR_BYTES))]);
     } else if let Some(callee) = call.callee().filter(|&callee| effects::is_replaceable_definition(callee)) {
-        let mut body = callee.get_basic_block_iter().flat_map(|block| Block::of(block).instructions());
-        if !body.any(Value::may_write_memory) {
+        if writes_nothing(callee) {
             return Written::NothingIn(Value::of(callee));
         }
     }
@@ -55,6 +55,30 @@ fn written_by_call(call: Value) -> Written {
     let slot = |(_, argument): (usize, Value)| Some((argument, Length::Constant(argument.slot_size()?)));
     let slots: Option<_> = call.operands().into_iter().enumerate().filter(is_written).map(slot).collect();
     slots.filter(|_| call.writes() == Writes::Arguments).map_or(Written::Anything, Written::Pieces)
+}
+
+/// Whether a function changes nothing but `errno`, unless it never returns.
+fn writes_nothing(function: FunctionValue) -> bool {
+    let blocks =
+        function.get_basic_block_iter().map(Block::of).filter(|block| !block.terminator().is(Opcode::Unreachable));
+    let is_of_libm = |value: Value| value.is(Opcode::Call) && screen::effects(value) == Effects::Errno;
+    function.count_basic_blocks() > 0
+        && blocks.flat_map(Block::instructions).all(|value| !value.may_write_memory() || is_of_libm(value))
+}
+
+/// The functions of the module that write nothing, and that a call through a pointer might be to.
+pub fn harmless_callees(call: Value, host: FunctionValue) -> Vec<Value> {
+    const MOST: usize = 8;
+    let is_through_pointer = call.is_call()
+        && call.callee().is_none()
+        && (call.called().opcode().is_some() || host.get_param_iter().any(|own| Value::of(own) == call.called()));
+    let fits = |function: &FunctionValue| {
+        is_through_pointer
+            && call.could_call(*function)
+            && !effects::is_replaceable_definition(*function)
+            && writes_nothing(*function)
+    };
+    tessel_llvm::plugin::module_of(host).get_functions().filter(fits).take(MOST).map(Value::of).collect()
 }
 
 /// Whether a call takes memory from the heap or gives it back. It fails only where memory runs out.

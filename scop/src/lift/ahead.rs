@@ -10,20 +10,22 @@
 //! as long as the nest changes nothing that the model reads. No call may be able to; each store is watched as it runs.
 
 use tessel_llvm::cfg::BlockId;
-use tessel_llvm::ir::{Opcode, Value};
+use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_model::arith::{Cond, Int, Var};
-use tessel_model::{Statement, Storage, Type, isl};
+use tessel_model::{Expr, Op, PARAM_LIMIT, Statement, Storage, Type, isl};
 
 use super::arrays::Arrays;
 use super::expressions::Writer;
-use super::integers::as_var;
+use super::integers::{Needs, as_var};
 use super::statements::{Body, Builder, Cell, Role, widened};
 use super::symbols::intern;
 use super::{Lift, Lifter, Site};
 use crate::bindings::{Ahead, Definition, Kernel, Location, Source, Target, Watched};
+use crate::coefficients::weight;
 use crate::detect::foreign::{self, Written};
 use crate::detect::screen::{self, Life};
 use crate::guard::{Range, Reason};
+use crate::path::Path;
 use crate::polynomial::varies;
 use crate::region::Region;
 use crate::{Cause, Obstacle, Refusal, limits};
@@ -62,21 +64,25 @@ impl Builder<'_, '_> {
             let is_own = |value: &Value| region.home(*value).is_some_and(|block| region.cfg.contains(header, block));
             let live = region.live_out(region.instructions.iter().copied().filter(is_own), exit);
             let phis = region.cfg.block(exit).phis().map(Target::Phi);
-            let mut results = Vec::new();
+            let (mut results, mut bases) = (Vec::new(), Vec::new());
             for target in live.into_iter().map(Target::Instruction).chain(phis) {
-                let value = match target {
-                    Target::Instruction(value) => Writer::new(self, &site, value).value(value)?,
-                    Target::Phi(phi) => {
-                        let incoming = region.incoming(phi, edges[0]);
-                        if region.slot(incoming).is_none()
-                            && edges.iter().all(|&edge| region.incoming(phi, edge) == incoming)
-                        {
-                            results.push((target, Source::Invariant(incoming)));
-                            continue;
-                        }
-                        let arms = self.lifter.arms(phi, &edges);
-                        Writer::new(self, &site, phi).merge(phi, &arms)?
+                let arms = match target {
+                    Target::Instruction(value) => vec![(value, Path::always())],
+                    Target::Phi(phi) => self.lifter.arms(phi, &edges),
+                };
+                let value = match arms[..] {
+                    [(value, _)] if region.slot(value).is_none() => {
+                        results.push((target, Source::Invariant(value)));
+                        continue;
                     }
+                    [(pointer, _)] if pointer.kind() == Kind::Pointer => {
+                        let (base, bytes) =
+                            self.lifter.moved(pointer, &site).ok_or_else(|| Obstacle::PointerValue.at(pointer))?;
+                        bases.push((target, base));
+                        Expr::leaf(Type::Int(64), Op::Index(bytes))
+                    }
+                    [(value, _)] => Writer::new(self, &site, target.value()).value(value)?,
+                    _ => Writer::new(self, &site, target.value()).merge(target.value(), &arms)?,
                 };
                 let (value, counters) = (widened(value), (0..region.depth(site.scope)).map(Int::counter).collect());
                 let write = self.body.cell(Cell::Ahead(target, value.ty()), counters);
@@ -85,13 +91,23 @@ impl Builder<'_, '_> {
             }
             let entering = region.entering(header).into_iter().map(|edge| region.cfg.block(edge.0)).collect();
             let (header, exit) = (region.cfg.block(header), region.cfg.block(exit));
-            self.body.kernels.push(Kernel { header, entering, exit, results });
+            self.body.kernels.push(Kernel { header, entering, exit, results, bases });
         }
         Ok(())
     }
 }
 
 impl Lifter<'_> {
+    /// A pointer that a kernel has walked along an array, as a base from before the nest and the bytes from there.
+    fn moved(&mut self, pointer: Value, site: &Site) -> Option<(Value, Int)> {
+        let mut needs = Needs::new();
+        let number = self.number(pointer, site.scope, &mut needs).ok()?.value;
+        let is_plain = |at: &(Value, Int)| self.region.slot(at.0).is_none() && weight(&at.1) <= PARAM_LIMIT.into();
+        let found = self.fixed(&number).filter(is_plain)?;
+        self.commit(needs, site, pointer);
+        Some(found)
+    }
+
     /// Whether an instruction comes after the kernels of its iteration. An exit there protects none of their loads.
     pub(super) fn follows_kernels(&self, value: Value) -> bool {
         let last = self.region.part.as_ref().and_then(|part| part.kernels.last());
@@ -126,7 +142,7 @@ impl Lifter<'_> {
         });
         let around = part.around.iter().map(|&header| self.region.index_of(header)).collect();
         let (kernels, watched, definitions) = (std::mem::take(&mut body.kernels), Vec::new(), Vec::new());
-        Ok(Some(Ahead { around, kernels, first, count, total, width, watched, definitions }))
+        Ok(Some(Ahead { around, kernels, first, count, total, width, watched, definitions, callbacks: Vec::new() }))
     }
 
     /// Each iteration around the kernels must stand alone, and running it early must not show.
@@ -136,7 +152,7 @@ impl Lifter<'_> {
                 if self.region.home(phi).is_none_or(|block| !self.region.is_modelled(block)));
             if is_carried || draft.site.scope.is_none() || !body.periods.is_empty() {
                 return Err(Obstacle::Subscript(Cause::Carried).at(draft.origin).into());
-            } else if draft.statement.expressions().any(tessel_model::Expr::may_trap) {
+            } else if draft.statement.expressions().any(Expr::may_trap) {
                 return Err(Obstacle::SideEffect.at(draft.origin).into());
             }
         }
@@ -181,11 +197,13 @@ impl Lifter<'_> {
                     Written::NothingIn(callee) => _ = intern(&mut ahead.definitions, callee),
                     Written::Anything
                         if ranges.iter().all(|range| object(range).is_some_and(foreign::is_out_of_reach)) => {}
-                    Written::Anything => return Err(refusal().into()),
+                    Written::Anything => match foreign::harmless_callees(value, self.region.survey.function) {
+                        known if known.is_empty() => return Err(refusal().into()),
+                        known => ahead.callbacks.push((value, known)),
+                    },
                     Written::Pieces(pieces) => {
                         for (pointer, length) in pieces {
-                            let is_watched =
-                                self.is_watched(pointer, block, arrays).ok_or_else::<Refusal, _>(refusal)?;
+                            let is_watched = self.is_watched(pointer, block).ok_or_else::<Refusal, _>(refusal)?;
                             ahead.watched.extend(is_watched.then_some(Watched { instruction: value, pointer, length }));
                         }
                     }
@@ -206,16 +224,13 @@ impl Lifter<'_> {
         (!is_caught && (!may_stop || self.follows_kernels(value))).then_some(())
     }
 
-    /// Whether a write has to be watched. `None` if it is expected to hit, or if watching would slow a loop of its own.
-    fn is_watched(&self, pointer: Value, block: BlockId, arrays: &Arrays) -> Option<bool> {
+    /// Whether a write has to be watched. `None` if watching would slow a loop of its own.
+    fn is_watched(&self, pointer: Value, block: BlockId) -> Option<bool> {
         let is_apart = |range: &Range| range.rows.is_none() && pointer.is_distinct_from(range.base.base);
         if self.guard.ranges.iter().all(is_apart) {
             return Some(false);
         }
-        let roots = self.invariants.roots(pointer);
-        let hits = arrays.groups.iter().any(|group| roots.iter().any(|root| root.0 == group.base));
-        (!hits && !self.region.is_modelled(block) && self.region.is_counted(self.region.scope_of(block)))
-            .then_some(true)
+        (!self.region.is_modelled(block) && self.region.is_counted(self.region.scope_of(block))).then_some(true)
     }
 
     /// What holds of every block.

@@ -75,7 +75,7 @@ impl Lifter<'_> {
     }
 
     /// The varying instructions that compute a test from loads of arrays that seem unwritten, in program order.
-    fn steps_of(&self, test: Value) -> Option<Vec<Value>> {
+    pub(super) fn steps_of(&self, test: Value) -> Option<Vec<Value>> {
         let is_written = |object: Value| {
             let targets = self.region.writes.iter().map(|write| write.operand(u32::from(write.is(Opcode::Store))));
             targets.flat_map(|target| self.invariants.roots(target)).any(|root| root.0 == object)
@@ -106,7 +106,7 @@ impl Lifter<'_> {
         tests.filter_map(|test| self.steps_of(test)).flatten().filter(|step| step.is(Opcode::Load)).collect()
     }
 
-    fn facts(&self) -> Vec<Edge> {
+    pub(super) fn facts(&self) -> Vec<Edge> {
         self.region.avoided.iter().copied().filter(|edge| self.lessons.facts.contains(edge)).collect()
     }
 
@@ -159,8 +159,13 @@ impl Lifter<'_> {
 
     /// A pass over the cells that a load reads, if the nest is sure to read them all, and writes none.
     pub(super) fn scan_of_indices(&mut self, load: Value) -> Option<Scan> {
-        let (site, steps) = (self.site(load), self.steps_of(load)?);
-        let space = self.space(&site).ok().filter(|space| !space.lasts.is_empty() && !self.is_doubtful(&site))?;
+        let is_sure = self.steps_of(load).is_some() && !self.is_doubtful(&self.site(load));
+        self.scan_of_cells(load, vec![load]).filter(|_| is_sure)
+    }
+
+    /// A pass over the cells of a load, in which `steps` compute a value from each.
+    pub(super) fn scan_of_cells(&mut self, load: Value, steps: Vec<Value>) -> Option<Scan> {
+        let space = self.space(&self.site(load)).ok().filter(|space| !space.lasts.is_empty())?;
         let pointer = self.pointer(load, 0).ok()?;
         let loads = vec![self.scanned(load, &pointer)?];
         let (mut loops, conditions) = loops_of(&space, &loads)?;
@@ -168,7 +173,7 @@ impl Lifter<'_> {
         loops.retain(|own| {
             !is_box || loads[0].entry.iter().chain([&loads[0].offset]).any(|at| at.step(own.0).is_some())
         });
-        let name = self.name_of(loads[0].base).unwrap_or("the indices".into());
+        let name = self.name_of(loads[0].base).unwrap_or("an operand".into());
         Some(Scan { name, loops, conditions, loads, steps, expected: true })
     }
 

@@ -10,7 +10,7 @@ use super::operations::operation_of;
 use super::statements::Body;
 use super::{Halt, Lift, Lifter};
 use crate::bindings::Source;
-use crate::guard::{Fetch, Sources};
+use crate::guard::{Fetch, Sources, Tolerance};
 use crate::polynomial::is_counter;
 use crate::{Cause, Obstacle};
 
@@ -115,7 +115,9 @@ fn add_uses(sources: &mut Sources, body: &Body, arrays: &Arrays, lifter: &Lifter
         sources.add_range(&lookup.range);
     }
     let of_indices = lifter.guard.lookups.iter().flat_map(|lookup| &lookup.extremes).map(|extremes| &extremes.scan);
-    for scan in lifter.guard.scans.iter().chain(of_indices) {
+    for scan in
+        lifter.guard.scans.iter().chain(of_indices).chain(lifter.guard.tolerance.iter().flat_map(Tolerance::scans))
+    {
         scan.clone().integers().into_iter().for_each(|value| sources.add_int(value));
         scan.invariants().into_iter().for_each(|value| sources.add(value));
     }

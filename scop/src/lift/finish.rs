@@ -314,6 +314,11 @@ impl Lifted {
             }
         }
         ints.extend(self.guard.scans.iter_mut().flat_map(crate::guard::Scan::integers));
+        if let Some(tolerance) = &mut self.guard.tolerance {
+            ints.extend(
+                tolerance.factors.iter_mut().chain([&mut tolerance.sum]).flat_map(crate::guard::Scan::integers),
+            );
+        }
         let early =
             self.guard.precautions.iter_mut().flat_map(|each| each.loaded.iter_mut().chain([&mut each.written]));
         let mut ranges: Vec<_> = self.guard.ranges.iter_mut().chain(early).collect();

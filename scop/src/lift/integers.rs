@@ -384,7 +384,10 @@ impl Lifter<'_> {
             }
         }
         let both = [self.affine(&a)?, self.affine(&b)?];
-        Ok(Number { value: if name.ends_with("min") { Int::minimum(both) } else { Int::maximum(both) }, signed })
+        let extreme = if name.ends_with("min") { Int::minimum(both) } else { Int::maximum(both) };
+        // Rust's `zip` of two rows runs to the lesser of their lengths, which is one size.
+        let is_size = !varies(&extreme) && !extreme.is_linear();
+        Ok(Number { value: if is_size { self.symbols.param(Definition::Computed(extreme)) } else { extreme }, signed })
     }
 
     /// A signed division by a constant, for a user to which it is all one how a negative quotient is rounded.

@@ -36,6 +36,7 @@ mod running;
 mod shape;
 mod statements;
 mod symbols;
+mod tolerance;
 mod transfers;
 mod turns;
 
@@ -83,33 +84,36 @@ pub fn lift(survey: &Survey, chain: &Chain, wishes: Wishes) -> Result<Lifted, Re
         Err(refusal) => refusal,
         lifted => return lifted,
     };
-    let is_irregular = matches!(refusal.obstacle, Obstacle::Bound(_) | Obstacle::Subscript(_));
-    let mut second_tries = Vec::new();
-    if is_irregular || refusal.obstacle == Obstacle::PointerValue {
-        // The path around an empty inner loop can hide that its bound and its pointers are invariant.
-        let dead = survey.bypasses(chain);
-        second_tries.extend((!dead.is_empty()).then(|| Lessons { dead, ..Lessons::default() }));
+    let mut tries = second_tries(survey, chain, &refusal.obstacle, wishes).into_iter();
+    tries.find_map(|lessons| attempts(survey, chain, forced, lessons).ok()).ok_or(refusal)
+}
+
+/// The other ways to model a chain that has met an obstacle, the best first.
+fn second_tries(survey: &Survey, chain: &Chain, obstacle: &Obstacle, wishes: Wishes) -> Vec<Lessons> {
+    if !obstacle.is_local() {
+        return Vec::new();
     }
-    if let ([nest], false) = (&chain.0[..], wishes.every_access) {
-        if is_irregular || refusal.obstacle == Obstacle::EarlyExit {
-            second_tries.push(Lessons { follows_data: true, ..Lessons::default() });
-        }
-        let update = (wishes.may_run_ahead && refusal.obstacle.is_local())
-            .then(|| survey.update_part(survey.id(*nest)))
-            .flatten();
-        for rows_are_innermost in [false, true].into_iter().filter(|_| update.is_some()) {
-            second_tries.push(Lessons {
-                part: update.clone(),
-                rows_are_innermost,
-                without_facts: true,
-                ..Lessons::default()
-            });
-        }
-        let part =
-            (wishes.may_run_ahead && refusal.obstacle.is_local()).then(|| survey.pure_part(survey.id(*nest))).flatten();
-        second_tries.extend(part.map(|part| Lessons { part: Some(part), without_facts: true, ..Lessons::default() }));
+    // The path around an empty inner loop can hide that its bound and its pointers are invariant.
+    let bypasses = Some(survey.bypasses(chain)).filter(|dead| !dead.is_empty());
+    let without_bypasses = |lessons: &Lessons| bypasses.clone().map(|dead| Lessons { dead, ..lessons.clone() });
+    let is_irregular = matches!(obstacle, Obstacle::Bound(_) | Obstacle::Subscript(_));
+    let mut tries = Vec::new();
+    tries.extend(without_bypasses(&Lessons::default()).filter(|_| is_irregular || *obstacle == Obstacle::PointerValue));
+    let (&[nest], false) = (&chain.0[..], wishes.every_access) else { return tries };
+    if is_irregular || *obstacle == Obstacle::EarlyExit {
+        tries.push(Lessons { follows_data: true, ..Lessons::default() });
     }
-    second_tries.into_iter().find_map(|lessons| attempts(survey, chain, forced, lessons).ok()).ok_or(refusal)
+    if !wishes.may_run_ahead {
+        return tries;
+    }
+    let only = |part| Lessons { part: Some(part), without_facts: true, ..Lessons::default() };
+    if let Some(update) = survey.update_part(survey.id(nest)).map(only) {
+        tries.extend([false, true].map(|rows_are_innermost| Lessons { rows_are_innermost, ..update.clone() }));
+    }
+    if let Some(kernels) = survey.pure_part(survey.id(nest)).map(only) {
+        tries.extend([Some(kernels.clone()), without_bypasses(&kernels)].into_iter().flatten());
+    }
+    tries
 }
 
 fn attempts(survey: &Survey, chain: &Chain, forced: bool, mut lessons: Lessons) -> Result<Lifted, Refusal> {
@@ -281,6 +285,7 @@ impl<'a> Lifter<'a> {
         self.assume_filled(&body)?;
         let mut arrays = self.arrays(&mut body, &locals)?;
         self.guard.scans = self.scans(&body, &arrays)?;
+        self.guard.tolerance = self.tolerance(&body);
         self.bound_gathers(&body, &arrays)?;
         self.test_commitments()?;
         body.ahead = self.plan_ahead(&mut body, forced)?;

@@ -411,6 +411,7 @@ impl Lifter<'_> {
             entering,
             exit: cfg.block(edge.1),
             results,
+            bases: Vec::new(),
         })
     }
 

@@ -26,7 +26,7 @@ KERNEL void observed(int n, int depth, int m, const double *restrict a, const do
     }
 }
 
-// The call changes an operand, so nothing may be computed early.
+// The call changes an operand, so what was computed early must be dropped.
 static double meddle(double sum) { return watched[++calls % DEPTH + DEPTH] = sum / 8; }
 
 KERNEL void meddled_with(int n, int depth, const double *a, const double *x, double *y, double (*then)(double)) {
@@ -74,6 +74,23 @@ KERNEL void through_weak(int n, int depth, const double *a, const double *x, dou
   }
 }
 
+struct layer {
+  int inputs, outputs;
+  double (*activate)(double);
+};
+
+// The sizes are loaded again after each call, and one pointer walks through all the weights.
+KERNEL const double *walked(const struct layer *layer, const double *weight, const double *x, double *y) {
+  for (int j = 0; j < layer->outputs; j++) {
+    double sum = *weight++;
+    for (int k = 0; k < layer->inputs; k++) sum += *weight++ * x[k];
+    *y++ = layer->activate(sum);
+  }
+  return weight;
+}
+
+static double soften(double sum) { return sum / (2 + sum * sum); }
+
 static void observe(int stop) {
   double *a = filled(ROWS * DEPTH, 1), *b = filled(DEPTH * COLUMNS, 2);
   double (*volatile then)(double) = look;
@@ -86,8 +103,10 @@ int main(void) {
   observe(0), observe(1), observe(9000);
   int n = opaque(ROWS), depth = opaque(DEPTH);
   double *a = filled(ROWS * DEPTH, 4), *b = filled(ROWS * DEPTH, 5), *y = filled(ROWS, 6);
-  double (*volatile then)(double) = meddle;
-  watched = b, meddled_with(n, depth, a, b + DEPTH, y, then), show(y, sizeof *y * ROWS);
+  for (int call = 0; call < opaque(3); call++) {
+    double (*volatile then)(double) = call == 1 ? meddle : soften;
+    watched = b, meddled_with(n, depth, a, b + DEPTH, y, then), show(y, sizeof *y * ROWS);
+  }
 
   int *where = malloc(sizeof *where * ROWS * ROWS);
   double *both = filled(ROWS + ROWS * DEPTH, 7), *rows[ROWS], *targets[ROWS];
@@ -101,6 +120,8 @@ int main(void) {
     for (int i = 0; i < ROWS; i += 5) show(rows[i], sizeof *a * (DEPTH + 1));
   }
   printed(opaque(20), depth, a, b);
+  struct layer layer = {depth - 1, n, soften};
+  printf("%d\n", (int)(walked(&layer, a, b, y) - a)), show(y, sizeof *y * ROWS);
   through_weak(n, depth, a, b, y), show(y, sizeof *y * ROWS);
   through_weak(n, depth, a, y, y), show(y, sizeof *y * ROWS);
 }

@@ -1,4 +1,4 @@
-// Inner loops that the data ends, and sweeps whose rows start at odd and even columns in turn.
+// Inner loops that the data ends, red-black sweeps, and the extreme of a grid.
 #include "data.h"
 
 KERNEL void escape(int n, int limit, const double *c, int *count, double *last) {
@@ -42,6 +42,32 @@ KERNEL void red_black(int n, int sweeps, double *u) {
           u[i * n + j] = (u[i * n + j - 1] + u[i * n + j + 1] + u[(i - 1) * n + j] + u[(i + 1) * n + j]) / 4;
 }
 
+KERNEL double peak(int n, const double *a, double best) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) best = a[i * n + j] > best ? a[i * n + j] : best;
+  return best;
+}
+
+KERNEL double last_trough(int n, const double *a, double best) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++) {
+      double x = a[i * n + j];
+      best = (x <= best) | ((best != best) & (x == x)) ? x : best;
+    }
+  return best;
+}
+
+// Among NaNs and zeros of both signs, the order decides.
+static void extremes(int n) {
+  static const double values[] = {0.0, -0.0, __builtin_nan("1"), -__builtin_inf(), __builtin_inf(), -1, 1};
+  double *a = filled(n * n, 1);
+  for (int round = 0; round < 98; round++) {
+    for (int i = 0; i < n * n; i++) a[i] = values[(i * i / 3 + round) % 3 + (round >= 49 && i % 2) * (round % 5)];
+    double both[] = {peak(n, a, values[round % 7]), last_trough(n, a, values[round / 7 % 7])};
+    show(both, sizeof both);
+  }
+}
+
 int main(void) {
   for (int n = 3; n < opaque(40); n += 11) {
     double *a = filled(n * n, n), *last = filled(n * n, 2);
@@ -50,5 +76,6 @@ int main(void) {
     first_above(n, a, count), show(count, sizeof *count * n);
     until_full(n, a, last), show(a, sizeof *a * n * n), show(last, sizeof *last * n);
     red_black(n, opaque(3), a), show(a, sizeof *a * n * n);
+    extremes(n);
   }
 }

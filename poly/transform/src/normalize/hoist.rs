@@ -43,7 +43,7 @@ fn is_invariant(scop: &Scop, id: StatementId, value: &Expr, depth: usize) -> boo
 }
 
 /// The iterations of the `depth` outer loops in which the statement runs at all, if they are convex.
-fn outer_domain(scop: &Scop, flow: &Dataflow, id: StatementId, depth: usize) -> Result<Option<Cond>> {
+pub fn outer_domain(scop: &Scop, flow: &Dataflow, id: StatementId, depth: usize) -> Result<Option<Cond>> {
     let Statement { domain, loops, .. } = &scop[id];
     let outer = Cond::all(conjuncts(domain).iter().filter(|part| isl::dimensions(part) <= depth).cloned());
     let shadow =

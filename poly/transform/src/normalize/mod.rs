@@ -14,6 +14,7 @@ mod expand;
 mod fold;
 mod hoist;
 mod merge;
+mod peaks;
 mod pieces;
 mod predicates;
 mod rebase;
@@ -73,6 +74,7 @@ pub fn normalize(mut scop: Scop) -> Result<Scop> {
         dead::remove(&mut scop, &flow)?;
     }
     while dead::early_sweeps(&mut scop, &flow)? {}
+    peaks::by_rows(&mut scop, &flow)?;
     branches::flatten(&mut scop, &flow)?;
     pieces::peel_pivots(&mut scop);
     fold::expressions(&mut scop);

@@ -1,10 +1,10 @@
 //! Habits of real programs that the lifter must see through: zeros that are skipped, remainders and quotients in
-//! subscripts, strides that are sizes, arrays that live for one iteration, and loads that the data choose.
+//! subscripts, strides that are sizes, arrays that live for one iteration, and loads and stores that the data choose.
 
 use crate::affine::Affine;
 use crate::notation::{counters, nest, sizes, up, when};
 use crate::program::Operator::*;
-use crate::program::{Array, Condition, Expr, Loop, Scratch, Statement, Subscript};
+use crate::program::{Array, Condition, Expr, Layout, Loop, Scratch, Statement, Subscript, Type};
 use crate::writer::Writer;
 
 /// A product that skips a whole row of work where a factor is zero.
@@ -107,4 +107,49 @@ pub fn chosen_loads(w: &mut Writer) -> Vec<Statement> {
         w.array(2).at([j, i]).set(a.at([j, i + 1]) - upwind * Expr::Alpha)
     };
     vec![up(i, 0, n, [up(j, 0, m, [update])])]
+}
+
+/// A table of bytes says which row or which cell is read.
+pub fn lookups(w: &mut Writer) -> Vec<Statement> {
+    let ([n, m, p], [i, j, k]) = (sizes(), counters());
+    let table = Some(w.declare(Array::new(Type::U8, 1, Layout::Flat)));
+    let picked = Subscript { table, ..w.pick(&[i, k, j + k]).into() };
+    let (a, c) = (w.array(2), w.array(2));
+    let operand = match w.rng.u32(..3) {
+        0 => w.array(1).cell([picked]),
+        1 => w.array(2).cell([picked, j.into()]),
+        _ => w.array(2).cell([k.into(), picked]),
+    };
+    let mut update = c.at([i, j]).update(Add, a.at([i, k]) * operand);
+    if w.chance(20) {
+        update = when(Condition::NonZero(w.element, a.at([i, j])), [update]);
+    }
+    nest(&w.shuffled([(i, 0.into(), n), (j, 0.into(), m), (k, 0.into(), p)]), vec![update])
+}
+
+/// Inner products, each of which goes to where a table says. That may be into one of their operands.
+pub fn scattered_sums(w: &mut Writer) -> Vec<Statement> {
+    let ([n, m, p], [i, j, k]) = (sizes(), counters());
+    let table = Some(w.declare(Array::new(Type::U8, 1, Layout::Flat)));
+    let (a, b, sum) = (w.array(2), w.array(2), w.local(0).get());
+    let (has_columns, picked) = (w.chance(70), Subscript { table, ..i.into() });
+    let column = if has_columns { j } else { 0.into() };
+    let target = if w.chance(20) { w.pick(&[a, b]) } else { w.array(2) }.cell([picked, column.into()]);
+    let start = if w.chance(30) { w.array(1).at([i]) } else { Expr::Constant(0) };
+    let dot = up(k, 0, w.pick(&[p, p, i + 1]), [sum.update(Add, a.at([i, k]) * b.at([k, column]))]);
+    let body = vec![sum.set(start), dot, target.update(w.pick(&[Add, Max]), sum.clone() * Expr::Alpha)];
+    vec![up(i, 0, n, if has_columns { vec![up(j, 0, w.pick(&[m, m, i + 1]), body)] } else { body })]
+}
+
+/// The greatest or the least value of a grid, perhaps beside a sweep over it.
+pub fn peak(w: &mut Writer) -> Vec<Statement> {
+    let ([n, m], [i, j]) = (sizes(), counters());
+    let (a, b, best) = (w.array(2), w.array(2), w.local(0).get());
+    let value = w.pick(&[a.at([i, j]), (a.at([i, j]) - b.at([i, j])).abs()]);
+    let [low, high] = w.pick(&[[best.clone(), value.clone()], [value.clone(), best.clone()]]);
+    let [then, otherwise] = w.pick(&[[value.clone(), best.clone()], [best.clone(), value]]);
+    let mut body = vec![best.set(Expr::Select(Box::new([low, high, then, otherwise])))];
+    body.extend(w.chance(50).then(|| b.at([i, j]).set(a.at([i, j]))));
+    let result = w.array(1).at([0.into()]);
+    vec![best.set(result.clone()), up(i, 0, n, [up(j, 0, w.pick(&[m, m, i]), body)]), result.set(best)]
 }
