@@ -31,6 +31,10 @@ impl Body<'_, '_> {
                 let ty = self.cell_type(array).times(cells.len());
                 self.unpacked(array, ir.load_masked(ty, place, wide(mask), self.touch(array)))
             }
+            Instruction::LoadAt(address) => {
+                let touch = Touch { align: result.ty.bytes() as u32, scopes: self.scopes.last().copied() };
+                ir.load(ty, ir.cast(Opcode::LLVMIntToPtr, value(address), ir.pointer()), touch)
+            }
             Instruction::Evaluate(part) => ir.splat(self.evaluate(part), result.lanes),
             Instruction::Select(mask, then, otherwise) => ir.select(value(mask), wide(then), wide(otherwise)),
             Instruction::And(a, b) => ir.select(wide(a), wide(b), ty.zero()),

@@ -1,7 +1,7 @@
 //! What the planner needs to know of one statement, as numbers.
 
 use tessel_model::arith::{Cond, Int, Var};
-use tessel_model::{Access, ArrayId, Op, Scop, Statement, StatementId, Storage, isl};
+use tessel_model::{Access, ArrayId, Expr, NodeId, Op, Scop, Statement, StatementId, Storage, isl};
 
 use crate::dataflow::same_cell;
 use crate::dependences::reduction_operator;
@@ -213,10 +213,7 @@ impl Profile {
             slides: Vec::new(),
             paces,
             references,
-            widest: nodes()
-                .filter(|node| !matches!(node.op, Op::Constant(_)))
-                .map(|node| node.ty.bytes())
-                .fold(statement.value.ty().bytes(), usize::max),
+            widest: statement.expressions().map(widest).fold(statement.value.ty().bytes(), usize::max),
             is_reduction: reduction_operator(statement).is_some(),
             overlaps_itself: overlaps_itself(statement),
             is_border: false,
@@ -275,6 +272,22 @@ impl Reference {
         }
         Some(lag.unwrap_or(1)).filter(|&lag| lag > 0)
     }
+}
+
+/// The size of the widest value that fills lanes. The address of a row that is gathered does not.
+fn widest(expr: &Expr) -> usize {
+    let mut is_in_lanes = vec![false; expr.nodes().len()];
+    is_in_lanes[expr.root().0] = true;
+    let mut widest = 1;
+    for (at, node) in expr.nodes().iter().enumerate().rev() {
+        let is_row = |(index, _): (&Int, _)| index.mentions(&|var| expr.gathers_along(NodeId(at), var));
+        if is_in_lanes[at] && !matches!(node.op, Op::Constant(_)) {
+            widest = widest.max(node.ty.bytes());
+            let is_end = expr.gather_parts(NodeId(at)).is_some_and(is_row);
+            node.operands.iter().for_each(|operand| is_in_lanes[operand.0] |= !is_end);
+        }
+    }
+    widest
 }
 
 fn uses(access: &Access, depth: usize) -> bool {

@@ -1,5 +1,6 @@
 //! The price of loops that go abreast: the shape that lowering gives each loop inside them, and their edges.
 
+use tessel_analysis::exits::is_in_early_loop;
 use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::main_counter;
 use tessel_model::{StatementId, Storage};
@@ -11,6 +12,12 @@ use crate::{Model, Shape};
 /// A vector takes this much longer with masks, and where each lane's access then needs a branch.
 const MASKED: f64 = 1.4;
 const MASKED_BY_LANE: f64 = 3.0;
+/// The cycles for a masked store, and for the load that has to wait for it. Few targets can mask bytes and shorts, so
+/// each of those takes a branch.
+const MASKED_STORE: f64 = 20.0;
+const MASKED_NARROW_CELL: f64 = 3.0;
+/// The iterations of the slowest among some points grow with this power of their number.
+const WAITING: f64 = 0.25;
 /// The cycles for packing one cell of a lane's row.
 const PACKING: f64 = 0.7;
 
@@ -97,6 +104,10 @@ impl Model<'_> {
         };
         let jammed = shape.abreast.iter().filter(|&&counter| shape.vector.is_none_or(|vector| vector.0 != counter));
         let repeats: f64 = jammed.map(|&counter| 1.0 + extent.partial(counter).1 / spans[counter]).product();
+        // A loop that the data ends runs until its slowest point is done.
+        let points: i64 = shape.abreast.iter().map(|&counter| shape.sizes[counter]).product();
+        let repeats = repeats
+            * if is_in_early_loop(self.scop, &self.scop[body[0]]) { (points as f64).powf(WAITING) } else { 1.0 };
         let packing: f64 = references().filter_map(packing).sum();
         let Some((along, lanes)) = shape.vector else { return full * repeats };
 
@@ -107,7 +118,19 @@ impl Model<'_> {
         let has_columns =
             references().any(|each| self.is_across_rows(each, shape) && self.packed_for(each, shape).is_none());
         let masking = if has_rows && has_columns { MASKED_BY_LANE } else { MASKED };
-        let narrow = masking * if size == lanes { full } else { self.full_point(body, &single, spans) };
+        let trips: f64 =
+            shape.inner.iter().filter(|counter| !shape.abreast.contains(counter)).map(|&at| spans[at]).product();
+        let masked = |each: &Reference| {
+            let for_a_point = match (each.bytes, each.writes) {
+                (..4, _) => MASKED_NARROW_CELL,
+                (_, true) => MASKED_STORE / lanes,
+                (_, false) => 0.0,
+            };
+            for_a_point / if shape.is_rolled(|counter| each.moves_with(counter)) { 1.0 } else { trips }
+        };
+        let rows = references().filter(|each| each.strides[along] == Stride::Unit && !self.is_private(each, shape));
+        let narrow = masking * if size == lanes { full } else { self.full_point(body, &single, spans) }
+            + rows.map(masked).sum::<f64>();
 
         let tied = shape.convoy.iter().filter(|&&counter| counter != along && profile.slants[along][counter] > 0);
         let has_borders = body.iter().any(|&id| self.profile(id).extents[along] != profile.extents[along]);

@@ -27,6 +27,8 @@ const RESIDENT_MOVES: f64 = 2.0;
 const STAGED_RESIDENT_MOVES: f64 = 6.0;
 /// Accumulators whose lanes lie in different rows are transposed on the way in and out, and miss the cache more.
 const TRANSPOSED_ACCUMULATORS: f64 = 1.2;
+/// The share of the vectors in which a search for a best value finds a better one.
+const BEATEN: f64 = 0.3;
 /// A step with more instructions is not worth its compile time.
 const LONGEST_STEP: f64 = 700.0;
 /// The rows that the prefetchers follow and the first cache's ways hold at once. More slow each other down.
@@ -143,7 +145,10 @@ impl Model<'_> {
                 self.count_operations(&statement.value, shape, &mut counts);
             }
             if let Some((_, lanes)) = shape.vector.filter(|_| self.is_lane_by_lane(id, shape)) {
-                let (root, points) = (&statement.value[statement.value.root()], shape.copies(|_| true) * lanes as f64);
+                let (root, points) = (
+                    &statement.value[statement.value.root()],
+                    shape.copies(|_| true) * lanes as f64 * self.share_by_lane(id),
+                );
                 counts.work.add(self.target.work(&statement.value, root, 1), points);
                 counts.shuffles += 0.75 * points;
             }
@@ -162,6 +167,11 @@ impl Model<'_> {
     /// Whether all lanes of a statement write one cell, in their order.
     fn is_lane_by_lane(&self, id: StatementId, shape: &Shape) -> bool {
         !shape.plain && shape.vector.is_some_and(|(along, _)| !self.profile(id).write().moves_with(along))
+    }
+
+    /// The share of its vectors that do go lane by lane.
+    fn share_by_lane(&self, id: StatementId) -> f64 {
+        if self.scop[id].test_for_update().is_some() { BEATEN } else { 1.0 }
     }
 
     /// The cycles for a step on its busiest port.
@@ -278,6 +288,10 @@ impl Model<'_> {
         let counters_of = |uses: &dyn Fn(Var) -> bool| {
             (0..shape.sizes.len()).filter(|&at| uses(Var::Counter(at))).fold(0_u64, |set, at| set | 1 << at)
         };
+        let is_address = |id: NodeId| {
+            let mut users = (0..expr.nodes().len()).map(NodeId).filter(|&user| expr[user].operands == [id]);
+            shape.vector.is_some_and(|vector| users.any(|user| expr.gathers_along(user, Var::Counter(vector.0))))
+        };
         let mut sets: Vec<u64> = Vec::new();
         for (at, node) in expr.nodes().iter().enumerate() {
             let counters = match &node.op {
@@ -322,7 +336,8 @@ impl Model<'_> {
                     if along_lanes && !self.is_lane_by_lane(writer, shape) { 1 } else { shape.sizes[counter] },
                     |links, other| links * shape.sizes[other],
                 );
-                longest = longest.max(latency * links as f64 / lag as f64);
+                let share = if self.is_lane_by_lane(writer, shape) { self.share_by_lane(writer) } else { 1.0 };
+                longest = longest.max(share * latency * links as f64 / lag as f64);
             }
         }
         longest

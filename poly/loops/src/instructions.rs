@@ -31,6 +31,8 @@ pub enum Instruction {
         cells: Vec<Access>,
         mask: Option<Value>,
     },
+    /// Reads cells that follow each other from an address on. No statement writes there.
+    LoadAt(Value),
     Get(Slot),
     Evaluate(Evaluation),
     /// The second where the first holds, and else the third.

@@ -131,6 +131,7 @@ impl Program {
             Instruction::Index(value) => self.show(value),
             Instruction::Test(cond) => self.show(cond),
             Instruction::Load { cells, mask } => self.cells(cells) + &masked(*mask),
+            Instruction::LoadAt(address) => format!("*{address}.."),
             Instruction::Get(slot) => slot.to_string(),
             Instruction::Evaluate(evaluation) => self.evaluation(evaluation),
             Instruction::Select(mask, then, otherwise) => format!("{mask} ? {then} : {otherwise}"),

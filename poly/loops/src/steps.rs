@@ -143,6 +143,8 @@ pub struct Instance {
     pub tail: Cond,
     /// The lanes whose point runs the statement.
     pub mask: Cond,
+    /// The lanes that meet each condition, and enter each loop, on the way from the start of the outermost block.
+    pub is_reached: Cond,
     /// Some lane is known to be on.
     pub is_live: bool,
     /// It stems from the same statement as the instance ahead of it, and reads before that writes: both may be one point.

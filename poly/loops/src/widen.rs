@@ -58,6 +58,8 @@ struct Convoy {
     lanes: usize,
     /// As in [`Instance`].
     tail: Cond,
+    /// Before the blocks' variables are replaced.
+    is_reached: Cond,
     is_live: bool,
     /// As in [`Abreast`].
     is_independent: bool,
@@ -75,7 +77,14 @@ struct Vector {
 impl Widener<'_> {
     fn outside(&mut self, steps: Vec<Step>) -> Vec<Step> {
         let alone = Vector { values: BTreeMap::new(), copies: BTreeMap::new(), mask: Cond::TRUE };
-        let convoy = Convoy { vectors: vec![alone], lanes: 1, tail: Cond::TRUE, is_live: true, is_independent: false };
+        let convoy = Convoy {
+            vectors: vec![alone],
+            lanes: 1,
+            tail: Cond::TRUE,
+            is_reached: Cond::TRUE,
+            is_live: true,
+            is_independent: false,
+        };
         let one = |step: Step| match step {
             Step::Abreast(block) => self.block(&block, &convoy),
             other => vec![other.map_lists(&mut |steps| self.outside(steps))],
@@ -167,6 +176,7 @@ impl Widener<'_> {
                 lanes: convoy.lanes,
                 tail: convoy.tail.clone(),
                 mask: convoy.vectors[vector].mask.clone(),
+                is_reached: convoy.is_reached.substitute(&|var| convoy.vectors[vector].values.get(&var).cloned()),
                 is_live: convoy.is_live,
                 joins_previous: convoy.is_independent && vector > 0,
             })
@@ -201,6 +211,7 @@ impl Widener<'_> {
     }
 
     fn lockstep(&mut self, For { span, body, .. }: &For, convoy: &Convoy) -> Vec<Step> {
+        let convoy = &convoy.past(span.is_entered());
         let varies = |value: &Int| convoy.varies(&|var| value.uses(var));
         let (counter, mut own) = (Int::from(span.var), Vec::new());
         let (lows, highs) = (span.lower.arguments_of_max(), span.upper.arguments_of_min());
@@ -224,12 +235,13 @@ impl Widener<'_> {
 
     fn branch(&mut self, cond: &Cond, then: &[Step], otherwise: &[Step], convoy: &Convoy) -> Vec<Step> {
         let varies = |cond: &Cond| convoy.varies(&|var| cond.mentions(&|own| own == var));
+        let [taken, passed] = [cond.clone(), !cond.clone()].map(|cond| convoy.past(cond));
         if !varies(cond) {
-            return Step::either(cond.clone(), self.list(then, convoy), self.list(otherwise, convoy));
+            return Step::either(cond.clone(), self.list(then, &taken), self.list(otherwise, &passed));
         }
         let (own, common): (Vec<_>, Vec<_>) = cond.clone().into_conjuncts().into_iter().partition(varies);
-        let then = Step::when(Cond::all(common), self.masked(Cond::all(own), then, convoy));
-        [then, self.masked(!cond.clone(), otherwise, convoy)].concat()
+        let then = Step::when(Cond::all(common), self.masked(Cond::all(own), then, &taken));
+        [then, self.masked(!cond.clone(), otherwise, &passed)].concat()
     }
 
     /// Runs some steps at the points that satisfy a condition, and skips them if there is none.
@@ -249,6 +261,10 @@ impl Widener<'_> {
 }
 
 impl Convoy {
+    fn past(&self, cond: Cond) -> Self {
+        Self { is_reached: self.is_reached.clone() & cond, ..self.clone() }
+    }
+
     /// Whether `is_used` holds for the variable of some enclosing block.
     fn varies(&self, is_used: &dyn Fn(Var) -> bool) -> bool {
         self.vectors[0].values.keys().any(|&var| is_used(var))

@@ -1,6 +1,7 @@
 //! The one table of operations: what each can do beside giving its value, and which laws it obeys.
 
-use crate::{Expr, Node, Op, Operator, Statement};
+use crate::arith::{Int, Var};
+use crate::{Expr, Node, NodeId, Op, Operator, Statement};
 
 /// An intrinsic of Tessel's own on two `i32`: the products of their signed low halves and of their high ones, added.
 pub const DOT_OF_PAIRS: &str = "tessel.dot2";
@@ -155,7 +156,43 @@ impl Expr {
     }
 }
 
+impl Expr {
+    /// For a gather whose address is a sum with an index, that index and the other term.
+    pub fn gather_parts(&self, id: NodeId) -> Option<(&Int, NodeId)> {
+        let sum = &self[*self[id].operands.first().filter(|_| self[id].op == Op::Gather)?];
+        let (Op::Apply(Operator::Add), &[a, b]) = (&sum.op, &sum.operands[..]) else { return None };
+        [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(index, rest)| if let Op::Index(index) = &self[index].op { Some((index, rest)) } else { None })
+    }
+
+    /// Whether a node is a gather that a step of `var` takes to the next cell.
+    pub fn gathers_along(&self, id: NodeId, var: Var) -> bool {
+        let moves = |node: &Node| match &node.op {
+            Op::Read(access) => access.subscripts.iter().any(|value| value.uses(var)),
+            Op::Index(value) => value.uses(var),
+            _ => false,
+        };
+        self.gather_parts(id).is_some_and(|(index, rest)| {
+            !(index.clone() - Int::from(var) * self[id].ty.bytes() as i64).uses(var)
+                && !self.rooted_at(rest).nodes().iter().any(moves)
+        })
+    }
+}
+
 impl Statement {
+    /// The test of `cell = test ? new : cell`, as in a search for the best value.
+    pub fn test_for_update(&self) -> Option<NodeId> {
+        let (Op::Apply(Operator::Select), &[test, _, old]) =
+            (&self.value[self.value.root()].op, &self.value[self.value.root()].operands[..])
+        else {
+            return None;
+        };
+        let is_own = |read: &crate::Access| read.array != self.write.array || *read == self.write;
+        let is_plain = self.predicate.is_none() && !self.value.may_trap() && self.reads().all(is_own);
+        (is_plain && matches!(&self.value[old].op, Op::Read(cell) if *cell == self.write)).then_some(test)
+    }
+
     /// Whether vector code should branch around its value where no lane's predicate holds.
     pub fn is_worth_skipping(&self) -> bool {
         self.predicate.is_some() && !self.value.is_speculatable()

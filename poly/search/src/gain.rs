@@ -19,8 +19,8 @@ const SHARED_DOUBT: f64 = 1.1;
 const OVERHEAD_DOUBT: f64 = 3.0;
 /// Loops that go abreast have few bounds to work out.
 const LEAN_OVERHEAD_DOUBT: f64 = 1.4;
-/// How much longer than the mean the slowest of the points that go abreast may stay in a loop that the data ends.
-const DIVERGENCE: f64 = 2.5;
+/// How much longer than expected the slowest of the points that go abreast may stay in a loop that the data ends.
+const DIVERGENCE: f64 = 2.0;
 /// Rows that are not packed meet more trouble in the caches than the model knows of.
 pub(crate) const PACKED_FAVOUR: f64 = 1.15;
 const BEYOND_DOUBT: f64 = 3.0;

@@ -62,6 +62,7 @@ pub fn from_schedule(
     let program = isl::with_budget(LOWERING_BUDGET, || lower(&request, &loops))?;
     let operations = program.steps.iter().map(Step::operations).sum::<usize>();
     tracing::debug!(operations);
+    tracing::trace!("lowered\n{program}");
     if operations > MOST_OPERATIONS {
         return Err(Error::Limit { what: "operations in its new code", limit: MOST_OPERATIONS });
     }

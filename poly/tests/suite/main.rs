@@ -1,5 +1,6 @@
 //! The tests of the planner, which span its crates.
 
+mod abreast;
 mod check;
 mod dataflow;
 mod export;

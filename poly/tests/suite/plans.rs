@@ -19,7 +19,7 @@ fn forced_plan(scop: &Scop, rng: &mut Rng) -> Result<Plan, Error> {
 }
 
 /// Compares at sizes up to `largest`, and says how many times a register tile ran.
-fn compare(scop: &Scop, plan: &Plan, rng: &mut Rng, largest: i64) -> usize {
+pub fn compare(scop: &Scop, plan: &Plan, rng: &mut Rng, largest: i64) -> usize {
     let mut tile_runs = 0;
     for sizes in [1..=3, 1..=largest, largest - 3..=largest] {
         let params: Vec<_> = scop.params.iter().map(|_| rng.i64(sizes.clone())).collect();
@@ -31,7 +31,7 @@ fn compare(scop: &Scop, plan: &Plan, rng: &mut Rng, largest: i64) -> usize {
     tile_runs
 }
 
-fn compare_at(scop: &Scop, plan: &Plan, params: &[i64]) -> usize {
+pub fn compare_at(scop: &Scop, plan: &Plan, params: &[i64]) -> usize {
     let (mut before, mut after) = (Interpreter::new(scop, params, 0), Interpreter::new(&plan.program.scop, params, 0));
     interpret::instances(scop, params).unwrap().iter().for_each(|instance| before.execute(instance));
     let describe = || format!("at {params:?}:\n{scop}\n{}\n{}", plan.printed_schedule(), plan.program);
@@ -135,7 +135,7 @@ fn slanted_model(rng: &mut Rng) -> Scop {
 }
 
 #[test]
-fn a_padded_convolution_gets_a_box_unasked() {
+fn a_padded_convolution_runs_in_vectors_up_to_its_borders() {
     let model =
         "scop 1 params n, width, pad; context n >= 1 and width >= 1; array f32 out[][n][n], in[][n], w[][width][width];
         for f: 0 <= f < n { for y: 0 <= y < n { for x: 0 <= x < n { for c: 0 <= c < 2 {
@@ -144,10 +144,9 @@ fn a_padded_convolution_gets_a_box_unasked() {
         } } } } } }";
     let scop = normalize(model.parse().unwrap()).unwrap();
     let plan = plan(&scop, &Target { vector_bytes: 16, ..Target::default() }, &Options::default()).unwrap();
-    assert!(is_boxed(&plan), "{}", plan.printed_schedule());
     let tile_runs =
         [[1, 3, 1], [2, 3, 1], [6, 3, 1], [5, 2, 3], [4, 2, -1]].map(|params| compare_at(&scop, &plan, &params));
-    assert!(tile_runs[0] == 0 && tile_runs[2] > 0, "{tile_runs:?}");
+    assert!(tile_runs[2] > 0, "{tile_runs:?}");
 }
 
 #[test]

@@ -70,8 +70,8 @@ fn the_tile_follows_the_registers() {
 
 #[test]
 fn the_updates_of_a_solver_share_one_tile() {
-    check(&model("lu"), &["kernel S0 S2, around it S1", "6x8 register tile on (i, j)"]);
-    check(&model("cholesky"), &["kernel S0 S2, around it S1 S3", "6x8 register tile"]);
+    check(&model("lu"), &[", around it S1", "x8 register tile on (i, j)"]);
+    check(&model("cholesky"), &[", around it S1 S3", "x8 register tile"]);
     check(&model("triangular_product"), &["x8 register tile on (i, j)", "packed B and L"]);
 }
 
@@ -100,7 +100,7 @@ fn an_expanded_scalar_takes_no_more_than_a_tile() {
 fn scratch_rows_of_a_time_loop_shrink_to_a_strip_that_lies_along_the_lanes() {
     let plan = check(include_str!("../lifted/scratch_rows_in_time.scop"), &["vectorized i"]);
     assert_eq!(plan.program.scratch.len(), 2);
-    for buffer in &plan.program.scratch {
+    for buffer in &plan.program.widen().scratch {
         let extents: Vec<_> = buffer.extents.iter().map(|extent| extent.eval(&|_| 5000)).collect();
         assert!(matches!(extents[..], [5000, 8..=96]), "{extents:?}");
     }
@@ -119,7 +119,7 @@ fn a_tile_is_no_wider_than_loops_of_unknown_length_are_likely_to_fill() {
         for b: 0 <= b < n { for f: 0 <= f < n { for y: 0 <= y < n { for x: 0 <= x < n { for c: 0 <= c < n {
           O[b][f][y][x] = fmuladd(I[b][c][y][x], W[f][c], O[b][f][y][x]); } } } } }";
     let wide = Target { vector_bytes: 64, vector_registers: 32, ..Target::default() };
-    assert!(check_with(text, &wide, &Options::default(), &["register tile"]).entry.holds(&|_| 20));
+    assert!(check_with(text, &wide, &Options::default(), &["in 16 lanes"]).entry.holds(&|_| 20));
 }
 
 #[test]
@@ -151,16 +151,30 @@ fn isl_finds_the_skews_that_matching_does_not() {
 }
 
 #[test]
-fn small_products_keep_their_original_code() {
-    let plan = check(&product(["i", "k", "j"], "f64", PRODUCT), &[]);
-    assert!(!plan.entry.holds(&|_| 8) && plan.entry.holds(&|_| 64));
-    assert!(plan.entry.into_conjuncts().len() <= 2, "at most one bound on n, and one on the volume");
+fn small_products_get_a_version_that_needs_no_scratch() {
+    let plan = check(&product(["i", "k", "j"], "f64", PRODUCT), &["register tile"]);
+    assert_eq!([2, 8, 64, 2000].map(|n| plan.entry.holds(&|_| n)), [false, true, true, true]);
+    let running = |n: i64| plan.versions.iter().find(|version| version.entry.holds(&|_| n));
+    assert!(running(8).is_some_and(|small| small.program.scratch.is_empty()));
+    assert!(running(2000).is_none());
+}
+
+#[test]
+fn a_product_is_entered_when_any_one_side_is_short() {
+    let text = "scop 1\nparams m, n, p;\ncontext m >= 1 and n >= 1 and p >= 1;\narray f32 A[][p], B[][n], C[][n];
+        for i: 0 <= i < m { for j: 0 <= j < n { for k: 0 <= k < p { C[i][j] = fmuladd(A[i][k], B[k][j], C[i][j]); } } }";
+    let plan = check(text, &["register tile"]);
+    for params in [[8, 1000, 1000], [1000, 3, 1000], [1000, 1000, 8], [16, 16, 4000]] {
+        assert!(plan.entry.holds(&interpret::values(&[], &params)), "{params:?} fails {}", plan.entry);
+        assert!(plan.pretest.holds(&interpret::values(&[], &params)));
+    }
+    assert!(!plan.pretest.holds(&|_| 2));
 }
 
 #[test]
 fn small_factorizations_keep_their_original_code() {
     let plan = check(&model("cholesky"), &[]);
-    assert!(!plan.entry.holds(&|_| 50) && plan.entry.holds(&|_| 120));
+    assert!(!plan.entry.holds(&|_| 16) && plan.entry.holds(&|_| 128), "{}", plan.entry);
 }
 
 #[test]

@@ -27,7 +27,7 @@ pub(super) struct Cells {
 
 impl Cells {
     pub fn new(code: &mut Code, wanted: BTreeSet<Lanes>, tail: &Cond, lanes: usize) -> Self {
-        let is_full = tail.map(&|value| value.replace(LANE, &(lanes as i64 - 1).into()));
+        let is_full = Cond::all((0..lanes as i64).map(|lane| tail.map(&|value| value.replace(LANE, &lane.into()))));
         let tail = code.mask(tail, lanes);
         Self { written: BTreeMap::new(), loaded: BTreeMap::new(), wanted, stores: Vec::new(), tail, is_full }
     }

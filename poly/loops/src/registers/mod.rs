@@ -8,6 +8,7 @@ mod cells;
 mod code;
 mod residents;
 mod segment;
+mod serial;
 mod transpose;
 mod vectors;
 

@@ -14,7 +14,7 @@ use super::{Lanes, Pass, instances, lanes_of};
 use crate::exits::dies_with_its_loop;
 use crate::memory::{mentions, moved};
 use crate::steps::locals;
-use crate::{For, Instance, Instruction, LoopKind, Slot, Span, Step, Value, prefetch};
+use crate::{For, Instance, Instruction, LANE, LoopKind, Slot, Span, Step, Value, prefetch};
 
 pub(super) struct Resident {
     pub access: Access,
@@ -82,6 +82,15 @@ struct Batch {
     accesses: Vec<Access>,
 }
 
+impl Batch {
+    /// A condition as a test for all lanes, and a mask.
+    fn narrowed(&self, when: &Cond) -> (Cond, Cond) {
+        let (own, common): (Vec<_>, Vec<_>) =
+            when.clone().into_conjuncts().into_iter().partition(|part| part.mentions(&|var| var == LANE));
+        (Cond::all(common), self.tail.clone() & Cond::all(own))
+    }
+}
+
 impl Pass<'_> {
     pub(super) fn with_residents(&mut self, each: For) {
         let is_entered = if each.kind == LoopKind::Core { Cond::TRUE } else { each.span.is_entered() };
@@ -126,7 +135,7 @@ impl Pass<'_> {
         let mut batches: Vec<Batch> = Vec::new();
         for ((access, usage), when) in usages.into_iter().zip(conditions) {
             let Some(when) = when.filter(|_| !barred.contains(&access.array)) else { continue };
-            let is_vector = mentions(access, &[crate::LANE]);
+            let is_vector = mentions(access, &[LANE]);
             let (tail, lanes) = if is_vector { (usage.like.tail.clone(), usage.like.lanes) } else { (Cond::TRUE, 1) };
             match batches.iter_mut().find(|batch| (&batch.when, &batch.tail, batch.lanes) == (&when, &tail, lanes)) {
                 Some(batch) => batch.accesses.push(access.clone()),
@@ -173,21 +182,23 @@ impl Pass<'_> {
             }
         };
         let residents: Vec<_> = batch.accesses.iter().map(resident).collect();
+        let (is_due, tail) = batch.narrowed(&batch.when.load);
         let loads = self.code.nested(|code| {
             let wanted = residents.iter().map(|resident| resident.cells.clone()).collect();
-            let mut cells = Cells::new(code, wanted, &batch.tail, batch.lanes);
+            let mut cells = Cells::new(code, wanted, &tail, batch.lanes);
             for resident in &residents {
                 let value = cells.read(code, &resident.cells);
                 code.set(resident.slot, value);
             }
         });
-        self.code.steps.extend(Step::when(batch.when.load.clone(), loads));
+        self.code.steps.extend(Step::when(is_due, loads));
         self.residents.extend(residents);
     }
 
     fn store_residents(&mut self, batch: &Batch) {
+        let (is_due, tail) = batch.narrowed(batch.when.store.as_ref().unwrap_or(&Cond::TRUE));
         let stores = self.code.nested(|code| {
-            let mut cells = Cells::new(code, BTreeSet::new(), &batch.tail, batch.lanes);
+            let mut cells = Cells::new(code, BTreeSet::new(), &tail, batch.lanes);
             for resident in self.residents.iter().filter(|resident| batch.accesses.contains(&resident.access)) {
                 let value = code.get(resident.slot);
                 match resident.dirty.map(|dirty| code.get(dirty)) {
@@ -200,7 +211,7 @@ impl Pass<'_> {
             }
             cells.flush(code);
         });
-        self.code.steps.extend(Step::when(batch.when.store.clone().unwrap_or(Cond::TRUE), stores));
+        self.code.steps.extend(Step::when(is_due, stores));
     }
 
     /// The body of a loop that holds straight code alone.
@@ -288,11 +299,16 @@ fn collect<'a>(steps: &'a [Step], moving: &[Var], when: Option<&Cond>, usages: &
                 collect(otherwise, moving, and(!cond.clone()).as_ref(), usages);
             }
             Step::Lanes(like) => {
-                let (statement, when) = (&like.statement, when.filter(|_| like.mask == Cond::TRUE));
+                let (statement, is_masked) = (&like.statement, like.mask != Cond::TRUE);
+                // The part of the mask that moves stems from loops which the lane enters, and so holds at least once.
+                let stands_still = |cond: &Cond| !cond.mentions(&|var| moving.contains(&var));
+                let steady = Cond::all(like.mask.clone().into_conjuncts().into_iter().filter(stands_still));
+                let in_lanes = Some(like.is_reached.clone() & steady).filter(stands_still);
                 let certain = statement.certain_accesses();
                 let uses = statement.reads().map(|read| (read, false)).chain([(&statement.write, true)]);
                 for (access, writes) in uses.filter(|(access, _)| !mentions(access, moving)) {
                     let usage = usages.entry(access).or_insert(Usage { like, read: Reach::NEVER, write: Reach::NEVER });
+                    let when = if is_masked { in_lanes.as_ref().filter(|_| mentions(access, &[LANE])) } else { when };
                     match writes {
                         true => usage.write.add(when.filter(|_| statement.predicate.is_none())),
                         false => usage.read.add(when.filter(|_| certain.contains(&access))),

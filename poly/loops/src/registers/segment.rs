@@ -11,7 +11,6 @@ use super::cells::Cells;
 use super::code::Code;
 use super::residents::{Link, Resident};
 use super::{Lanes, Pass, lanes_of, leaves};
-use crate::instructions::reached;
 use crate::memory::mentions;
 use crate::{Instance, Instruction, LANE, Step, Value};
 
@@ -21,7 +20,7 @@ const LONG_EXPRESSION: usize = 24;
 /// Instances with the same lanes, and where their cells are found.
 pub(super) struct Segment<'a> {
     instances: &'a [&'a Instance],
-    lanes: usize,
+    pub lanes: usize,
     /// In slots.
     held: BTreeSet<&'a Access>,
     /// Sure to exist at every point, so that they can be read without a mask.
@@ -118,11 +117,11 @@ impl Pass<'_> {
     }
 }
 
-struct Writer<'a, 'b> {
-    code: &'a mut Code<'b>,
+pub(super) struct Writer<'a, 'b> {
+    pub(super) code: &'a mut Code<'b>,
     residents: &'a [Resident],
-    segment: &'a Segment<'a>,
-    cells: Cells,
+    pub(super) segment: &'a Segment<'a>,
+    pub(super) cells: Cells,
 }
 
 impl Writer<'_, '_> {
@@ -199,6 +198,9 @@ impl Writer<'_, '_> {
         let mut given: Vec<_> = ready.into_iter().map(|id| (id, self.leaf(&expr, id))).collect();
         let is_wary = is_dear || expr.may_trap();
         let active = if is_wary || !masked.is_empty() { self.code.both(mask, self.cells.tail) } else { None };
+        if active.is_none() && masked.is_empty() {
+            self.load_gathered_rows(&expr, &mut given);
+        }
         let finish = |code: &mut Code, is_behind_branch: bool| {
             for id in masked {
                 let Op::Read(access) = &expr[id].op else { unreachable!("an index is ready") };
@@ -229,8 +231,23 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// Adds the gathers whose lanes lie next to each other, each as one load.
+    fn load_gathered_rows(&mut self, expr: &Rc<Expr>, given: &mut Vec<(NodeId, Value)>) {
+        for id in (0..expr.nodes().len()).map(NodeId).filter(|&id| expr.gathers_along(id, LANE)) {
+            let first_lane = |&(leaf, value): &(NodeId, Value)| match &expr[leaf].op {
+                Op::Index(index) => {
+                    (leaf, self.code.define(value.ty, 1, Instruction::Index(index.replace(LANE, &0.into()))))
+                }
+                _ => (leaf, value),
+            };
+            let first = given.iter().map(first_lane).collect();
+            let address = self.code.evaluate(expr, expr[id].operands[0], first, false);
+            given.push((id, self.code.define(expr[id].ty, self.segment.lanes, Instruction::LoadAt(address))));
+        }
+    }
+
     /// An index, or a cached read.
-    fn leaf(&mut self, expr: &Expr, id: NodeId) -> Value {
+    pub(super) fn leaf(&mut self, expr: &Expr, id: NodeId) -> Value {
         match &expr[id].op {
             Op::Read(access) => self.cells.read(self.code, &lanes_of(access, self.segment.lanes)),
             Op::Index(value) => {
@@ -241,7 +258,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn write(&mut self, access: &Access, value: Value, mask: Option<Value>) {
+    pub(super) fn write(&mut self, access: &Access, value: Value, mask: Option<Value>) {
         let cells = lanes_of(access, self.segment.lanes);
         if !self.segment.is_cached(access) {
             let mask = self.code.both(mask, self.cells.tail_of(self.code, &cells));
@@ -263,83 +280,4 @@ impl Writer<'_, '_> {
             self.cells.write(&cells, value)
         }
     }
-
-    /// A statement whose lanes all write one cell, such as a sum that keeps its order. Whatever does not depend on
-    /// that cell is still computed in vectors, if it is safe to.
-    fn lane_by_lane(&mut self, instance: &Instance) {
-        let (statement, write) = (&instance.statement, &instance.statement.write);
-        let region = self.code.mask(&instance.mask, instance.lanes);
-        let region = self.code.both(region, self.cells.tail);
-        let predicate = statement.predicate.as_ref().map(|expr| self.chain(instance, expr, region.is_none()));
-        let value = self.chain(instance, &statement.value, region.is_none() && predicate.is_none());
-        for lane in 0..instance.lanes {
-            let mut mask = region.map(|mask| self.code.lane(mask, lane));
-            if let Some(predicate) = &predicate {
-                let holds = self.link(instance, predicate, lane, mask);
-                let holds = self.code.freeze(holds);
-                mask = self.code.both(mask, Some(holds));
-            }
-            let value = self.link(instance, &value, lane, mask);
-            self.write(write, value, mask);
-        }
-    }
-
-    /// Computes the parts of an expression that are the same whichever lane has run: all of them if every lane
-    /// `is_on`, and else only the leaves that are safe.
-    fn chain(&mut self, instance: &Instance, expr: &Expr, is_on: bool) -> Chain {
-        let (expr, statement) = (Rc::new(expr.clone()), &instance.statement);
-        let mut waits: Vec<bool> = Vec::new();
-        for node in expr.nodes() {
-            waits.push(match &node.op {
-                Op::Read(access) => {
-                    access.array == statement.write.array && !self.is_apart(access, &statement.write)
-                        || !self.segment.is_cached(access)
-                }
-                _ => node.operands.iter().any(|operand| waits[operand.0] || !is_on),
-            });
-        }
-        let ends = reached(&expr, expr.root(), &|id| !waits[id.0]).into_iter().filter(|id| !waits[id.0]);
-        let early = |id: NodeId| {
-            let leaves = leaves(&expr);
-            let needed = reached(&expr, id, &|_| false).into_iter().filter(|id| leaves.contains(id));
-            let given = needed.map(|id| (id, self.leaf(&expr, id))).collect();
-            (id, self.code.evaluate(&expr, id, given, statement.ordered))
-        };
-        Chain { early: ends.map(early).collect(), expr }
-    }
-
-    /// Cached accesses of one array that are not in step never meet.
-    fn is_apart(&self, read: &Access, write: &Access) -> bool {
-        !lanes_of(read, self.segment.lanes).contains(write)
-    }
-
-    /// The rest of an expression, in one lane.
-    fn link(&mut self, instance: &Instance, Chain { expr, early }: &Chain, lane: usize, mask: Option<Value>) -> Value {
-        let mut given: Vec<_> = early.iter().map(|&(id, value)| (id, self.code.lane(value, lane))).collect();
-        let mut loads = Vec::new();
-        for id in reached(expr, expr.root(), &|id| early.iter().any(|pair| pair.0 == id)) {
-            let (Op::Read(access), true) = (&expr[id].op, early.iter().all(|pair| pair.0 != id)) else { continue };
-            let cells = lanes_of(access, instance.lanes);
-            if self.segment.is_cached(access) {
-                let vector = self.cells.read(self.code, &cells);
-                given.push((id, self.code.lane(vector, lane)));
-            } else {
-                loads.push((id, cells[lane.min(cells.len() - 1)].clone()));
-            }
-        }
-        let finish = |code: &mut Code| {
-            given.extend(loads.into_iter().map(|(id, cell)| (id, code.load(vec![cell], None))));
-            code.evaluate(expr, expr.root(), given, instance.statement.ordered)
-        };
-        match mask {
-            Some(is_on) => self.code.only_if(is_on, expr.ty(), 1, finish),
-            None => finish(self.code),
-        }
-    }
-}
-
-/// An expression that runs lane by lane, and the values of its parts that were computed for all lanes at once.
-struct Chain {
-    expr: Rc<Expr>,
-    early: Vec<(NodeId, Value)>,
 }

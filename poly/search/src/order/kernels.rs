@@ -127,7 +127,10 @@ impl Proposer<'_> {
         for inner in inners {
             // A sum that keeps its order takes the lanes one by one, which pays only beside other work.
             let spreads = |&index: &usize| {
-                let is_summed = |write: &Reference| write.reads && self.roles.body.len() > 1;
+                let is_summed = |write: &Reference| {
+                    let is_search = self.search.scop[self.band.hot].test_for_update().is_some();
+                    write.reads && (self.roles.body.len() > 1 || is_search)
+                };
                 self.lanes > 1 && self.writes().all(|write| write.moves_with(self.counter(index)) || is_summed(write))
             };
             for vector in all.clone().filter(permutable).filter(spreads).map(Some).chain([None]) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tessel_loops::{Evaluation, For, Instruction, LANE, LoopKind, Program, Slot, Step, Value};
 use tessel_model::arith::{Int, Var};
-use tessel_model::{Access, NodeId, Type};
+use tessel_model::{Access, Node, NodeId, Op, Type};
 
 use super::{Cell, Interpreter, operations};
 
@@ -80,8 +80,8 @@ impl Runner<'_, '_> {
             }
             Step::When(test, then) => self.steps(if self.is_on(Some(*test), 0) { then } else { &[] }),
             Step::Define(value, instruction) => {
-                let lanes =
-                    (0..value.lanes).map(|lane| operations::canonical(value.ty, self.result(instruction, lane)));
+                let lanes = (0..value.lanes)
+                    .map(|lane| operations::canonical(value.ty, self.result(value.ty, instruction, lane)));
                 let lanes = lanes.collect();
                 self.values.insert(*value, lanes);
             }
@@ -126,7 +126,7 @@ impl Runner<'_, '_> {
         }
     }
 
-    fn result(&mut self, instruction: &Instruction, lane: usize) -> u64 {
+    fn result(&mut self, ty: Type, instruction: &Instruction, lane: usize) -> u64 {
         let variable = |var| if var == LANE { lane as i64 } else { self.variable(var) };
         let first_on = |mask: &Value| (0..mask.lanes).find(|&lane| self.is_on(Some(*mask), lane));
         match instruction {
@@ -140,6 +140,10 @@ impl Runner<'_, '_> {
                     self.assert_consecutive(cells);
                 }
                 self.interpreter.load(self.cell(&cells[lane]))
+            }
+            Instruction::LoadAt(address) => {
+                let address = self.lane(*address, 0).wrapping_add((lane * ty.bytes()) as u64);
+                self.interpreter.node(&Node::new(ty, Op::Gather, []), &[(Type::Int(64), address)], &[], false)
             }
             Instruction::Get(Slot(slot)) => self.values.get(slot).map_or(ARBITRARY, |lanes| lanes[lane]),
             Instruction::Evaluate(part) => self.evaluate(part, lane),
