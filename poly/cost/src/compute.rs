@@ -119,7 +119,10 @@ impl Model<'_> {
         let (profile, lanes) = (self.profile(id), self.lanes(&[id]));
         let mut counts = Counts::default();
         for expr in self.scop[id].expressions() {
-            expr.nodes().iter().for_each(|node| counts.work.add(self.target.widened_work(expr, node, lanes), 1.0));
+            // A gather may be a plain load, from an address that is worked out once.
+            let has_gather = expr.nodes().iter().any(|node| node.op == Op::Gather);
+            let nodes = expr.nodes().iter().filter(|node| !has_gather || node.ty.is_float() && node.op != Op::Gather);
+            nodes.for_each(|node| counts.work.add(self.target.widened_work(expr, node, lanes), 1.0));
         }
         let is_fresh = |each: &&Reference| !each.per_point && (0..profile.extents.len()).all(|at| each.moves_with(at));
         let fresh: Vec<_> = profile.references.iter().filter(is_fresh).collect();
@@ -307,7 +310,11 @@ impl Model<'_> {
                 let lanes = shape.vector.filter(|vector| depends(vector.0)).map_or(1, |vector| vector.1);
                 let copies = shape.copies(|counter| depends(counter) || is_root && !is_packed);
                 let work = if shape.plain { Target::work } else { Target::widened_work };
-                counts.work.add(work(self.target, expr, node, lanes), copies);
+                match shape.vector.filter(|vector| expr.gathers_along(NodeId(at), Var::Counter(vector.0))) {
+                    Some(_) => counts.loads += copies,
+                    None if is_address(NodeId(at)) => {}
+                    None => counts.work.add(work(self.target, expr, node, lanes), copies),
+                }
             }
         }
     }

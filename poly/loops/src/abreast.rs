@@ -12,8 +12,9 @@ use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::{ArrayId, Error, Result};
 use tessel_transform::schedule::{Loop, Width};
 
-use crate::lower::{Lowering, Scope};
+use crate::lower::Lowering;
 use crate::memory::mentions;
+use crate::scope::Scope;
 use crate::steps::{statements, substituted};
 use crate::uniform::Uniformity;
 use crate::{Abreast, Fit, For, LoopKind, Span, Step, exits, unroll};

@@ -2,57 +2,12 @@
 
 use tessel_model::arith::{Cond, Int};
 use tessel_model::{Result, StatementId, isl};
-use tessel_transform::schedule::{Axis, Row};
+use tessel_transform::schedule::Axis;
 
 use super::Step;
 use super::boxes::{Boxed, Cut};
-use super::lower::{Lowering, Scope};
-use super::range::Range;
-
-/// The cuts that have been passed on the way to a step.
-#[derive(Clone, Default)]
-pub(super) struct Cuts<'a> {
-    limits: Vec<Limit<'a>>,
-    /// The box, once the step is inside all its cuts.
-    entered: Option<&'a Boxed>,
-}
-
-/// A row lies in `low..=high`, which is the range of a cut or one beside it.
-#[derive(Clone)]
-struct Limit<'a> {
-    cut: &'a Cut,
-    row: &'a Row,
-    low: Int,
-    high: Int,
-    is_border: bool,
-}
-
-impl Cuts<'_> {
-    /// What the ranges demand of a statement's counters.
-    pub fn constraints(&self, id: StatementId) -> Cond {
-        Cond::all(self.limits.iter().map(|Limit { row, low, high, .. }| row[&id].clone().within(low, high)))
-    }
-
-    /// The range of the loop that has just been cut, inside the box: its side, whatever the later cuts leave.
-    pub fn side(&self, row: &Row) -> Option<Range> {
-        let side = self.limits.last().filter(|limit| !limit.is_border && std::ptr::eq(limit.row, row))?;
-        Some(Range { condition: Cond::TRUE, low: side.low.clone(), high: side.high.clone() })
-    }
-
-    /// Whether no block of a register tile can have a core here.
-    pub fn is_ragged(&self) -> bool {
-        self.limits.iter().any(|limit| limit.is_border && limit.cut.has_ragged_borders)
-    }
-
-    fn is_in_border(&self) -> bool {
-        self.limits.iter().any(|limit| limit.is_border)
-    }
-
-    /// What is left of a statement's domain, if it fills the box that has been entered.
-    pub fn domain(&self, id: StatementId) -> Option<&Cond> {
-        self.entered.filter(|boxed| boxed.members.contains(&id)).map(|boxed| &boxed.domain)
-    }
-}
+use super::lower::Lowering;
+use super::scope::{Limit, Scope};
 
 /// Lowers the loop itself, within the limits of the scope that it is given.
 type Whole<'a, 'b> = &'b dyn Fn(&mut Lowering<'a>, &Scope<'a>) -> Result<Vec<Step>>;

@@ -7,26 +7,14 @@ use tessel_transform::schedule::check::split_extremes;
 use tessel_transform::schedule::frame::Frame;
 use tessel_transform::schedule::{Axis, Kernel, kernel_counters};
 
-use super::lower::{Lowering, Scope};
+use super::lower::Lowering;
 use super::panels::Staged;
-use super::tile::Tile;
+use super::scope::Scope;
+use super::tile::{Block, Tile};
 use super::{Span, Step};
 
 /// From this many cells on, a few scalar ones at a row's start cost less than vectors that straddle cache lines.
 const LONG_ROW: f64 = 256.0;
-
-/// One block of a kernel, in locals.
-pub(super) struct Block<'a, 'b> {
-    pub kernel: &'a Kernel,
-    /// Inside the loops over the blocks.
-    pub scope: &'b Scope<'a>,
-    /// The tile's variable for each axis of the block.
-    pub vars: Vec<Var>,
-    /// Non-negative, in those variables, at the points of the block that are in the domain.
-    pub shadow: Vec<Int>,
-    /// Every point of the block is in the domain.
-    pub full: Cond,
-}
 
 impl<'a> Lowering<'a> {
     pub(super) fn kernel(&mut self, kernel: &'a Kernel, scope: &Scope<'a>) -> Result<Vec<Step>> {
@@ -236,17 +224,6 @@ impl<'a> Lowering<'a> {
             }
         }
         rows
-    }
-}
-
-impl Block<'_, '_> {
-    pub fn level(&self, axis: usize) -> &super::lower::Level<'_> {
-        &self.scope.levels[self.scope.levels.len() - self.vars.len() + axis]
-    }
-
-    pub fn at_origin(&self, tile: Tile) -> Vec<Step> {
-        let origins = self.vars.iter().enumerate().map(|(axis, &var)| Step::Let(var, self.level(axis).origin.clone()));
-        origins.chain(tile.into_steps()).collect()
     }
 }
 

@@ -7,8 +7,8 @@ use tessel_transform::schedule::storage::{Contraction, Dimension};
 use tessel_transform::schedule::{Tree, kernel_counters};
 
 use super::Scratch;
-use super::lower::Scope;
 use super::range::{self, linear_part};
+use super::scope::Scope;
 
 /// Cells added to long rows, so that rows of a power of two do not share their cache sets.
 const ROW_PADDING: i64 = 16;

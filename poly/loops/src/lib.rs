@@ -20,6 +20,7 @@ mod panels;
 mod prefetch;
 mod print;
 mod registers;
+mod scope;
 mod steps;
 mod tile;
 mod uniform;

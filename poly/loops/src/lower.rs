@@ -12,9 +12,9 @@ use tessel_transform::schedule::storage::Contraction;
 use tessel_transform::schedule::{Axis, GRANULE, Loop, Row, Threads, Tree};
 
 use super::boxes::Boxed;
-use super::cuts::Cuts;
 use super::layout::Layout;
 use super::range::{self, HUGE, Range, linear_part};
+use super::scope::{Level, Scope};
 use super::{Claim, For, LoopKind, Program, Request, Scratch, Span, Step};
 
 pub(super) struct Lowering<'a> {
@@ -30,27 +30,6 @@ pub(super) struct Lowering<'a> {
     pub resets: Vec<(usize, Step)>,
 }
 
-/// Where in the loops a step stands.
-#[derive(Clone)]
-pub(super) struct Scope<'a> {
-    pub levels: Vec<Level<'a>>,
-    /// Linear facts about the locals and parameters.
-    pub known: Cond,
-    pub cuts: Cuts<'a>,
-    /// The variables of the enclosing loops that go abreast.
-    pub abreast: Vec<Var>,
-}
-
-/// One iteration of a loop: its row lies in `low..=high`.
-#[derive(Clone)]
-pub(super) struct Level<'a> {
-    pub axis: &'a Axis,
-    /// Where the strip would begin if the domain did not clip it.
-    pub origin: Int,
-    pub low: Int,
-    pub high: Int,
-}
-
 /// The steps that run a checked schedule.
 pub fn lower(request: &Request, tree: &Tree) -> Result<Program> {
     let &Request { scop, profiles, storage, boxes, least_shared } = request;
@@ -61,52 +40,6 @@ pub fn lower(request: &Request, tree: &Tree) -> Result<Program> {
     let mut lowering = Lowering { scop, profiles, storage, boxes, least_shared, out, layouts, resets: Vec::new() };
     lowering.out.steps = lowering.tree(tree, &Scope::outermost(scop))?;
     Ok(lowering.out)
-}
-
-impl<'a> Scope<'a> {
-    pub fn outermost(scop: &Scop) -> Self {
-        Self {
-            levels: Vec::new(),
-            known: linear_part(scop.context.clone()),
-            cuts: Cuts::default(),
-            abreast: Vec::new(),
-        }
-    }
-
-    /// What the enclosing loops demand of a statement's counters, from each level that no later one narrows.
-    /// A later range is a hull over all its statements, so it lies within a strip only if they all share its row.
-    pub fn constraints(&self, id: StatementId, keep: impl Fn(usize) -> bool) -> Cond {
-        let narrowed = |at: usize| {
-            self.levels[at].axis.size > 1
-                && self.levels[at + 1..].iter().any(|later| {
-                    later.axis.row.iter().all(|(id, value)| self.levels[at].axis.row.get(id) == Some(value))
-                })
-        };
-        let levels = self.levels.iter().enumerate().filter(|&(at, _)| keep(at) && !narrowed(at));
-        Cond::all(levels.map(|(_, level)| match level.axis.size {
-            1 => level.axis.row[&id].clone().equals(&level.low),
-            _ => level.axis.row[&id].clone().within(&level.low, &level.high),
-        })) & self.cuts.constraints(id)
-    }
-
-    pub fn domain(&self, scop: &Scop, id: StatementId) -> Cond {
-        self.cuts.domain(id).unwrap_or(&scop[id].domain).clone() & self.constraints(id, |_| true)
-    }
-
-    pub fn range(&self, scop: &Scop, row: &Row, statements: &[StatementId]) -> Result<Range> {
-        if let Some(side) = self.cuts.side(row) {
-            return Ok(side);
-        }
-        range::of(statements.iter().map(|&id| (row[&id].clone(), self.domain(scop, id), scop[id].depth())), &self.known)
-    }
-
-    /// The innermost enclosing strip along a row.
-    pub fn strip_along(&self, row: &Row, statements: &[StatementId]) -> Option<&Level<'a>> {
-        self.levels
-            .iter()
-            .rev()
-            .find(|level| level.axis.size > 1 && statements.iter().all(|id| level.axis.row[id] == row[id]))
-    }
 }
 
 /// The head of a loop along an axis.

@@ -7,10 +7,10 @@ use tessel_model::arith::{Cond, Int, Var, range_of};
 use tessel_model::{Access, ArrayId, Expr, IntTest, Node, NodeId, Op, Operator, Result, Statement, Type};
 use tessel_transform::schedule::{Kernel, Staging};
 
-use super::kernel::Block;
-use super::lower::{Lowering, Scope, assignment, integer};
+use super::lower::{Lowering, assignment, integer};
 use super::memory::{mentions, moved};
-use super::tile::Tile;
+use super::scope::Scope;
+use super::tile::{Block, Tile};
 use super::{For, LoopKind, Span, Step, prefetch};
 
 pub(super) struct Staged {

@@ -1,8 +1,10 @@
-//! The core of a kernel, as it stands between lowering, packing and the loop IR.
+//! A block of a kernel and its core, as they stand between lowering, packing and the loop IR.
 
-use tessel_model::arith::Var;
+use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::{ArrayId, Statement};
+use tessel_transform::schedule::Kernel;
 
+use crate::scope::{Level, Scope};
 use crate::{Abreast, Fit, For, LoopKind, Span, Step};
 
 /// Each iteration of the innermost loop runs the body at every offset of the loop's step and of the block.
@@ -38,5 +40,29 @@ impl Tile {
             })]
         });
         loops.into_iter().rfold(step, |body, span| vec![Step::For(For { span, kind: LoopKind::Core, body })])
+    }
+}
+
+/// One block of a kernel, in locals.
+pub(super) struct Block<'a, 'b> {
+    pub kernel: &'a Kernel,
+    /// Inside the loops over the blocks.
+    pub scope: &'b Scope<'a>,
+    /// The tile's variable for each axis of the block.
+    pub vars: Vec<Var>,
+    /// Non-negative, in those variables, at the points of the block that are in the domain.
+    pub shadow: Vec<Int>,
+    /// Every point of the block is in the domain.
+    pub full: Cond,
+}
+
+impl Block<'_, '_> {
+    pub fn level(&self, axis: usize) -> &Level<'_> {
+        &self.scope.levels[self.scope.levels.len() - self.vars.len() + axis]
+    }
+
+    pub fn at_origin(&self, tile: Tile) -> Vec<Step> {
+        let origins = self.vars.iter().enumerate().map(|(axis, &var)| Step::Let(var, self.level(axis).origin.clone()));
+        origins.chain(tile.into_steps()).collect()
     }
 }

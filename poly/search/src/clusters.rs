@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use tessel_cost::Model;
+use tessel_model::arith::Var;
 use tessel_model::{ArrayId, StatementId, Storage};
 use tessel_transform::schedule::Tree;
 
@@ -45,9 +46,15 @@ impl Nests {
     pub fn that_may_fuse(&self, model: &Model) -> Vec<Cluster> {
         let streamed: Vec<_> = self.0.iter().map(|nest| streamed_arrays(model, &nest.statements)).collect();
         let pairs = (0..streamed.len()).flat_map(|last| (0..last).map(move |first| first..=last));
-        self.joined(
-            &pairs.filter(|pair| !streamed[*pair.start()].is_disjoint(&streamed[*pair.end()])).collect::<Vec<_>>(),
-        )
+        let sizes: Vec<_> = self.0.iter().map(|nest| parameters(model, &nest.statements)).collect();
+        let may_fuse = |pair: &RangeInclusive<usize>| {
+            let (first, last) = (*pair.start(), *pair.end());
+            // Nests whose sizes are unrelated cannot be tested for a gain together.
+            let are_related =
+                sizes[first].is_empty() || sizes[last].is_empty() || !sizes[first].is_disjoint(&sizes[last]);
+            are_related && !streamed[first].is_disjoint(&streamed[last])
+        };
+        self.joined(&pairs.filter(may_fuse).collect::<Vec<_>>())
     }
 
     /// The nests that a schedule runs in common loops.
@@ -97,4 +104,13 @@ fn streamed_arrays(model: &Model, statements: &[StatementId]) -> BTreeSet<ArrayI
         }
     }
     arrays
+}
+
+/// Those that bound the loops of some statements.
+fn parameters(model: &Model, statements: &[StatementId]) -> BTreeSet<Var> {
+    let mut all = BTreeSet::new();
+    for &id in statements {
+        model.scop[id].domain.visit_vars(&mut |var| all.extend(matches!(var, Var::Param(_)).then_some(var)));
+    }
+    all
 }

@@ -24,7 +24,7 @@ fn abreast(scop: &Scop, widths: &[(i64, usize)]) -> Result<Plan, Error> {
 
 fn model(body: &str) -> Scop {
     let head = "scop 1 params n, m; context n >= 1 and m >= 1; array f64 A[][m], B[][n], C[][m], x[], y[];
-        array i32 who[], I[][n]; temporary f64 s, t[]; temporary i1 go;";
+        array i32 who[], I[][n]; temporary f64 s, t; temporary i1 go;";
     normalize(format!("{head}\n{body}").parse().unwrap_or_else(|error| panic!("{error} in {body}"))).unwrap()
 }
 

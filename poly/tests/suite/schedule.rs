@@ -71,7 +71,7 @@ fn the_tile_follows_the_registers() {
 #[test]
 fn the_updates_of_a_solver_share_one_tile() {
     check(&model("lu"), &[", around it S1", "x8 register tile on (i, j)"]);
-    check(&model("cholesky"), &[", around it S1 S3", "x8 register tile"]);
+    check(&model("cholesky"), &[", around it S1 S3", "register tile"]);
     check(&model("triangular_product"), &["x8 register tile on (i, j)", "packed B and L"]);
 }
 

@@ -18,7 +18,6 @@ use std::rc::Rc;
 use tessel_model::{Access, ArrayId, Expr, Op, Statement};
 
 use self::code::Code;
-use self::residents::Resident;
 use crate::widen::Private;
 use crate::{For, Instance, Instruction, LANE, LoopKind, Program, Slot, Step, Value};
 
@@ -37,6 +36,23 @@ pub(crate) fn assign(program: &mut Program, private: &BTreeMap<ArrayId, Private>
     };
     let steps = pass.list(steps);
     program.steps = steps;
+}
+
+/// A cell, or a vector of them, that stands still in a loop.
+struct Resident {
+    access: Access,
+    cells: Lanes,
+    slot: Slot,
+    /// The lanes that the loop has written, where no test ahead of it can tell.
+    dirty: Option<Slot>,
+}
+
+/// Cells that one iteration writes and the next reads.
+struct Link {
+    cells: Lanes,
+    slot: Slot,
+    /// The same cells, as the iteration before spells them.
+    next: Lanes,
 }
 
 struct Pass<'a> {

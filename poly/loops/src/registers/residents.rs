@@ -10,27 +10,11 @@ use super::aliases::tangled;
 use super::cells::Cells;
 use super::code::BIT;
 use super::segment::Segment;
-use super::{Lanes, Pass, instances, lanes_of};
+use super::{Link, Pass, Resident, instances, lanes_of};
 use crate::exits::dies_with_its_loop;
 use crate::memory::{mentions, moved};
 use crate::steps::locals;
-use crate::{For, Instance, Instruction, LANE, LoopKind, Slot, Span, Step, Value, prefetch};
-
-pub(super) struct Resident {
-    pub access: Access,
-    pub cells: Lanes,
-    pub slot: Slot,
-    /// The lanes that the loop has written, where no test ahead of it can tell.
-    pub dirty: Option<Slot>,
-}
-
-/// Cells that one iteration writes and the next reads.
-pub(super) struct Link {
-    pub cells: Lanes,
-    pub slot: Slot,
-    /// The same cells, as the iteration before spells them.
-    pub next: Lanes,
-}
+use crate::{For, Instance, Instruction, LANE, LoopKind, Span, Step, Value, prefetch};
 
 /// What a loop does to a cell that stands still.
 struct Usage<'a> {

@@ -9,8 +9,7 @@ use tessel_model::{Access, ArrayId, Expr, NodeId, Op, Storage};
 use super::aliases::tangled;
 use super::cells::Cells;
 use super::code::Code;
-use super::residents::{Link, Resident};
-use super::{Lanes, Pass, lanes_of, leaves};
+use super::{Lanes, Link, Pass, Resident, lanes_of, leaves};
 use crate::memory::mentions;
 use crate::{Instance, Instruction, LANE, Step, Value};
 

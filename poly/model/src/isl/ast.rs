@@ -2,8 +2,7 @@
 
 use isl_rs::{ASTExpr, ASTExprOpType as Op, ASTExprType, ASTNode, DimType, PwAff, Space, UnionMap};
 
-use super::from_isl::named_var;
-use super::{context, to_map, to_set, val_to_i64};
+use super::{context, named_var, to_map, to_set, val_to_i64};
 use crate::arith::{Cond, Int, Var};
 use crate::{Error, Result};
 

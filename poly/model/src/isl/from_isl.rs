@@ -2,7 +2,8 @@
 
 use isl_rs::{Aff, BasicSet, DimType, PwAff, Set, Val};
 
-use crate::arith::{Cond, Int, Var};
+use super::named_var;
+use crate::arith::{Cond, Int};
 use crate::{Error, Result};
 
 pub fn val_to_i64(value: &Val) -> Result<i64> {
@@ -57,14 +58,4 @@ pub fn pw_aff_to_int(value: &PwAff) -> Result<Int> {
         return aff_to_int(&value.copy()?.as_aff()?);
     }
     super::ast::expression(value)
-}
-
-/// The variable that isl knows as `name`.
-pub(super) fn named_var(name: &str) -> Result<Var> {
-    match name.split_at_checked(1).and_then(|(letter, digits)| Some((letter, digits.parse().ok()?))) {
-        Some(("p", index)) => Ok(Var::Param(index)),
-        Some(("v", index)) => Ok(Var::Local(index)),
-        Some(("i", depth)) => Ok(Var::Counter(depth)),
-        _ => Err(Error::Isl(format!("`{name}` names no variable of the model"))),
-    }
 }

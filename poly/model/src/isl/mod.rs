@@ -131,3 +131,13 @@ pub fn least_in(objective: &Int, set: &Set, dims: usize) -> Result<Option<i64>> 
     let value = set.copy()?.align_params(aff.get_domain_space()?)?.min_val(&aff)?;
     if value.is_int()? { val_to_i64(&value).map(Some) } else { Ok(None) }
 }
+
+/// The variable that isl knows as `name`.
+fn named_var(name: &str) -> Result<Var> {
+    match name.split_at_checked(1).and_then(|(letter, digits)| Some((letter, digits.parse().ok()?))) {
+        Some(("p", index)) => Ok(Var::Param(index)),
+        Some(("v", index)) => Ok(Var::Local(index)),
+        Some(("i", depth)) => Ok(Var::Counter(depth)),
+        _ => Err(crate::Error::Isl(format!("`{name}` names no variable of the model"))),
+    }
+}

@@ -174,7 +174,7 @@ impl Parser {
         self.scop.loops.push(Loop { name, location: Location::default(), source_value: None, ends_early: false });
         self.loops.push(id);
         let domain = domain.clone() & if self.tokens.eat(":") { self.cond()? } else { Cond::TRUE };
-        self.scop[id].ends_early = self.tokens.eat("early");
+        self.scop[id].ends_early = self.tokens.eat_word("early");
         self.scop[id].location = self.location()?;
         self.tokens.expect("{")?;
         while !self.tokens.eat("}") {

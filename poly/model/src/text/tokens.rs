@@ -117,6 +117,15 @@ impl Tokens {
         found
     }
 
+    /// As [`Self::eat`], for a word that is free to be a name elsewhere.
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let found = matches!(self.peek(), Token::Name(name) if name == word);
+        if found {
+            self.advance();
+        }
+        found
+    }
+
     pub fn expect(&mut self, fixed: &'static str) -> Parsed<()> {
         if self.eat(fixed) { Ok(()) } else { self.expected(&format!("`{fixed}`")) }
     }

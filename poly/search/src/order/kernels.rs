@@ -7,7 +7,7 @@ use tessel_model::arith::Cond;
 use tessel_model::{Result, StatementId};
 use tessel_transform::schedule::{Axis, Kernel, Row, Staging, Tree, Vector};
 
-use super::rows::{Band, BandLoop, align, skewed};
+use super::rows::{Band, align, skewed};
 use super::{Candidate, Group, Search, tiling};
 use crate::gain::PACKED_FAVOUR;
 
@@ -290,15 +290,4 @@ impl Proposer<'_> {
         }
         Ok(None)
     }
-}
-
-/// The loops of the band that a kernel leaves outside.
-pub(super) fn outer_loops<'a>(band: &'a Band, kernel: &Kernel) -> Vec<&'a BandLoop> {
-    let taken = tessel_transform::schedule::kernel_counters(kernel);
-    band.loops.iter().filter(|each| !taken.contains(&each.counter)).collect()
-}
-
-/// `kernel` inside plain loops.
-pub(super) fn inside(loops: &[&BandLoop], body: Tree) -> Tree {
-    Tree::nest(loops.iter().map(|each| Axis::new(&each.row, 1)), body)
 }

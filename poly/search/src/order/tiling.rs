@@ -4,7 +4,6 @@ use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::main_counter;
 use tessel_transform::schedule::{Axis, Kernel, Staging, Tree, kernel_counters};
 
-use super::kernels::{inside, outer_loops};
 use super::rows::{Band, BandLoop};
 use super::{Group, Search};
 
@@ -83,6 +82,17 @@ pub(super) fn permutations(search: &Search, group: &Group, band: &Band) -> Vec<T
         }
     }
     trees
+}
+
+/// The loops of the band that a kernel leaves outside.
+fn outer_loops<'a>(band: &'a Band, kernel: &Kernel) -> Vec<&'a BandLoop> {
+    let taken = kernel_counters(kernel);
+    band.loops.iter().filter(|each| !taken.contains(&each.counter)).collect()
+}
+
+/// `kernel` inside plain loops.
+fn inside(loops: &[&BandLoop], body: Tree) -> Tree {
+    Tree::nest(loops.iter().map(|each| Axis::new(&each.row, 1)), body)
 }
 
 fn references<'a>(search: &'a Search, kernel: &'a Kernel) -> impl Iterator<Item = &'a Reference> {
