@@ -127,7 +127,9 @@ impl Walk<'_> {
     fn touch(&mut self, access: &Access) -> Option<()> {
         for (dimension, subscript) in self.program.stored_order(access).enumerate() {
             let (value, divisor) = (subscript.value.at(&self.point), subscript.divisor.at(&self.point));
-            let modulus = subscript.modulus.map(|modulus| modulus.at(&self.point));
+            // A clamped subscript, like a wrapped one, may take its whole length.
+            let modulus =
+                subscript.clamp.map(|clamp| clamp.length).or(subscript.modulus).map(|modulus| modulus.at(&self.point));
             if value < 0 || divisor < 1 || modulus.is_some_and(|modulus| modulus < 1) {
                 return None;
             }

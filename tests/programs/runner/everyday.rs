@@ -25,7 +25,7 @@ tests_of_folder! { "everyday":
     gram_algorithms("150"),
     heat_pointer_swap("400"),
     image_blur_transpose("700"),
-    jacobi_array_syntax("400"),
+    jacobi_array_syntax("1200"),
     laplacian_allocatable("50"),
     markov_checked_rows("100"),
     matmul_assumed_shape("100"),

@@ -18,7 +18,7 @@ struct Arguments {
     #[arg(long, default_value_t = 0)]
     from: u64,
     /// The seed to stop before.
-    #[arg(long, default_value_t = 660)]
+    #[arg(long, default_value_t = 675)]
     to: u64,
     /// Make every kernel one of this kind.
     #[arg(long, value_parser = kinds::parser())]

@@ -67,6 +67,7 @@ pub const KINDS: &[Kind] = &[
     kind("skinny", 3, shapes::skinny),
     kind("convolution", 2, shapes::convolution),
     kind("cascade", 1, shapes::cascade),
+    kind("pixels", 2, shapes::pixels),
     kind("transpose", 1, streams::transpose),
     kind("passes", 1, streams::passes),
     kind("components", 1, streams::components),

@@ -3,7 +3,7 @@
 use crate::affine::Affine;
 use crate::notation::{Range, counters, nest, sizes, up, when};
 use crate::program::Operator::*;
-use crate::program::{Condition, Expr, Statement};
+use crate::program::{Array, Clamp, Condition, Expr, Layout, Statement, Subscript, Type};
 use crate::writer::Writer;
 
 fn from_zero<const N: usize>(loops: [(Affine, Affine); N]) -> [Range; N] {
@@ -78,4 +78,25 @@ pub fn cascade(w: &mut Writer) -> Vec<Statement> {
     ];
     let pass = vec![first.set(Expr::Constant(0)), second.set(Expr::Constant(0)), up(t, 0, frames, step)];
     nest(&w.shuffled(from_zero([(c, channels), (s, stages)])), pass)
+}
+
+/// A filter over the interleaved channels of an image, clamped at its edges. Narrow pixels are summed in 32 bits.
+pub fn pixels(w: &mut Writer) -> Vec<Statement> {
+    let ([n, m, colours], [y, x, c, k]) = (sizes(), counters());
+    let (pixel, wide) =
+        w.pick(&[(Type::U8, Type::I32), (Type::U8, Type::U32), (Type::I16, Type::I32), (Type::F32, Type::F32)]);
+    let [from, to] = [(); 2].map(|()| w.declare(Array::new(pixel, 3, w.layout)));
+    let (sum, margin) = (w.declare(Array::new(wide, 0, Layout::Local)).get(), w.rng.i64(1..=3));
+    let clamped = |value: Affine, length| Subscript { clamp: Some(Clamp { margin, length }), ..value.into() };
+    let (row, column) =
+        w.pick(&[(y.into(), clamped(x + k, m)), (y.into(), clamped(x + k, m)), (clamped(y + k, n), x.into())]);
+    let weights = w.declare(Array::new(pixel, 1, Layout::Flat)).at([k]);
+    let term = from.cell([row, column, c.into()]) * w.pick(&[weights, Expr::Constant(3), Expr::Index(k + 1)]);
+    let body = vec![
+        sum.set(Expr::Constant(0)),
+        up(k, 0, 2 * margin + 1, [sum.update(Add, term)]),
+        sum.set(w.pick(&[sum.clone().sqrt(), sum.clone().combine(Min, Expr::Constant(100)), sum.clone()])),
+        to.at([y, x, c]).set(sum),
+    ];
+    nest(&from_zero([(y, n), (x, m), (c, w.few(colours))]), body)
 }

@@ -5,7 +5,7 @@
 
 mod statement;
 
-pub use statement::{Access, Condition, Expr, Function, Loop, Operator, Scratch, Segment, Statement, Subscript};
+pub use statement::{Access, Clamp, Condition, Expr, Function, Loop, Operator, Scratch, Segment, Statement, Subscript};
 
 use crate::affine::SIZES;
 

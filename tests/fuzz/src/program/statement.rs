@@ -106,11 +106,19 @@ pub struct Subscript {
     pub divisor: Affine,
     pub modulus: Option<Affine>,
     pub table: Option<ArrayId>,
+    pub clamp: Option<Clamp>,
+}
+
+/// Takes `margin` off a subscript, and keeps the rest in `0..length`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Clamp {
+    pub margin: i64,
+    pub length: Affine,
 }
 
 impl From<Affine> for Subscript {
     fn from(value: Affine) -> Self {
-        Self { value, divisor: 1.into(), modulus: None, table: None }
+        Self { value, divisor: 1.into(), modulus: None, table: None, clamp: None }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::affine::{Affine, NAMES, SIZES};
 use crate::layout::{Length, Shapes};
-use crate::program::{Access, ArrayId, Language, Layout, Loop, Operator, Program, Segment, Subscript, Type};
+use crate::program::{Access, ArrayId, Clamp, Language, Layout, Loop, Operator, Program, Segment, Subscript, Type};
 
 pub struct Printer<'a> {
     pub program: &'a Program,
@@ -95,11 +95,15 @@ impl<'a> Printer<'a> {
         if subscript.divisor != 1.into() {
             text = format!("{} / {}", grouped(text), grouped(self.affine(subscript.divisor)));
         }
-        let text = match subscript.modulus.map(|modulus| self.affine(modulus)) {
+        let mut text = match subscript.modulus.map(|modulus| self.affine(modulus)) {
             Some(modulus) if self.program.language == Language::Fortran => format!("mod({text}, {modulus})"),
             Some(modulus) => format!("{} % {}", grouped(text), grouped(modulus)),
             None => text,
         };
+        if let Some(Clamp { margin, length }) = subscript.clamp {
+            let (min, max) = if self.program.language == Language::C { ("MIN", "MAX") } else { ("min", "max") };
+            text = format!("{min}({max}({text}, {margin}) - {margin}, {})", self.affine(length - 1));
+        }
         subscript.table.map_or(text.clone(), |table| self.byte(table, &text))
     }
 
