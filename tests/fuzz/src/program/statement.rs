@@ -4,6 +4,7 @@ use super::{ArrayId, Type};
 use crate::affine::Affine;
 
 #[derive(Debug, Clone, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "programs are small, and a box would hinder every pattern")]
 pub enum Statement {
     Assign(Access, Expr),
     Loop(Loop),
