@@ -40,9 +40,9 @@ impl Platform {
         (!matches!(self.scratch, Source::Mapped(_))).then_some(self.scratch.most_bytes() as usize)
     }
 
-    /// Whether a frame may take some 64 KiB more. musl gives a thread 128 KiB in all.
-    pub fn has_stack(self, host: FunctionValue) -> bool {
-        !self.no_alloc && ir::pointer_bits(host) == 64 && !Triple::of(host).runs_on(&["musl"])
+    /// Whether there is static memory for the buffers of nests that run ahead.
+    pub fn has_buffers(self, host: FunctionValue) -> bool {
+        !self.no_alloc && ir::pointer_bits(host) == 64
     }
 
     /// Rewrites what the back end would turn into calls of its own library, if there may be none.

@@ -184,7 +184,7 @@ impl Driver<'_, '_> {
 
     fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
         let may_run_ahead =
-            Platform::of(self.survey.function, self.settings.options.no_alloc).has_stack(self.survey.function);
+            Platform::of(self.survey.function, self.settings.options.no_alloc).has_buffers(self.survey.function);
         let wishes = Wishes { forced: self.takes_everything(chain), every_access: self.settings.trace, may_run_ahead };
         let mut lifted = tracing::info_span!("lift")
             .in_scope(|| isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, wishes)))?;

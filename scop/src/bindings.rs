@@ -69,6 +69,8 @@ pub struct Ahead {
     pub definitions: Vec<Value>,
     /// Calls through a pointer, each with the functions that are known to write nothing. Any other ends the use too.
     pub callbacks: Vec<(Value, Vec<Value>)>,
+    /// The edges that leave the nest.
+    pub exits: Vec<(Block, Block)>,
 }
 
 /// An inner nest that only computes scalars.

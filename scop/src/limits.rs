@@ -18,8 +18,8 @@ pub const PARAMETERS: Limit = Limit { most: 20, what: "sizes and offsets" };
 pub const DISJUNCTS: Limit = Limit { most: 8, what: "alternative conditions on one statement" };
 pub const ATTEMPTS: Limit = Limit { most: 8, what: "layers of assumptions" };
 
-/// The buffer for results that are computed ahead of a nest. It lies on the stack, so that no exit can leak it.
-pub const BUFFER_BYTES: i64 = 64 << 10;
+/// The buffer for results that are computed ahead of a nest.
+pub const BUFFER_BYTES: i64 = 128 << 10;
 
 /// Without `-tessel-force`, a nest of constant size needs this many iterations.
 pub const LEAST_ITERATIONS: i64 = 4096;

@@ -10,7 +10,7 @@
 //! ```
 //!
 //! A *gap* is a stretch of memory that holds nothing which the body reads. All this state lies in the host's frame.
-//! Only one word is static: a nest that has once given up its buffer does not fill one again, for that is work lost.
+//! Beside the buffer, one word is static: a nest that has once given up its buffer does not fill one again, for that is work lost.
 
 use inkwell::IntPredicate::{EQ, SGE, SLT, UGE, ULE};
 use inkwell::basic_block::BasicBlock;
@@ -34,6 +34,10 @@ use crate::routine;
 
 /// The searches for a gap that each iteration of the outermost loop may cause. More would eat up the gain.
 const SEARCHES: i64 = 64;
+
+/// The buffers that all nests of an executable or a shared library take turns with. Each follows its lock.
+const BUFFERS: i64 = 32;
+const LOCK_BYTES: i64 = 64;
 
 /// The words of the state. After them come two for the gap of each watched write.
 #[derive(Clone, Copy)]
@@ -75,6 +79,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let words = self.context.i64_type().array_type((GAPS + 2 * ahead.watched.len()) as u32);
         let words = self.frame_slot(words.into(), "tessel.state")?;
         self.reset(words, ahead, false)?;
+        // Until a buffer is taken, what the exits open is a word that is zero anyway.
+        let lock = self.frame_slot(self.pointer_type().into(), "tessel.lock")?;
+        self.builder.build_store(lock, self.word(words, Word::Active as usize)?)?;
         self.stages(lifted, request)?;
         for &callee in &ahead.definitions {
             let function = FunctionValue::try_from(callee.as_basic().into_pointer_value().as_any_value_enum())
@@ -85,11 +92,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
             self.require(self.compare(EQ, linked?, own?)?, Outcome::Parameters, words)?;
         }
         let spoiled = self.require_unspoiled()?;
-        let state = self.activate(lifted, ahead, words, spoiled)?;
+        let state = self.activate(lifted, ahead, [words, spoiled, lock])?;
         self.builder.build_unconditional_branch(self.fallback)?;
 
         let counters = ahead.around.iter().map(|&index| self.add_counter(&lifted.bindings.loops[index]));
         let counters = counters.collect::<Built<Vec<_>>>()?;
+        self.give_buffer(ahead, lock)?;
         for kernel in &ahead.kernels {
             self.bypass(kernel, &counters, &state, lifted, body)?;
         }
@@ -135,8 +143,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         &mut self,
         lifted: &Lifted,
         ahead: &Ahead,
-        words: PointerValue<'ctx>,
-        spoiled: PointerValue<'ctx>,
+        [words, spoiled, lock]: [PointerValue<'ctx>; 3],
     ) -> Built<State<'ctx>> {
         let ranges = self.describe_all(if ahead.watched.is_empty() { &[] } else { &lifted.guard.ranges })?;
         let sizes = [(Word::Block, ahead.count), (Word::Total, ahead.total), (Word::Width, ahead.width)];
@@ -158,8 +165,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
         }
         self.settle(Outcome::Parameters)?;
-        let buffer = self.take_buffer()?;
-        let start = self.builder.build_load(self.pointer_type(), buffer, "")?.into_pointer_value();
+        let start = self.take_buffer(lock)?;
+        let buffer = self.keep_in_frame(vec![start.into()])?[0].0;
         for (at, offset) in in_buffer {
             arguments[at] = self.offset(start, self.number(offset))?.into();
         }
@@ -182,25 +189,26 @@ impl<'ctx> Emitter<'_, 'ctx> {
         values.into_iter().map(keep).collect()
     }
 
-    /// A slot that points to the buffer. The stack grows only once the guard has passed, and once in a call of the host.
-    fn take_buffer(&mut self) -> Built<PointerValue<'ctx>> {
-        let slot = self.frame_slot(self.pointer_type().into(), "tessel.buffer")?;
-        let at_entry = self.context.create_builder();
-        at_entry.position_before(
-            &slot.as_instruction().and_then(|slot| slot.get_next_instruction()).expect("a finished block"),
-        );
-        at_entry.build_store(slot, self.pointer_type().const_null())?;
-        let (grow, after) = (self.block("tessel.grow"), self.block("tessel.guard"));
-        let known = self.builder.build_load(self.pointer_type(), slot, "")?.into_pointer_value();
-        self.builder.build_conditional_branch(self.builder.build_is_null(known, "")?, grow, after)?;
-        self.builder.position_at_end(grow);
+    /// Takes a buffer, and puts the address of its lock in a slot.
+    fn take_buffer(&mut self, lock: PointerValue<'ctx>) -> Built<PointerValue<'ctx>> {
+        let taken = Value::of(self.call(buffer_taker(self.host), &[])?).as_basic().into_pointer_value();
+        self.require(self.builder.build_is_not_null(taken, "")?, Outcome::Memory, "a buffer is free".into())?;
+        self.builder.build_store(lock, taken)?;
+        self.offset(taken, self.number(LOCK_BYTES))
+    }
 
-        let buffer = self.builder.build_array_alloca(self.context.i8_type(), self.number(BUFFER_BYTES), "")?;
-        buffer.as_instruction().expect("an alloca").set_alignment(64).expect("a power of two");
-        self.builder.build_store(slot, buffer)?;
-        self.builder.build_unconditional_branch(after)?;
-        self.builder.position_at_end(after);
-        Ok(slot)
+    /// Opens the lock on every way out that can take an instruction. An exception or a `longjmp` leaves that buffer
+    /// locked. Nothing grows by that: once all are, the original nests run.
+    fn give_buffer(&self, ahead: &Ahead, lock: PointerValue<'ctx>) -> Built<()> {
+        let builder = self.context.create_builder();
+        for &(from, to) in ahead.exits.iter().filter(|exit| edit::can_split_predecessors(exit.1, &[exit.0])) {
+            let jump = edit::split_predecessors(to, &[from]).terminator();
+            builder.position_before(&jump.as_instruction().expect("an instruction"));
+            let word = builder.build_load(self.pointer_type(), lock, "")?.into_pointer_value();
+            let store = builder.build_store(word, self.context.i32_type().const_zero())?;
+            store.set_atomic_ordering(AtomicOrdering::Release).expect("a store");
+        }
+        Ok(())
     }
 
     /// The number of a loop's iteration.
@@ -380,6 +388,20 @@ pub(super) fn hand_over(results: &[(Target, Value)], block: BasicBlock) {
             edit::add_definition(original, value, Block::of(block));
         }
     }
+}
+
+/// `ptr ()`: locks a buffer and gives its lock, or null. It never waits.
+fn buffer_taker(host: FunctionValue) -> FunctionValue {
+    let ty = host.get_type().get_context().ptr_type(AddressSpace::default()).fn_type(&[], false);
+    routine::shared(host, "tessel.take_buffer", ty, |code| {
+        let bytes = LOCK_BYTES + BUFFER_BYTES;
+        let all = Val::of(edit::shared_zeros(host, "tessel.buffers.1", (BUFFERS * bytes) as u64, LOCK_BYTES as u32));
+        code.for_each(code.i64(0), code.i64(BUFFERS), |index| {
+            let lock = code.element(all, index, bytes);
+            code.return_if(code.replace_zero(lock, code.int(32).constant(1)), Some(lock));
+        });
+        code.finish(Some(code.pointer().zero()));
+    })
 }
 
 /// `void (ptr state, ptr gap, ptr descriptions, i64 their number, i64 start, i64 end, ptr spoiled)`: stores the widest gap around

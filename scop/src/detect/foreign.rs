@@ -45,10 +45,10 @@ fn written_by_call(call: Value) -> Written {
         return Written::Pieces(Vec::new());
     } else if grows_vector(call) {
         return Written::Pieces(vec![(call.operand(0), Length::Constant(RAW_VECTOR_BYTES))]);
-    } else if let Some(callee) = call.callee().filter(|&callee| effects::is_replaceable_definition(callee)) {
-        if writes_nothing(callee) {
-            return Written::NothingIn(Value::of(callee));
-        }
+    } else if let Some(callee) = call.callee().filter(|&callee| effects::is_replaceable_definition(callee))
+        && writes_nothing(callee)
+    {
+        return Written::NothingIn(Value::of(callee));
     }
     let is_written =
         |&(at, argument): &(usize, Value)| argument.kind() == Kind::Pointer && !call.only_reads_argument(at);

@@ -119,12 +119,14 @@ impl Survey<'_> {
     /// The blocks on the expected paths through a nest, in order.
     pub(super) fn expected_blocks(&self, nest: BlockId, scope: Scope) -> impl Iterator<Item = Block> {
         let mut reached = HashSet::from([nest]);
-        self.cfg.members(nest).iter().filter_map(move |&block| {
-            reached.contains(&block).then(|| {
-                reached.extend(self.expected_successors(block, scope));
-                self.cfg.block(block)
-            })
-        })
+        let is_reached = move |block: &&BlockId| {
+            let is_reached = reached.contains(*block);
+            if is_reached {
+                reached.extend(self.expected_successors(**block, scope));
+            }
+            is_reached
+        };
+        self.cfg.members(nest).iter().filter(is_reached).map(|&block| self.cfg.block(block))
     }
 
     /// Whether a nest is a clone for degenerate sizes: off the expected path, which has a nest at least as deep.

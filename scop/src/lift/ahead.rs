@@ -23,7 +23,7 @@ use super::{Lift, Lifter, Site};
 use crate::bindings::{Ahead, Definition, Kernel, Location, Source, Target, Watched};
 use crate::coefficients::weight;
 use crate::detect::foreign::{self, Written};
-use crate::detect::screen::{self, Life};
+use crate::detect::screen;
 use crate::guard::{Range, Reason};
 use crate::path::Path;
 use crate::polynomial::varies;
@@ -142,7 +142,18 @@ impl Lifter<'_> {
         });
         let around = part.around.iter().map(|&header| self.region.index_of(header)).collect();
         let (kernels, watched, definitions) = (std::mem::take(&mut body.kernels), Vec::new(), Vec::new());
-        Ok(Some(Ahead { around, kernels, first, count, total, width, watched, definitions, callbacks: Vec::new() }))
+        Ok(Some(Ahead {
+            around,
+            kernels,
+            first,
+            count,
+            total,
+            width,
+            watched,
+            definitions,
+            callbacks: Vec::new(),
+            exits: Vec::new(),
+        }))
     }
 
     /// Each iteration around the kernels must stand alone, and running it early must not show.
@@ -178,17 +189,10 @@ impl Lifter<'_> {
         if let Some(group) = arrays.groups.iter().find(|group| !self.invariants.is_invariant(group.base)) {
             return Err(Obstacle::Allocation.at(group.base).into());
         }
-        let mut everything = self
-            .region
-            .survey
-            .function
-            .get_basic_block_iter()
-            .map(tessel_llvm::ir::Block::of)
-            .flat_map(|block| block.instructions());
-        if let Some(restore) = everything.find(|&value| matches!(Life::of(value), Some(Life::Restores(_)))) {
-            return Err(Obstacle::SideEffect.at(restore).into());
-        }
         for &block in cfg.members(self.region.nests[0]) {
+            for &to in cfg.successors(block).iter().filter(|&&to| !cfg.contains(self.region.nests[0], to)) {
+                intern(&mut ahead.exits, (cfg.block(block), cfg.block(to)));
+            }
             for value in cfg.block(block).instructions() {
                 let refusal =
                     || screen::instruction(value).err().unwrap_or_else(|| Obstacle::Subscript(Cause::Loaded).at(value));

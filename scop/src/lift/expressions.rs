@@ -73,7 +73,7 @@ impl<'b, 'l, 'a> Writer<'b, 'l, 'a> {
     }
 
     /// Whether a path within the site's loop is taken.
-    pub fn is_taken(mut self, path: &Path) -> Lift<Expr> {
+    pub fn whether_taken(mut self, path: &Path) -> Lift<Expr> {
         let root = self.taken(path)?;
         Ok(self.expr.rooted_at(root))
     }

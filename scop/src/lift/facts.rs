@@ -32,6 +32,9 @@ const MOST_STEPS: usize = 12;
 const EQUAL: [u8; 2] = [1, 9];
 const UNEQUAL: [u8; 2] = [6, 14];
 
+/// As [`Scan::loops`].
+type Loops = Vec<(usize, Linear)>;
+
 impl Lifter<'_> {
     /// The edge on which a block skips a loop because an operand has a special value.
     pub(super) fn skipping_edge(&mut self, block: BlockId) -> Option<Edge> {
@@ -196,7 +199,7 @@ fn linear(value: &Int) -> Option<Linear> {
 
 /// A scan's loops, and the conditions on all but the innermost. The loops of a box go along memory, and those that
 /// only repeat the test are left out.
-fn loops_of(space: &Space, loads: &[ScannedLoad]) -> Option<(Vec<(usize, Linear)>, Vec<Linear>)> {
+fn loops_of(space: &Space, loads: &[ScannedLoad]) -> Option<(Loops, Vec<Linear>)> {
     let lasts = space.lasts.iter().enumerate().map(|(depth, last)| Some((depth, linear(last)?)));
     let mut loops = lasts.collect::<Option<Vec<_>>>()?;
     let conditions = space.condition.inequalities()?.iter().map(linear).collect::<Option<Vec<_>>>()?;

@@ -73,7 +73,7 @@ pub struct Wishes {
     pub forced: bool,
     /// The model must name every access of the nest, as a trace does.
     pub every_access: bool,
-    /// The model may be of a part that runs ahead of the nest. That needs a buffer on the host's stack.
+    /// The model may be of a part that runs ahead of the nest. That needs a static buffer.
     pub may_run_ahead: bool,
 }
 

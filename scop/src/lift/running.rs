@@ -78,7 +78,7 @@ impl Builder<'_, '_> {
         let start = Expr::leaf(BOOL, Op::Constant((role == Role::Running).into()));
         self.add(write.clone(), start, &self.lifter.site_before(header), branch)?;
         let site = Site { scope: Some(header), path: Path::always(), slot };
-        let value = Writer::new(self, &site, branch).is_taken(&path)?;
+        let value = Writer::new(self, &site, branch).whether_taken(&path)?;
         self.add(write, value, &site, branch).map(drop)
     }
 

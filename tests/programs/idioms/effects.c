@@ -121,6 +121,8 @@ int main(void) {
   }
   printed(opaque(20), depth, a, b);
   struct layer layer = {depth - 1, n, soften};
+  // More calls than there are buffers, each of which has to give its own back.
+  for (int call = 0; call < opaque(40); call++) walked(&layer, a, b, y);
   printf("%d\n", (int)(walked(&layer, a, b, y) - a)), show(y, sizeof *y * ROWS);
   through_weak(n, depth, a, b, y), show(y, sizeof *y * ROWS);
   through_weak(n, depth, a, y, y), show(y, sizeof *y * ROWS);

@@ -12,6 +12,8 @@ enum Expect {
     Fast,
     /// Some calls take the fast path, and the guard sends others to the original nest.
     Guarded,
+    /// Every call takes the fast path.
+    Always,
 }
 
 /// The functions that are not named need only print the same.
@@ -22,6 +24,7 @@ fn check(source: &Path, flags: &[&str], functions: &[(&str, Expect)]) -> Result<
     for &(function, expect) in functions {
         let counts = Counts::of(function, &stderr);
         ensure!(counts.fast > 0, "no fast path ran in {function}: {counts:?}, {:#?}", forced.remarks);
+        ensure!(expect != Always || counts.fallbacks() == 0, "the guard of {function} failed: {counts:?}");
         ensure!(expect != Guarded || counts.fallbacks() > 0, "the guard of {function} never failed: {counts:?}");
     }
     Ok(())
@@ -31,7 +34,7 @@ tests_of_folder! { "idioms":
     blocks(&[], &[("product", Fast), ("summed_by_blocks", Fast), ("jammed", Fast)]),
     cells(&[], &[("carried_rows", Guarded), ("leapfrog", Fast), ("stale_start", Fast), ("shared_counters", Guarded)]),
     choices(&[], &[("fields", Fast), ("neighbours", Fast)]),
-    effects(&["-g", "-fverify-intermediate-code"], &[("observed", Fast), ("meddled_with", Guarded), ("scattered", Fast), ("scattered_rows", Fast), ("printed", Fast), ("walked", Fast), ("through_weak", Fast)]),
+    effects(&["-g", "-fverify-intermediate-code"], &[("observed", Fast), ("meddled_with", Guarded), ("scattered", Fast), ("scattered_rows", Fast), ("printed", Fast), ("walked", Always), ("through_weak", Fast)]),
     habits(&[], &[("two_bounds", Guarded), ("diagonal", Fast), ("temporaries", Fast)]),
     helpers(&["-mllvm", "-inline-threshold=20"], &[("after_its_helper", Guarded), ("before_its_helper", Guarded)]),
     images(&[], &[("blur_rgba", Fast), ("laplacian", Fast), ("mirrored", Fast), ("balance", Fast), ("windowed", Fast), ("box", Fast)]),

@@ -113,6 +113,7 @@ impl<'a> Printer<'a> {
         match self.program.language {
             Language::C => format!("({}){name}[{at}]", integer.name()),
             Language::Fortran => format!("iand(int({name}({at} + 1), {0}), 255_{0})", integer.bytes()),
+            Language::Rust if integer == Type::U64 => format!("({name}[({at}) as usize] as usize)"),
             Language::Rust => format!("({name}[({at}) as usize] as {})", integer.name()),
         }
     }
