@@ -316,6 +316,14 @@ public:
       if (Instruction *Source = sourceOf(I))
         if (TesselDoubt Doubt = doubtOf(*Source, I); Doubt != TesselDoubt::None)
           Take(Sink, wrap(Source), Doubt);
+    // LLVM 19 gives an ordered vector sum no line, so it may stem from any multiply-add that sums in a vector loop.
+    auto IsUnplacedSum = [&](Instruction &I) { return isIntrinsic(I, Intrinsic::vector_reduce_fadd) && !sourceOf(I); };
+    if (none_of(instructions(*Copy), IsUnplacedSum))
+      return;
+    for (Instruction &I : instructions(Original))
+      if (isIntrinsic(I, Intrinsic::fmuladd) && isa<PHINode, IntrinsicInst>(I.getOperand(2)) && !I.hasAllowReassoc() &&
+          Fates.lookup(Loops.getLoopFor(I.getParent())).Lanes > 1 && tessel::hasFusedMultiplyAdd(Original, I.getType()))
+        Take(Sink, wrap(&I), TesselDoubt::Contraction);
   }
 };
 

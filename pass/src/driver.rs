@@ -362,7 +362,7 @@ impl Driver<'_, '_> {
             hooks::trace_scop(function, lifted, connection);
         }
         let is_read = remarks::is_wanted(function) || self.recorder.is_some();
-        let sizes = is_read.then(|| Spelling::of(lifted, scop).of_gain(plan, self.shapes.first())).unwrap_or_default();
+        let sizes = if is_read { Spelling::of(lifted, scop).of_gain(plan, self.shapes.first()) } else { String::new() };
         let remark = |report: &Report| {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
             let sizes = if report.steps.is_empty() { "" } else { &sizes };

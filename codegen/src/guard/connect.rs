@@ -17,6 +17,8 @@ use super::{Built, Emitter};
 use crate::counters::{Counters, Outcome};
 use crate::platform::Platform;
 
+const LONG_TEST: usize = 60;
+
 /// What [`connect`] has added to the host.
 pub struct Connection<'ctx> {
     pub call: CallSiteValue<'ctx>,
@@ -111,11 +113,17 @@ pub fn connect<'ctx>(
     };
     request.platform.avoid_libraries(emitter.blocks.iter().copied().map(Block::of));
     edit::forget_effects(host);
+    // The remark has a long test of the sizes in a form that can be read.
+    let in_brief =
+        |(block, test): &(BasicBlock<'ctx>, String)| match emitter.off_size.contains(block) && test.len() > LONG_TEST {
+            true => (Block::of(*block), "the sizes are such that the new code gains".into()),
+            false => (Block::of(*block), test.clone()),
+        };
     let anchors = Anchors {
         start: emitter.start.unwrap_or(before),
         passed: emitter.passed.expect("a guard can be passed"),
         fallback: Block::of(emitter.fallback),
-        failures: emitter.failures.iter().map(|(block, test)| (Block::of(*block), test.clone())).collect(),
+        failures: emitter.failures.iter().map(in_brief).collect(),
         body: connection.is_some().then_some(body),
     };
     (connection, anchors)
@@ -135,6 +143,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             counters: None,
             start: None,
             passed: None,
+            off_size: Vec::new(),
             blocks: Vec::new(),
             failures: Vec::new(),
             copies: HashMap::new(),

@@ -49,6 +49,8 @@ struct Emitter<'a, 'ctx> {
     /// As in [`Anchors`].
     start: Option<Block>,
     passed: Option<Block>,
+    /// The blocks in which a test of the sizes has failed.
+    off_size: Vec<BasicBlock<'ctx>>,
     blocks: Vec<BasicBlock<'ctx>>,
     failures: Vec<(BasicBlock<'ctx>, String)>,
     copies: HashMap<Value, Value>,
@@ -101,6 +103,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (failed, passed) = (self.block("tessel.failed"), self.block("tessel.guard"));
         let branch = self.builder.build_conditional_branch(holds, passed, failed)?;
         if outcome == Outcome::Size {
+            self.off_size.push(failed);
             // Only calls that are too small notice the guard, so spills and jumps belong on the other side.
             tessel_llvm::emit::mark_rare(tessel_llvm::emit::Val::of(branch));
         }

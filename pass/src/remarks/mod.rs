@@ -129,7 +129,7 @@ pub fn report(function: FunctionValue, remark: Remark) {
     let symbol = function.get_name().to_string_lossy().into_owned();
     let is_about_a_nest = remark.name != OPTIMIZATION_LEVEL;
     let whereabouts =
-        (place.is_none() && is_about_a_nest).then(|| whereabouts(&symbol, remark.kind)).unwrap_or_default();
+        if place.is_none() && is_about_a_nest { whereabouts(&symbol, remark.kind) } else { String::new() };
     let nest = Nest {
         file: place.map(Place::file).unwrap_or_default(),
         line: place.map_or(0, Place::line),

@@ -32,7 +32,7 @@ impl<'a> Spelling<'a> {
                 text.is_none_or(|text| !size.value.mentions(&|var| !has(&text, name(scop, var))))
             };
             let loops = loops_of(scop, &size.value);
-            let own = loops.first().filter(|_| !loops.iter().any(|each| is_written(each)));
+            let own = loops.first().filter(|_| !loops.iter().any(is_written));
             trips.push(
                 own.map(|each| format!("trips({})", each.name)).filter(|name| !trips.contains(&Some(name.clone()))),
             );
