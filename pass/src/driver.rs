@@ -225,6 +225,9 @@ impl Driver<'_, '_> {
         let rehearse = || tracing::info_span!("rehearse").in_scope(|| rehearsal::doubts(function, analyses));
         let facts = tessel_llvm::target::Target::of(function, analyses);
         same_bits::check(&lifted, &facts, analyses, || self.doubts.get_or_init(rehearse))?;
+        if self.settings.interpret {
+            assert_same_effects(&lifted.scop, &plan);
+        }
         remarks::note(&lifted, &scop, Some(&plan));
         self.exporter.write_order(&self.places(chain), &scop, &plan);
         match self.mode {
@@ -458,6 +461,14 @@ fn estimates(plan: &Plan) -> String {
         None => format!("; at {sizes}: the original runs"),
     };
     plan.estimates.iter().map(estimate).collect()
+}
+
+/// For `-tessel-interpret`. A difference is an internal error, which leaves the nest as it was.
+fn assert_same_effects(lifted: &Scop, plan: &Plan) {
+    for version in plan.versions.iter().chain([plan]) {
+        let difference = tessel_tools::interpret::first_difference(lifted, &version.program).ok().flatten();
+        assert!(difference.is_none(), "the new loops differ from the model for the parameters {difference:?}");
+    }
 }
 
 pub fn normalized(scop: &Scop) -> Result<Scop, Error> {

@@ -6,9 +6,10 @@ use tessel_cost::Model;
 use tessel_model::{Result, isl};
 use tessel_transform::normalize::lanes::{self, Change, Reshaped};
 
+use crate::candidate::plan_instead;
 use crate::clusters::Nests;
 use crate::program::DEPENDENCE_BUDGET;
-use crate::verdict::{self, Part, Verdict};
+use crate::verdict::{Part, Verdict};
 use crate::{Options, Plan, skips};
 
 /// The other form has more code or more scratch memory, and must beat the source's by this factor.
@@ -30,7 +31,7 @@ pub(crate) fn reconsider(
     let rewrite = |plan: Plan| Ok(Verdict::Rewrite(Box::new(told(plan, source, &reshaped))));
     // A plain loop is priced as the source's was compiled, so vectors come from the plan and not from a hope in LLVM.
     let model = || Model { baseline: source.baseline, ..Model::new(&reshaped.scop, source.target) };
-    let mut other = LazyCell::new(|| verdict::plan_instead(source, model(), &[], options));
+    let mut other = LazyCell::new(|| plan_instead(source, model(), &[], options));
 
     let is_merged = reshaped.changes.iter().any(|(_, change)| *change == Change::Merged);
     let nests = Nests::of(source, if options.force { &[] } else { positions }).singly();

@@ -3,8 +3,10 @@
 pub mod recipe;
 
 mod boxes;
+mod candidate;
 mod clusters;
 mod gain;
+mod judge;
 mod lanes;
 mod options;
 mod order;
@@ -15,7 +17,8 @@ mod skips;
 mod verdict;
 mod versions;
 
+pub use judge::{judge, plan};
 pub use options::{BoxMode, Options, Point};
 pub use program::{Plan, dependences, from_schedule};
 pub use report::Report;
-pub use verdict::{NoGain, Part, Verdict, judge, plan};
+pub use verdict::{NoGain, Part, Verdict};

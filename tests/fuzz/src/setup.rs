@@ -57,7 +57,7 @@ impl Setup {
     }
 
     pub fn with_plugin(&self) -> Compiler {
-        self.plain().tessel(["-tessel-count"]).tessel(&self.options)
+        self.plain().tessel(["-tessel-count", "-tessel-interpret"]).tessel(&self.options)
     }
 
     pub fn has(&self, word: &str) -> bool {

@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tessel_analysis::dependences::Dependence;
 use tessel_cost::Model;
 use tessel_loops::Boxed;
 use tessel_model::{Error, isl};
@@ -10,6 +9,7 @@ use tessel_transform::schedule::{Tree, check};
 
 use super::nest::{self, Node};
 use super::times::Tiles;
+use super::tree::Setting;
 use super::{Action, Broken, Outcome, Problem, Step, blame, refuse, split, steps, tree};
 use crate::program::SCHEDULE_BUDGET;
 use crate::{BoxMode, Options, Plan, boxes, dependences, from_schedule, report};
@@ -103,14 +103,6 @@ pub fn follow(source: &Model, steps: &[&Step], options: &Options) -> Result<Plan
 pub fn expected_gain(source: &Model, plan: &Plan) -> f64 {
     let before = source.original(&source.scop.statement_ids().collect::<Vec<_>>());
     before.cycles() / Model::new(&plan.program.scop, source.target).cost(&[], &plan.schedule).cycles()
-}
-
-/// What the steps of one SCoP work with.
-#[derive(Clone, Copy)]
-pub(super) struct Setting<'a> {
-    pub model: &'a Model<'a>,
-    pub dependences: &'a [Dependence],
-    pub options: &'a Options,
 }
 
 type Order = (Tree, Vec<Boxed>);

@@ -2,10 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use tessel_model::StatementId;
 use tessel_model::text::identifiers::statement_name;
-use tessel_model::{LoopId, Scop, StatementId};
-
-use super::nest;
 
 /// What `split` appends to the names of the two halves.
 pub(super) const HALVES: [&str; 2] = [".1", ".2"];
@@ -28,14 +26,6 @@ pub enum Place {
 }
 
 impl LoopName {
-    /// The loops of the source that it can mean, or that `split` would make them of.
-    pub fn sources(&self, scop: &Scop) -> Vec<LoopId> {
-        let whole = whole(&self.counter);
-        let place = self.place.filter(|place| whole == self.counter || matches!(place, Place::Line(_)));
-        let found = nest::find(scop, &nest::original(scop), &Self { counter: whole.into(), is_tile: false, place });
-        found.into_iter().filter_map(|(_, label)| label.source).collect()
-    }
-
     pub(super) fn is_time_dimension(&self) -> bool {
         self.counter.strip_prefix('c').is_some_and(|dim| dim.parse::<u32>().is_ok())
     }

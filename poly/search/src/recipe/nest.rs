@@ -187,3 +187,13 @@ fn collect<'a>(nodes: &'a [Node], path: &mut Path, all: &mut Vec<(Path, &'a Nest
         path.pop();
     }
 }
+
+impl LoopName {
+    /// The loops of the source that it can mean, or that `split` would make them of.
+    pub fn sources(&self, scop: &Scop) -> Vec<LoopId> {
+        let whole = whole(&self.counter);
+        let place = self.place.filter(|place| whole == self.counter || matches!(place, Place::Line(_)));
+        let found = find(scop, &original(scop), &Self { counter: whole.into(), is_tile: false, place });
+        found.into_iter().filter_map(|(_, label)| label.source).collect()
+    }
+}

@@ -3,18 +3,27 @@
 //! An unrolled or vectorized loop becomes a strip, and each nest inside it a register tile along that strip. Where one
 //! register tile cannot take all of its body, its iterations go abreast instead, if they are independent.
 
+use tessel_analysis::dependences::Dependence;
+use tessel_cost::Model;
 use tessel_model::arith::{Cond, Int};
 use tessel_model::{Error, Scop, StatementId};
 use tessel_transform::schedule::frame::Frame;
 use tessel_transform::schedule::{Axis, Kernel, Loop, Staging, Threads, Tree, Vector, Width, among, check};
 
-use super::follow::Setting;
 use super::nest::{self, Header, Nest, Node};
 use super::{Outcome, Problem, refuse};
-use crate::order;
+use crate::{Options, order};
 
 /// The most vectors or scalars that one register tile may spell out for each statement.
 const MAX_COPIES: i64 = 256;
+
+/// What the steps of one SCoP work with.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub model: &'a Model<'a>,
+    pub dependences: &'a [Dependence],
+    pub options: &'a Options,
+}
 
 pub fn build(setting: Setting, nodes: &[Node]) -> Outcome<Tree> {
     Builder { setting, scop: setting.model.scop, path: Vec::new(), unrolled: Vec::new() }.sequence(nodes)

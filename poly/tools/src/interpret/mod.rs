@@ -3,9 +3,11 @@
 //! Memory starts out pseudo-random, as a function of the seed and the cell alone. So two models or two orders
 //! of one model agree exactly when their [`Effects`] do, whatever temporaries they use.
 
+mod compare;
 mod operations;
 mod plans;
 
+pub use compare::first_difference;
 pub use plans::run_plan;
 
 use std::collections::{BTreeMap, BTreeSet};
