@@ -6,7 +6,7 @@ use tessel_model::{LoopId, Result, StatementId, isl};
 use tessel_transform::schedule::{Printed, Tree};
 
 use crate::clusters::Cluster;
-use crate::gain::{Gain, LEAST_GAIN, Range};
+use crate::gain::{Gain, LEAST_GAIN, Range, worthwhile};
 use crate::program::{SCHEDULE_BUDGET, dependences, from_schedule};
 use crate::verdict::{NoGain, Part, Verdict};
 use crate::versions::Planner;
@@ -64,7 +64,8 @@ impl<'a> Candidate<'a> {
             plan.estimates = points.map(|(text, params)| (text, Some(gain.expected(&params)))).collect();
             return Ok(Ok(plan));
         }
-        if expected < if matches!(schedule, Tree::Statements(_)) { GAIN_IN_SOURCE_ORDER } else { LEAST_GAIN } {
+        let is_in_source_order = matches!(schedule, Tree::Statements(_));
+        if expected < if is_in_source_order { GAIN_IN_SOURCE_ORDER } else { worthwhile(&source.scop.statements) } {
             return Ok(Err(refusal::no_better_order(model, dependences, &schedule.statements())?));
         }
         let plan = Planner { source, model, dependences, options }.plan(schedule)?;

@@ -6,11 +6,14 @@ use std::collections::BTreeMap;
 
 use tessel_cost::cores::Core;
 use tessel_cost::{Cost, Model, Target};
-use tessel_model::{Scop, StatementId};
+use tessel_model::{Scop, Statement, StatementId};
 use tessel_transform::schedule::Tree;
 
 /// The least expected gain that is worth new code.
 pub(crate) const LEAST_GAIN: f64 = 1.2;
+/// The same for a model of many nodes, whose price is also less sure.
+const LEAST_GAIN_OF_MUCH_CODE: f64 = 1.55;
+const MANY_NODES: usize = 60;
 /// By how much the new code's arithmetic may take longer than the model says. Where the model expects it to take as
 /// long as the original's, they are much the same code, and mostly err together.
 const DOUBT: f64 = 1.3;
@@ -178,4 +181,14 @@ impl Outlook<'_> {
         tracing::trace!("at {params:?}: from {before:.0?} to {cost:.0?}");
         before.cycles() / (after + overhead)
     }
+}
+
+/// The operations, loads and constants of the statements. The time to compile a plan grows with them.
+pub(crate) fn size_of_code<'a>(statements: impl IntoIterator<Item = &'a Statement>) -> usize {
+    statements.into_iter().flat_map(|each| each.expressions()).map(|expr| expr.nodes().len()).sum()
+}
+
+/// The gain for which new code for the statements is worth the time that it takes to compile.
+pub(crate) fn worthwhile<'a>(statements: impl IntoIterator<Item = &'a Statement>) -> f64 {
+    if size_of_code(statements) > MANY_NODES { LEAST_GAIN_OF_MUCH_CODE } else { LEAST_GAIN }
 }

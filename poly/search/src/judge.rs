@@ -7,7 +7,7 @@ use tessel_transform::{dots, gather};
 
 use crate::candidate::{Candidate, plan_instead};
 use crate::clusters::{Cluster, Nests};
-use crate::gain::LEAST_GAIN;
+use crate::gain::worthwhile;
 use crate::program::DEPENDENCE_BUDGET;
 use crate::verdict::{NoGain, Part, Verdict};
 use crate::{BoxMode, Options, Plan, lanes, refusal, report, skips};
@@ -94,6 +94,7 @@ fn reshaped(source: &Model, scop: &Scop, blocks: &[LoopId], options: &Options) -
 /// Spares the search for statements that no order could make faster.
 fn at_its_best(source: &Model, statements: &[StatementId], options: &Options) -> Option<NoGain> {
     let is_open = options.force || options.parallel || options.inner_boxes == BoxMode::Always;
-    let is_hopeless = !is_open && source.original(statements).cycles() < LEAST_GAIN * source.least(statements).cycles();
+    let least_gain = worthwhile(statements.iter().map(|&id| &source.scop[id]));
+    let is_hopeless = !is_open && source.original(statements).cycles() < least_gain * source.least(statements).cycles();
     is_hopeless.then(|| NoGain { why: refusal::already_fast(source, statements), has_promise_inside: false })
 }

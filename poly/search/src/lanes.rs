@@ -8,14 +8,19 @@ use tessel_transform::normalize::lanes::{self, Change, Reshaped};
 
 use crate::candidate::plan_instead;
 use crate::clusters::Nests;
+use crate::gain::size_of_code;
 use crate::program::DEPENDENCE_BUDGET;
 use crate::verdict::{Part, Verdict};
 use crate::{Options, Plan, skips};
 
 /// The other form has more code or more scratch memory, and must beat the source's by this factor.
 const MARGIN: f64 = 1.1;
+/// Where the source's form gains nothing, the other must gain this much.
+const LEAST_GAIN: f64 = 1.5;
 /// Channels that stay apart get no contiguous vectors. So if merging them gains this much, their own form is not planned.
 const DECISIVE_GAIN: f64 = 3.0;
+/// Tables alone save too small a share of more code than this to pay for a second search.
+const MOST_NODES_FOR_TABLES: usize = 80;
 
 /// `as_it_is` judges the source's own form. `positions` has the place in the chain of each statement's origin.
 pub(crate) fn reconsider(
@@ -27,6 +32,10 @@ pub(crate) fn reconsider(
     let is_skipping = !options.force && skips::skipped_loop(source.scop).is_some();
     let reshaped = (!is_skipping).then(|| isl::with_budget(DEPENDENCE_BUDGET, || lanes::reshape(source.scop)));
     let Some(Ok(Some(reshaped))) = reshaped else { return as_it_is() };
+    let has_only_tables = reshaped.changes.iter().all(|(_, change)| *change == Change::Tabulated);
+    if has_only_tables && !options.force && size_of_code(&source.scop.statements) > MOST_NODES_FOR_TABLES {
+        return as_it_is();
+    }
     let gain = |plan: &Plan| plan.reports.first().map_or(1.0, |report| report.gain);
     let rewrite = |plan: Plan| Ok(Verdict::Rewrite(Box::new(told(plan, source, &reshaped))));
     // A plain loop is priced as the source's was compiled, so vectors come from the plan and not from a hope in LLVM.
@@ -47,7 +56,7 @@ pub(crate) fn reconsider(
         Ok(Verdict::Divide(parts)) => return Ok(Verdict::Divide(reopened(parts, source, positions, &reshaped))),
         verdict => verdict,
     };
-    let to_beat = if let Ok(Verdict::Rewrite(plan)) = &verdict { MARGIN * gain(plan) } else { 0.0 };
+    let to_beat = if let Ok(Verdict::Rewrite(plan)) = &verdict { MARGIN * gain(plan) } else { LEAST_GAIN };
     other.take_if(|plan| gain(plan) > to_beat).map_or(verdict, rewrite)
 }
 

@@ -17,7 +17,7 @@ use tessel_transform::schedule::Tree;
 
 use self::fit::{Choice, Entrant, Fit};
 use self::orders::Order;
-use crate::gain::{Gain, Range};
+use crate::gain::{Gain, Range, size_of_code};
 use crate::options::holds_at;
 use crate::program::from_schedule;
 use crate::{Options, Plan, boxes};
@@ -29,6 +29,8 @@ const FEW_NODES: usize = 12;
 const FEW_STATEMENTS: usize = 5;
 /// A larger model gets one version, for the time that more would take to compile.
 const MOST_NODES: usize = 400;
+/// So does one that gains less than this at typical sizes, unless it has few nodes.
+const SMALL_GAIN: f64 = 1.7;
 
 pub(crate) struct Planner<'a> {
     pub source: &'a Model<'a>,
@@ -51,7 +53,8 @@ impl Planner<'_> {
         );
         let params = sizes.params(&sizes.typical());
         let main = Order { scop: self.model.scop.clone(), fixed: Vec::new(), tree: main.clone(), params };
-        let (most, mut gain) = (self.most_versions(), Gain::new(source, &main.scop, &main.tree, &range));
+        let mut gain = Gain::new(source, &main.scop, &main.tree, &range);
+        let most = self.most_versions(gain.expected(&main.params));
         let others = if most > 1 { self.orders(&mut gain, &range)? } else { Vec::new() };
         let mut orders: Vec<_> = [&main].into_iter().chain(&others).collect();
         let mut entrants = vec![fit.entrant(gain, &[])];
@@ -74,13 +77,11 @@ impl Planner<'_> {
         }
     }
 
-    fn most_versions(&self) -> usize {
-        let scop = self.model.scop;
-        let nodes: usize =
-            scop.statements.iter().flat_map(|each| each.expressions()).map(|expr| expr.nodes().len()).sum();
+    fn most_versions(&self, expected: f64) -> usize {
+        let (scop, nodes) = (self.model.scop, size_of_code(&self.model.scop.statements));
         // A model that was split at its pivots has only the order that it was split for.
-        let is_open =
-            !self.options.single_version && scop.loops.len() <= self.source.scop.loops.len() && nodes <= MOST_NODES;
+        let is_open = !self.options.single_version && scop.loops.len() <= self.source.scop.loops.len();
+        let is_open = is_open && nodes <= if expected < SMALL_GAIN { FEW_NODES } else { MOST_NODES };
         if is_open { MOST_VERSIONS + usize::from(nodes <= FEW_NODES) } else { 1 }
     }
 
