@@ -78,6 +78,7 @@ fn told(mut plan: Plan, source: &Model, reshaped: &Reshaped) -> Plan {
     for report in &mut plan.reports {
         let changes = reshaped.changes.iter().filter(|(nest, _)| *nest == report.nest);
         let words = changes.map(|(_, change)| match change {
+            Change::Turned => "walked the image by rows",
             Change::Peeled => "peeled the borders",
             Change::Merged => "merged the channels into the row",
             Change::Tabulated => "tabulated what depends on the column",

@@ -68,6 +68,20 @@ KERNEL void larger_box(int h, int w, const uint8_t *in, uint8_t *out) {
     }
 }
 
+// Column by column, with all channels summed in one loop.
+KERNEL void down_columns(int h, int w, int radius, const uint8_t *in, float *out) {
+  for (int x = 0; x < w; x++)
+    for (int y = 0; y < h; y++) {
+      int r = 0, g = 0, b = 0;
+      for (int d = -radius; d <= radius; d++) {
+        const uint8_t *pixel = &in[(clamp(y + d, h) * w + x) * 3];
+        r += pixel[0], g += pixel[1], b += pixel[2];
+      }
+      float *pixel = &out[(y * w + x) * 3];
+      pixel[0] = r * 0.25f, pixel[1] = g * 0.5f, pixel[2] = b * 0.125f;
+    }
+}
+
 int main(void) {
   enum { CELLS = 6000, BYTES = CELLS * sizeof(double) };
   double *in = filled(CELLS, 1), *taps = filled(9, 2), *out = filled(CELLS, 3);
@@ -82,6 +96,7 @@ int main(void) {
       balance(h, w, taps[0], taps[1], taps[2], (uint8_t *)in, (float *)out), show(out, BYTES);
       windowed(h, w, taps[3], in, out), show(out, BYTES);
       box(h, w, bright, (uint8_t *)out), show(out, BYTES);
+      down_columns(h, w, radius, (uint8_t *)in, (float *)out), show(out, BYTES);
       larger_box(h, w, bright, (uint8_t *)out), show(out, BYTES);
     }
 }

@@ -37,7 +37,7 @@ tests_of_folder! { "idioms":
     effects(&["-g", "-fverify-intermediate-code"], &[("observed", Fast), ("meddled_with", Guarded), ("scattered", Fast), ("scattered_rows", Fast), ("printed", Fast), ("walked", Always), ("through_weak", Fast)]),
     habits(&[], &[("two_bounds", Guarded), ("diagonal", Fast), ("temporaries", Fast)]),
     helpers(&["-mllvm", "-inline-threshold=20"], &[("after_its_helper", Guarded), ("before_its_helper", Guarded)]),
-    images(&[], &[("blur_rgba", Fast), ("laplacian", Fast), ("mirrored", Fast), ("balance", Fast), ("windowed", Fast), ("box", Fast)]),
+    images(&[], &[("blur_rgba", Fast), ("laplacian", Fast), ("mirrored", Fast), ("balance", Fast), ("windowed", Fast), ("box", Fast), ("down_columns", Fast)]),
     iterators(&[], &[("strided", Guarded), ("chunked", Guarded), ("worded", Guarded)]),
     library(&["-fopenmp-simd"], &[("roundings", Fast), ("entropy", Fast), ("simd", Fast)]),
     locals(&[], &[("variable_length", Fast), ("on_the_heap", Fast)]),

@@ -9,6 +9,8 @@ mod columns;
 mod narrow;
 mod ranges;
 mod tables;
+mod turn;
+mod unjam;
 
 use std::collections::BTreeSet;
 
@@ -24,6 +26,7 @@ pub struct Reshaped {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
+    Turned,
     Peeled,
     Merged,
     Tabulated,
@@ -38,11 +41,14 @@ pub fn reshape(source: &Scop) -> Result<Option<Reshaped>> {
         let nest = source.statements[column.body(source).start].loops[0];
         // Channels are rolled up only to be merged.
         let mut rolled = scop.clone();
+        let is_turned = turn::along_rows(&mut rolled, column);
+        unjam::by_channel(&mut rolled, column);
         if let Some(count) = channels::roll(&mut rolled, column) {
             let is_peeled = clamps::peel(&mut rolled, column, &flow)?;
             if channels::merge(&mut rolled, column, count) {
                 scop = rolled;
-                changes.extend([(nest, Change::Merged)].into_iter().chain(is_peeled.then_some((nest, Change::Peeled))));
+                let made = [(is_turned, Change::Turned), (is_peeled, Change::Peeled), (true, Change::Merged)];
+                changes.extend(made.into_iter().filter(|each| each.0).map(|(_, change)| (nest, change)));
                 continue;
             }
         }
