@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tessel_analysis::profile::{Profile, Reference, Stride};
 use tessel_model::arith::Var;
-use tessel_model::{Expr, Node, Operation, StatementId};
+use tessel_model::{Expr, LoopId, Node, Operation, StatementId};
 use tessel_transform::schedule::{Kernel, kernel_counters};
 
 use crate::Model;
@@ -199,9 +199,12 @@ impl Model<'_> {
         known.max_by_key(|known| known.depth)
     }
 
+    /// Whether these are all the statements of their loop, and no copy of that loop has more.
     fn is_whole_loop(&self, body: &[StatementId]) -> bool {
-        let loops = &self.scop[body[0]].loops;
-        self.scop.statements.iter().filter(|each| each.loops.starts_with(loops)).count() == body.len()
+        let (first, all) = (&self.scop[body[0]], &self.scop.statements);
+        let count = |loops: &[LoopId]| all.iter().filter(|each| each.loops.starts_with(loops)).count();
+        let mut copies = all.iter().filter(|each| each.origin == first.origin && each.depth() == first.depth());
+        count(&first.loops) == body.len() && copies.all(|copy| count(&copy.loops) <= body.len())
     }
 
     fn is_contiguous(&self, body: &[StatementId], counter: usize) -> bool {
@@ -221,7 +224,7 @@ impl Model<'_> {
     }
 
     /// Whether one iteration over `counter` needs what another writes, other than as a reduction.
-    fn hinders_vectors(&self, body: &[StatementId], counter: usize) -> bool {
+    pub(crate) fn hinders_vectors(&self, body: &[StatementId], counter: usize) -> bool {
         let is_hindered = |&id: &StatementId| {
             let profile = self.profile(id);
             let write = profile.write();

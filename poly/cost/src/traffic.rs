@@ -166,10 +166,18 @@ impl<'a> Walker<'a> {
             .filter(|axis| axis.size > 1 || axis.row.get(&id).and_then(main_counter) != Some(counter))
             .collect();
         let peers = if let Tree::Kernel(kernel) = leaf { kernel.others.clone() } else { leaf.statements() };
-        let body = self.model.beside(id, peers);
+        let body = self.model.beside(id, peers.clone());
         let spans = &inside(&around, own)[0].spans;
         let cycles = |shape: &Shape| self.model.point(&body, shape, spans);
         let mut shapes = Shape::plain(self.model, &body, &counters, self.code);
+        // A statement that runs in few rows stays in the loop under its condition, and its sum keeps all rows scalar.
+        let is_rare_sum = |&other: &StatementId| {
+            let shares_loop = scop[other].loops == scop[id].loops && !body.contains(&other);
+            shares_loop && self.model.hinders_vectors(&[other], counter)
+        };
+        if self.code == Code::New && peers.iter().any(is_rare_sum) {
+            shapes = vec![Shape::scalar(scop[id].depth(), vec![counter])];
+        }
         if let [scalar, vector] = &shapes[..]
             && cycles(scalar) < cycles(vector)
         {

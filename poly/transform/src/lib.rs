@@ -3,4 +3,5 @@
 pub mod dots;
 pub mod gather;
 pub mod normalize;
+pub mod peel;
 pub mod schedule;

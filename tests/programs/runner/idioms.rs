@@ -39,6 +39,7 @@ tests_of_folder! { "idioms":
     helpers(&["-mllvm", "-inline-threshold=20"], &[("after_its_helper", Guarded), ("before_its_helper", Guarded)]),
     images(&[], &[("blur_rgba", Fast), ("laplacian", Fast), ("mirrored", Fast), ("balance", Fast), ("windowed", Fast), ("box", Fast), ("down_columns", Fast)]),
     iterators(&[], &[("strided", Guarded), ("chunked", Guarded), ("worded", Guarded)]),
+    last_sweep(&[], &[("relax", Fast)]),
     library(&["-fopenmp-simd"], &[("roundings", Fast), ("entropy", Fast), ("simd", Fast)]),
     locals(&[], &[("variable_length", Fast), ("on_the_heap", Fast)]),
     lookups(&[], &[("coded", Guarded), ("picked_rows", Guarded), ("clamped", Guarded), ("only_if_valid", Fast), ("upwind", Fast)]),

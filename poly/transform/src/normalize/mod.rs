@@ -156,7 +156,7 @@ fn add_temporary(scop: &mut Scop, like: ArrayId) -> ArrayId {
     ArrayId(scop.arrays.len() - 1)
 }
 
-fn is_temporary(scop: &Scop, array: ArrayId) -> bool {
+pub(crate) fn is_temporary(scop: &Scop, array: ArrayId) -> bool {
     scop[array].storage == Storage::Temporary
 }
 
@@ -185,7 +185,7 @@ fn common_depth(scop: &Scop, statements: &[StatementId]) -> usize {
     statements.first().zip(statements.last()).map_or(0, |(&first, &last)| scop.common_depth(first, last))
 }
 
-fn is_counter_from(depth: usize) -> impl Fn(Var) -> bool {
+pub(crate) fn is_counter_from(depth: usize) -> impl Fn(Var) -> bool {
     move |var| matches!(var, Var::Counter(other) if other >= depth)
 }
 
