@@ -141,7 +141,7 @@ fn cost_of(plan: &Plan, target: &Target) -> Cost {
 }
 
 /// The model with each multiply-add rounded twice, as a baseline CPU rounds it. The wider ones would fuse it.
-fn without_fusion(scop: &Scop) -> Scop {
+pub fn without_fusion(scop: &Scop) -> Scop {
     let mut scop = scop.clone();
     for statement in &mut scop.statements {
         statement.value = split_multiply_adds(&statement.value);

@@ -226,7 +226,8 @@ impl Driver<'_, '_> {
         let facts = tessel_llvm::target::Target::of(function, analyses);
         same_bits::check(&lifted, &facts, analyses, || self.doubts.get_or_init(rehearse))?;
         if self.settings.interpret {
-            assert_same_effects(&lifted.scop, &plan);
+            let unfused = self.wide.as_ref().map(|_| dispatch::without_fusion(&lifted.scop));
+            assert_same_effects(unfused.as_ref().unwrap_or(&lifted.scop), &plan);
         }
         remarks::note(&lifted, &scop, Some(&plan));
         self.exporter.write_order(&self.places(chain), &scop, &plan);

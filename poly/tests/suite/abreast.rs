@@ -96,6 +96,16 @@ fn a_cell_that_is_written_on_a_test_is_stored_only_if_it_was() {
 }
 
 #[test]
+fn a_vector_takes_no_cell_from_a_neighbour_that_was_not_loaded() {
+    for (first, second) in [("y[j]", "y[j + 1]"), ("y[j + 1]", "y[j]")] {
+        let body = format!(
+            "for j: 0 <= j < n {{ for k: 0 <= k < m {{ B[k][j] = {first}; A[j][k] = {second} where m >= 6; }} }}"
+        );
+        check(&body, &ONE_LOOP);
+    }
+}
+
+#[test]
 fn no_lane_that_is_off_divides_or_calls() {
     check("for j: 0 <= j < n { for k: 0 <= k < m { who[j] = 1000 / I[k][j] if I[k][j] > 100; } }", &ONE_LOOP);
 }

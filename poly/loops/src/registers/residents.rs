@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tessel_analysis::exits;
 use tessel_model::arith::{Cond, Var};
-use tessel_model::{Access, Storage};
+use tessel_model::{Access, ArrayId, Storage};
 
 use super::aliases::tangled;
 use super::cells::Cells;
@@ -115,6 +115,7 @@ impl Pass<'_> {
         // Two vectors of one array may overlap, so where it changes either all of them stay in registers, or none.
         let unknown = usages.keys().zip(&conditions).filter(|pair| pair.1.is_none()).map(|pair| pair.0.array);
         barred.extend(unknown.filter(|array| written.contains(array)));
+        barred.extend(shared_and_partly_loaded(&usages, &conditions));
 
         let mut batches: Vec<Batch> = Vec::new();
         for ((access, usage), when) in usages.into_iter().zip(conditions) {
@@ -268,6 +269,21 @@ impl Pass<'_> {
         };
         writes.into_iter().filter_map(link).collect()
     }
+}
+
+/// The arrays in which two vectors have a cell in common, such as `x[j]` and `x[j + 1]`, and one of them may be loaded
+/// in part or not at all. A cell is found by its subscripts, so the other would take it from a lane that holds nothing.
+fn shared_and_partly_loaded(usages: &BTreeMap<&Access, Usage>, conditions: &[Option<Moves>]) -> BTreeSet<ArrayId> {
+    let (mut is_whole_at, mut arrays) = (BTreeMap::new(), BTreeSet::new());
+    for ((access, usage), when) in usages.iter().zip(conditions) {
+        let is_whole = usage.like.tail == Cond::TRUE && when.as_ref().is_some_and(|when| when.load == Cond::TRUE);
+        for cell in lanes_of(access, usage.like.lanes).into_iter().collect::<BTreeSet<_>>() {
+            if is_whole_at.insert(cell, is_whole).is_some_and(|other| !(other && is_whole)) {
+                arrays.insert(access.array);
+            }
+        }
+    }
+    arrays
 }
 
 /// Notes the accesses that do not move. `when` says whether the steps run, if that is known.
