@@ -9,7 +9,7 @@ declare -A groups=(
   [tools]=$tools
   [build]="llvm-22-dev clang-22 lld-22 $tools"
   [test]="$aarch64 libopenblas-dev llvm-22-tools flang-22 libomp-22-dev libclang-rt-22-dev python3 cmake ninja-build meson pkgconf ccache chromium gfortran"
-  [bench]="flang-22 libomp-22-dev libopenblas-dev libxsmm-dev"
+  [bench]="flang-22 libomp-22-dev libopenblas-dev libxsmm-dev libdnnl-dev libopencv-imgproc-dev"
   [fuzz]="csmith libcsmith-dev libomp-22-dev $aarch64"
   [lint]="clang-format-22 shellcheck python3-venv"
 )

@@ -10,7 +10,7 @@
 #include <time.h>
 
 enum { MAX_ARRAYS = 16 };
-enum type { DOUBLE, FLOAT, INT };
+enum type { DOUBLE, FLOAT, INT, BYTE };
 
 // A round of calls lasts at least this long, which makes the cost of reading the clock negligible.
 static const double SHORTEST_ROUND = 20e-6;
@@ -62,6 +62,12 @@ void *ints(size_t count, int limit) {
   return data;
 }
 
+void *bytes(size_t count) {
+  uint8_t *data = allocate(BYTE, count, sizeof *data);
+  for (size_t i = 0; i < count; i++) data[i] = next_random();
+  return data;
+}
+
 void *positive_definite(int n) {
   double(*a)[n] = doubles((size_t)n * n);
   for (int i = 0; i < n; i++) {
@@ -71,13 +77,22 @@ void *positive_definite(int n) {
   return a;
 }
 
+static double element(const struct array *a, size_t i) {
+  switch (a->type) {
+  case DOUBLE: return ((double *)a->data)[i];
+  case FLOAT: return ((float *)a->data)[i];
+  case INT: return ((int *)a->data)[i];
+  case BYTE: return ((uint8_t *)a->data)[i];
+  }
+  abort();
+}
+
 static void print_results(void) {
   uint64_t hash = 0xcbf29ce484222325u;
   double sum = 0;
   for (struct array *a = arrays; a < arrays + array_count; a++) {
     for (size_t i = 0; i < a->bytes; i++) hash = (hash ^ ((unsigned char *)a->data)[i]) * 0x100000001b3u;
-    for (size_t i = 0; i < a->count && a->type != INT; i++)
-      sum += fabs(a->type == DOUBLE ? ((double *)a->data)[i] : ((float *)a->data)[i]);
+    for (size_t i = 0; i < a->count; i++) sum += fabs(element(a, i));
   }
   printf("%016llx\n", (unsigned long long)hash);
   fprintf(stderr, "sum=%.12g\n", sum);

@@ -1,8 +1,13 @@
 // A benchmark defines `benchmark`, which gets its arrays from here and calls its kernel under MEASURE.
-// With -DBLAS it calls OpenBLAS instead, where that has the same operation, and with -DXSMM libxsmm.
+// With -DBLAS it calls OpenBLAS instead, where that has the same operation, and with -DXSMM, -DDNNL or -DOPENCV
+// libxsmm, oneDNN or OpenCV.
 #include <stddef.h>
 #ifdef BLAS
 #include <cblas.h>
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif
 
 void benchmark(int n);
@@ -14,10 +19,15 @@ int side(int at);
 void *doubles(size_t count);         // in -1..1
 void *floats(size_t count);          // in -1..1
 void *ints(size_t count, int limit); // in 1..limit
+void *bytes(size_t count);           // of any value
 void *positive_definite(int n);      // symmetric doubles with a dominant diagonal
 
 // How many calls to time next; 0 when the measurement is over.
 long next_round(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #define MEASURE(call)                                                                                                  \
   for (long calls_; (calls_ = next_round());)                                                                          \

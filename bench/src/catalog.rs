@@ -56,6 +56,10 @@ const KERNELS: &[(&str, &str, u32, u32)] = &[
     ("dynamic", "shortest_paths", 120, 1500),
     ("dynamic", "intervals", 150, 1800),
     ("dynamic", "alignment", 200, 5000),
+    ("network", "depthwise_layer", 14, 28),
+    ("network", "byte_product", 64, 384),
+    ("image", "gaussian", 320, 1920),
+    ("image", "resize", 320, 1920),
     ("guard", "tiny_product", 3, 3),
 ];
 
@@ -83,7 +87,7 @@ const SKINNY: [[u32; 3]; 8] = [
 ];
 
 /// The folders of `tests/programs` whose programs time themselves. Each is a group.
-const PROGRAMS: [&str; 4] = ["everyday", "simulation", "shapes", "slower"];
+const PROGRAMS: [&str; 5] = ["everyday", "simulation", "shapes", "inference", "slower"];
 
 pub fn catalog(scale: Scale) -> Result<Vec<Benchmark>> {
     let mut all = products(scale);
@@ -91,6 +95,11 @@ pub fn catalog(scale: Scale) -> Result<Vec<Benchmark>> {
     all.extend(KERNELS.iter().map(|&(group, file, small, large)| kernel(group, file, scale.sizes(small, large))));
     let lu = kernel("solver", "lu", scale.sizes(120, 1500));
     all.push(Benchmark { name: "solver/lu_doolittle".into(), defines: vec!["-DDOOLITTLE".into()], ..lu });
+    all.extend([1, 2].map(|stride| Benchmark {
+        name: format!("network/conv_layer-stride{stride}"),
+        defines: vec![format!("-DSTRIDE={stride}")],
+        ..kernel("network", "conv_layer", scale.sizes(14, 56))
+    }));
     for &(file, small, large) in SLANTED {
         all.extend(["never", "always", "auto"].map(|mode| Benchmark {
             name: format!("box/{file}-{mode}"),
@@ -126,7 +135,8 @@ impl Scale {
 }
 
 fn kernel(group: &str, file: &str, sizes: Vec<u32>) -> Benchmark {
-    let source = repository(&format!("bench/kernels/{file}.c"));
+    let in_c = repository(&format!("bench/kernels/{file}.c"));
+    let source = if in_c.exists() { in_c } else { in_c.with_extension("cpp") };
     let (defines, options) = Default::default();
     let sizes = sizes.into_iter().map(Size::Square).collect();
     Benchmark { name: format!("{group}/{file}"), source, defines, options, sizes, is_program: false }

@@ -116,6 +116,8 @@ fn colour(build: Build) -> RGBColor {
         Build::Polly => RGBColor(0xd5, 0x5e, 0x00),
         Build::Blas => RGBColor(0x44, 0x44, 0x44),
         Build::Xsmm => RGBColor(0xcc, 0x79, 0xa7),
+        Build::Dnnl => RGBColor(0xe6, 0x9f, 0x00),
+        Build::Opencv => RGBColor(0x56, 0xb4, 0xe9),
     }
 }
 
@@ -128,6 +130,8 @@ fn mark(build: Build) -> Polygon<(i32, i32)> {
         Build::Polly => &[(0, -5), (5, 4), (-5, 4)],
         Build::Blas => &[(-3, -3), (3, -3), (3, 3), (-3, 3)],
         Build::Xsmm => &[(0, 5), (5, -4), (-5, -4)],
+        Build::Dnnl => &[(5, 0), (-4, 5), (-4, -5)],
+        Build::Opencv => &[(-5, 0), (4, 5), (4, -5)],
     };
     Polygon::new(corners, colour(build))
 }

@@ -24,13 +24,28 @@ pub enum Build {
     Blas,
     /// A kernel that libxsmm makes for the sizes at hand.
     Xsmm,
+    /// oneDNN on one thread.
+    Dnnl,
+    /// OpenCV on one thread.
+    Opencv,
 }
 
 impl Build {
-    pub const LIBRARIES: [Self; 2] = [Self::Blas, Self::Xsmm];
+    pub const LIBRARIES: [Self; 4] = [Self::Blas, Self::Xsmm, Self::Dnnl, Self::Opencv];
 
     pub fn title(self) -> &'static str {
-        ["plain", "Tessel", "2 threads", "Polly", "OpenBLAS", "libxsmm"][self as usize]
+        ["plain", "Tessel", "2 threads", "Polly", "OpenBLAS", "libxsmm", "oneDNN", "OpenCV"][self as usize]
+    }
+
+    /// The macro with which a kernel calls this library, and what the linker then needs.
+    fn library(self) -> Option<(&'static str, &'static [&'static str])> {
+        match self {
+            Self::Blas => Some(("BLAS", &["-lopenblas"])),
+            Self::Xsmm => Some(("XSMM", &["-lxsmm", "-lxsmmnoblas"])),
+            Self::Dnnl => Some(("DNNL", &["-ldnnl"])),
+            Self::Opencv => Some(("OPENCV", &["-lopencv_imgproc", "-lopencv_core"])),
+            Self::Plain | Self::Tessel | Self::Threads | Self::Polly => None,
+        }
     }
 }
 
@@ -71,8 +86,10 @@ impl Row {
         let (Some(first), Some(sample)) = (self.samples.values().next(), self.samples.get(&build)) else {
             return false;
         };
+        // OpenCV interpolates in fixed point.
+        let tolerance = if build == Build::Opencv { 1e-2 } else { 1e-5 };
         match (first.sum, sample.sum) {
-            (Some(a), Some(b)) if Build::LIBRARIES.contains(&build) => !(0.0..=1e-5 * a).contains(&(a - b).abs()),
+            (Some(a), Some(b)) if Build::LIBRARIES.contains(&build) => !(0.0..=tolerance * a).contains(&(a - b).abs()),
             _ => first.hash != sample.hash,
         }
     }
@@ -126,10 +143,13 @@ impl Bench {
             Build::Threads => (plain.tessel(&benchmark.options).tessel(["-tessel-parallel"]), &["-l:libomp.so.5"]),
             Build::Polly if is_rust => return Ok(None),
             Build::Polly => (plain.flags(["-mllvm", "-polly"]), &[]),
-            Build::Blas if !fs::read_to_string(source)?.contains("BLAS") => return Ok(None),
-            Build::Blas => (plain.flags(["-DBLAS"]), &["-lopenblas"]),
-            Build::Xsmm if !fs::read_to_string(source)?.contains("XSMM") => return Ok(None),
-            Build::Xsmm => (plain.flags(["-DXSMM"]), &["-lxsmm", "-lxsmmnoblas"]),
+            Build::Blas | Build::Xsmm | Build::Dnnl | Build::Opencv => {
+                let (name, libraries) = build.library().expect("a library");
+                if !fs::read_to_string(source)?.contains(name) {
+                    return Ok(None);
+                }
+                (plain.flags([format!("-D{name}"), "-I/usr/include/opencv4".into()]), libraries)
+            }
         };
         let path = self.folder.path().join(format!("{build:?}"));
         let compiled = if is_rust {
@@ -160,6 +180,7 @@ impl Bench {
             let mut command = Command::new(&executable.path);
             command.args(size.map(|size| size.to_string()));
             command.args((!benchmark.is_program).then(|| (self.seconds / f64::from(TURNS)).to_string()));
+            command.env("OMP_NUM_THREADS", if executable.build == Build::Threads { "2" } else { "1" });
             let sample = sample(command, executable.compile_seconds)?;
             let best = samples.entry(executable.build).or_insert_with(|| sample.clone());
             best.seconds = best.seconds.min(sample.seconds);
@@ -172,7 +193,7 @@ impl Bench {
 }
 
 fn sample(mut command: Command, compile_seconds: f64) -> Result<Sample> {
-    let ran = run(command.env("OMP_NUM_THREADS", "2").env("OPENBLAS_NUM_THREADS", "1"), RUN_LIMIT)?.success()?;
+    let ran = run(command.env("OPENBLAS_NUM_THREADS", "1"), RUN_LIMIT)?.success()?;
     let field = |name: &str| ran.stderr.lines().find_map(|line| line.strip_prefix(name)?.parse::<f64>().ok());
     let seconds = field("seconds=").with_context(|| format!("{} printed no time", ran.command))?;
     ensure!(seconds > 0.0, "{} is too short to time; use a larger size", ran.command);

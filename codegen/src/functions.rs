@@ -95,6 +95,12 @@ const PLACEMENT: Names = &["hot", "implicit-section-name"];
 /// Link-time optimization would otherwise turn the new loops into calls that the source does not make.
 const NO_TRANSFERS: [&str; 3] = ["no-builtin-memset", "no-builtin-memcpy", "no-builtin-memmove"];
 
+/// Keeps the host's pipeline from running some of LLVM's passes on a function. The shim reads the attribute.
+pub fn spare_from(function: FunctionValue, passes: &[&str]) {
+    let attribute = function.get_type().get_context().create_string_attribute("tessel-idle-passes", &passes.join(" "));
+    function.add_attribute(AttributeLoc::Function, attribute);
+}
+
 /// Adds an internal function without a body, which serves `host`.
 pub fn add<'ctx>(host: FunctionValue<'ctx>, name: &str, ty: FunctionType<'ctx>) -> FunctionValue<'ctx> {
     let function = module_of(host).add_function(name, ty, Some(Linkage::Internal));

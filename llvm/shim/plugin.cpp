@@ -4,6 +4,7 @@
 #include "versions.h"
 
 #include "llvm-c/Core.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Passes/PassBuilder.h"
 #include TESSEL_PASS_PLUGIN_H
 
@@ -61,8 +62,16 @@ struct ModuleHook : PassInfoMixin<ModuleHook> {
 
 int findPass(StringRef Name) { return Callbacks.FindPass(Name.data(), Name.size()); }
 
+// A generated function names the passes that have nothing to do in it.
+bool isOfUse(StringRef Pass, Any Unit) {
+  const Function **F = any_cast<const Function *>(&Unit);
+  return !F || !is_contained(split((*F)->getFnAttribute("tessel-idle-passes").getValueAsString(), ' '), Pass);
+}
+
 void registerPasses(PassBuilder &Builder) {
   tessel::noteHost(Builder);
+  if (PassInstrumentationCallbacks *Instrumentation = Builder.getPassInstrumentationCallbacks())
+    Instrumentation->registerShouldRunOptionalPassCallback(isOfUse);
   using Elements = ArrayRef<PassBuilder::PipelineElement>;
   Builder.registerPipelineParsingCallback([](StringRef Name, FunctionPassManager &Passes, Elements) {
     int Pass = findPass(Name);

@@ -11,7 +11,7 @@ use tessel_cost::Model;
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::cfg::Cfg;
 use tessel_llvm::debug::Place;
-use tessel_llvm::ir::Block;
+use tessel_llvm::ir::{Block, Value};
 use tessel_llvm::rehearsal;
 use tessel_model::{Error, Scop, isl};
 use tessel_scop::{Chain, Lifted, Obstacle, Refusal, Survey, Wishes};
@@ -118,12 +118,17 @@ struct Driver<'a, 'ctx> {
     bodies: Bodies<'ctx>,
 }
 
+/// What has become of a chain that has a model.
+enum Outcome {
+    Done,
+    Divided(Vec<Part>),
+    Kept(NoGain),
+}
+
 impl Driver<'_, '_> {
     fn drain(&mut self) {
         while let Some(chain) = self.work.pop() {
-            if std::mem::take(&mut self.is_stale) {
-                self.survey = Survey::of(self.survey.function).expect("the original loops are still there");
-            }
+            self.refresh_survey();
             if let starts @ [_, _, ..] = &self.requests.cuts(&self.places(&chain))[..] {
                 let ends = starts[1..].iter().copied().chain([chain.0.len()]);
                 let parts: Vec<_> =
@@ -183,16 +188,62 @@ impl Driver<'_, '_> {
     }
 
     fn optimize(&mut self, chain: &Chain) -> Result<(), Refusal> {
-        let may_run_ahead =
-            Platform::of(self.survey.function, self.settings.options.no_alloc).has_buffers(self.survey.function);
-        let wishes = Wishes { forced: self.takes_everything(chain), every_access: self.settings.trace, may_run_ahead };
-        let mut lifted = tracing::info_span!("lift")
-            .in_scope(|| isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, wishes)))?;
-        tracing::debug!("lifted\n{}", described(&lifted));
+        let lifted = self.lift(chain, &[])?;
         if self.mode == Mode::PrintScops && self.settings.format.is_none() {
             self.print(chain, &described(&lifted));
             return Ok(());
         }
+        // A trace and the user's steps are about the one model that holds for all calls.
+        let is_asked_about = self.requests.concern(self.survey.place(chain.0[0])) || self.settings.trace;
+        let variants = lifted.windows.usual_steps();
+        if !variants.is_empty() && self.mode == Mode::Optimize && !is_asked_about {
+            if chain.0.len() > 1 {
+                self.work.extend(chain.0.iter().rev().map(|&nest| Chain(vec![nest])));
+                return Ok(());
+            } else if self.rewrite_variants(chain, &variants) {
+                return Ok(());
+            }
+        }
+        match self.rewrite_if_it_gains(chain, lifted)? {
+            Outcome::Done => {}
+            Outcome::Divided(parts) => self.divide(chain, parts),
+            Outcome::Kept(no_gain) => self.keep(chain, &no_gain),
+        }
+        Ok(())
+    }
+
+    fn lift(&mut self, chain: &Chain, steps: &[(Value, i64)]) -> Result<Lifted, Refusal> {
+        let function = self.survey.function;
+        let may_run_ahead = Platform::of(function, self.settings.options.no_alloc).has_buffers(function);
+        let wishes =
+            Wishes { forced: self.takes_everything(chain), every_access: self.settings.trace, may_run_ahead, steps };
+        let lifted = tracing::info_span!("lift")
+            .in_scope(|| isl::with_budget(LIFTING_BUDGET, || tessel_scop::lift(&self.survey, chain, wishes)))?;
+        tracing::debug!("lifted\n{}", described(&lifted));
+        Ok(lifted)
+    }
+
+    /// Puts one guard after another ahead of a nest, each for other steps of its windows. Says whether it put any.
+    fn rewrite_variants(&mut self, chain: &Chain, variants: &[tessel_scop::Steps]) -> bool {
+        let mut is_rewritten = false;
+        for steps in variants {
+            self.refresh_survey();
+            _ = self.lift(chain, steps).and_then(|lifted| self.rewrite_if_it_gains(chain, lifted));
+            if !self.is_stale {
+                break;
+            }
+            is_rewritten = true;
+        }
+        is_rewritten
+    }
+
+    fn refresh_survey(&mut self) {
+        if std::mem::take(&mut self.is_stale) {
+            self.survey = Survey::of(self.survey.function).expect("the original loops are still there");
+        }
+    }
+
+    fn rewrite_if_it_gains(&mut self, chain: &Chain, mut lifted: Lifted) -> Result<Outcome, Refusal> {
         let doubts = names::adopt(self.survey.function, &mut lifted);
         let scop = normalized(&lifted.scop)?;
         self.exporter.write(&scop);
@@ -203,22 +254,16 @@ impl Driver<'_, '_> {
                 None => format!("{scop}\n{}", dataflow::Dependences::of(&scop)?),
             };
             self.print(chain, &text);
-            return Ok(());
+            return Ok(Outcome::Done);
         }
         remarks::note(&lifted, &scop, None);
         let steps = self.requests.steps(&self.places(chain), &scop, &doubts);
         let plan = match tracing::info_span!("plan").in_scope(|| self.judge(chain, &lifted, &scop, &steps))? {
             Verdict::Rewrite(plan) => plan,
-            Verdict::Divide(parts) => {
-                self.divide(chain, parts);
-                return Ok(());
-            }
+            Verdict::Divide(parts) => return Ok(Outcome::Divided(parts)),
             Verdict::Keep(no_gain) => {
-                self.keep(
-                    chain,
-                    &NoGain { has_promise_inside: no_gain.has_promise_inside || lifted.is_last_resort, ..no_gain },
-                );
-                return Ok(());
+                let has_promise_inside = no_gain.has_promise_inside || lifted.is_last_resort;
+                return Ok(Outcome::Kept(NoGain { has_promise_inside, ..no_gain }));
             }
         };
         let (function, analyses) = (self.survey.function, self.analyses);
@@ -237,7 +282,7 @@ impl Driver<'_, '_> {
             _ => tracing::info_span!("codegen")
                 .in_scope(|| self.rewrite(chain, lifted, &scop, &plan, !steps.is_empty()))?,
         }
-        Ok(())
+        Ok(Outcome::Done)
     }
 
     /// The user's options, within what the function's platform allows.
@@ -367,6 +412,7 @@ impl Driver<'_, '_> {
         }
         let is_read = remarks::is_wanted(function) || self.recorder.is_some();
         let sizes = if is_read { Spelling::of(lifted, scop).of_gain(plan, self.shapes.first()) } else { String::new() };
+        let window_steps = lifted.guard.describe_steps(&lifted.bindings);
         let remark = |report: &Report| {
             let place = lifted.bindings.place_of(plan.program.scop[report.nest].location);
             let sizes = if report.steps.is_empty() { "" } else { &sizes };
@@ -377,7 +423,7 @@ impl Driver<'_, '_> {
             };
             Remark::optimized(
                 place,
-                format!("{ahead}{report}{sizes}{}{}", estimates(plan), levels.as_ref().map_or("", Levels::note)),
+                format!("{window_steps}{ahead}{report}{sizes}{}{}", estimates(plan), levels.as_ref().map_or("", Levels::note)),
             )
         };
         plan.reports.iter().for_each(|report| remarks::report(function, remark(report)));

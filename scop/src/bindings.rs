@@ -96,6 +96,8 @@ pub enum Length {
     Constant(i64),
     /// What the instruction's operand at this position says.
     Operand(u32),
+    /// So many cells of this size.
+    Cells(Value, i64),
 }
 
 #[derive(Debug, Clone)]
@@ -118,6 +120,9 @@ pub enum Definition {
     PerRow(Value),
     /// The least or the greatest index that a load gives. A [`crate::guard::Lookup`] finds it.
     Extreme { load: Value, signed: bool, is_greatest: bool },
+    /// What a chain of floating-point operations, each an operand of the next, makes of an integer, rounded toward
+    /// zero. The first converts that integer, and all other operands are invariant.
+    Converted { chain: Vec<Value>, integer: Int },
 }
 
 /// An invariant pointer plus bytes.

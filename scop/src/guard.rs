@@ -51,6 +51,7 @@ pub enum Reason {
     Groups,
     Filled,
     Buffer,
+    Step,
     /// It follows from what a symbol stands for.
     Definition,
     InRow(String),
@@ -182,6 +183,13 @@ impl Guard {
         self.precautions.iter().filter(move |precaution| precaution.before == read)
     }
 
+    /// The start of a remark about new code that is only for some steps of its windows.
+    pub fn describe_steps(&self, bindings: &Bindings) -> String {
+        let steps = self.tests.iter().rev().filter(|test| test.reason == Reason::Step);
+        let steps: Vec<_> = steps.map(|test| spell(bindings, &test.holds)).collect();
+        if steps.is_empty() { String::new() } else { format!("for {}: ", steps.join(" and ")) }
+    }
+
     /// The conditions in the user's names, one to a line.
     pub fn describe(&self, bindings: &Bindings) -> Vec<String> {
         let mut lines: Vec<_> = self
@@ -253,6 +261,7 @@ impl std::fmt::Display for Reason {
             Self::Quotient => write!(out, "all strided walks have one length"),
             Self::Groups => write!(out, "a loop runs in whole groups"),
             Self::Buffer => write!(out, "a row of results fits the buffer, and is worth one"),
+            Self::Step => write!(out, "a window moves by this step"),
             Self::Filled => write!(out, "a work array is filled as far as it is used"),
             Self::InRow(array) => write!(out, "subscripts of {array} stay in their rows"),
             Self::Contiguous(array) => write!(out, "{array} is contiguous"),
@@ -305,6 +314,10 @@ impl<'a> Sources<'a> {
             Definition::Computed(value) => self.add_int(value),
             Definition::Quotient(a, b) => [a, b].into_iter().for_each(|value| self.add_int(value)),
             Definition::Extreme { .. } => {}
+            Definition::Converted { chain, integer } => {
+                self.add_int(integer);
+                chain.iter().flat_map(|step| step.operands()).for_each(|operand| self.add(operand));
+            }
             Definition::PerRow(value) if self.found.contains(value) => {}
             Definition::PerRow(value) => self.found.push(*value),
         }

@@ -19,7 +19,7 @@ mod scan;
 pub use bindings::Bindings;
 pub use detect::{Chain, Helper, Survey, helper_calls, is_openmp_share, is_opted_out, objection};
 pub use guard::Guard;
-pub use lift::{Lifted, Wishes, lift};
+pub use lift::{Lifted, Steps, Wishes, lift};
 pub use refusal::{Cause, Obstacle, Refusal};
 
 /// The hint on loops that Tessel has dealt with. Full LTO runs the pass a second time.

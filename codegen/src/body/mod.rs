@@ -21,7 +21,7 @@ use inkwell::values::{FunctionValue, InstructionValue};
 use tessel_llvm::AnalysisManager;
 use tessel_llvm::emit::{Emitter, Liberties, Scopes, Ty, Val};
 use tessel_llvm::ir::Block;
-use tessel_loops::{Program, Slot, Value};
+use tessel_loops::{For, Instruction, LoopKind, Program, Slot, Step, Value, all_steps};
 use tessel_model::arith::{Cond, Var};
 use tessel_model::{Storage, Type};
 
@@ -75,6 +75,7 @@ pub fn emit<'ctx>(versions: &[Version<'_, 'ctx>], host: &Host<'_, 'ctx>) -> Resu
     for Version { suffix, target, plan, entry } in versions.iter().rev() {
         let (plan, like) = (plan.finish(), target.map_or(host.function, |target| target.function));
         let function = emit_one(&plan, host, like, suffix, |body| body.with_scratch(|body| body.steps(&plan.steps)))?;
+        functions::spare_from(function, &idle_passes(&plan));
         choices.insert(0, Choice { level: target.map(|target| target.level), entry, function });
     }
     match &choices[..] {
@@ -83,6 +84,29 @@ pub fn emit<'ctx>(versions: &[Version<'_, 'ctx>], host: &Host<'_, 'ctx>) -> Resu
             body.choose(&choices)
         }),
     }
+}
+
+/// The passes that take long on unrolled vector code, and can do nothing for a plan.
+fn idle_passes(plan: &Program) -> Vec<&'static str> {
+    let has = |test: &dyn Fn(&Step) -> bool| plan.steps.iter().any(|step| step.contains(test));
+    let has_vectors = has(&|step| matches!(step, Step::Define(value, _) if value.lanes > 1));
+    let has_recurrence = has(&|step| matches!(step, Step::For(each) if each.kind == LoopKind::Open && recurs(each)));
+    let passes = [(has_vectors, "SLPVectorizerPass"), (!has_recurrence, "LoopLoadEliminationPass")];
+    passes.into_iter().filter_map(|(is_idle, name)| is_idle.then_some(name)).collect()
+}
+
+/// Whether an innermost loop loads from an array in which it stores to another cell.
+fn recurs(each: &For) -> bool {
+    let (mut loads, mut stores) = (Vec::new(), Vec::new());
+    for step in all_steps(&each.body) {
+        match step {
+            Step::For(_) => return false,
+            Step::Define(_, Instruction::Load { cells, .. }) => loads.push(&cells[0]),
+            Step::Store { cells, .. } => stores.push(&cells[0]),
+            _ => {}
+        }
+    }
+    loads.iter().any(|load| stores.iter().any(|store| store.array == load.array && store != load))
 }
 
 /// Refuses a plan that needs more than its platform has.

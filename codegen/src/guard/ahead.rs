@@ -349,6 +349,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let length = match write.length {
             Length::Constant(bytes) => self.number(bytes),
             Length::Operand(at) => self.as_number(write.instruction.operand(at), false)?,
+            Length::Cells(count, bytes) => {
+                self.builder.build_int_mul(self.as_number(count, false)?, self.number(bytes), "")?
+            }
         };
         let end = self.builder.build_int_add(start, length, "")?;
         let (above, below) = (

@@ -1,5 +1,6 @@
 //! The guard's values: copies of invariant instructions, and overflow-checked arithmetic in 64 bits.
 
+use inkwell::FloatPredicate;
 use inkwell::IntPredicate::{self, EQ, SGE, SGT, SLT, ULE};
 use inkwell::intrinsics::Intrinsic;
 use inkwell::values::{BasicValueEnum, IntValue, PointerValue};
@@ -95,8 +96,27 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
             Definition::PerRow(_) => unreachable!("the rows are inspected first"),
             Definition::Extreme { .. } => unreachable!("the indices are scanned first"),
+            Definition::Converted { chain, integer } => self.converted(chain, integer)?,
         };
         self.define(index, value)
+    }
+
+    fn converted(&mut self, chain: &[Value], integer: &Int) -> Built<IntValue<'ctx>> {
+        let mut varying = chain[0].operand(0);
+        let integer = self.int(integer)?;
+        let ty = varying.as_basic().get_type().into_int_type();
+        let mut copy = Value::of(self.builder.build_int_truncate_or_bit_cast(integer, ty, "")?);
+        for &step in chain {
+            let operand = |operand| if operand == varying { Ok(copy) } else { self.value(operand) };
+            let operands = step.operands().into_iter().map(operand).collect::<Built<Vec<_>>>()?;
+            (varying, copy) = (step, edit::build_freeze(&self.builder, edit::build_copy(&self.builder, step, &operands)));
+            let float = copy.as_basic().into_float_value();
+            self.provisos.push(self.builder.build_float_compare(FloatPredicate::ORD, float, float, "")?);
+        }
+        let types = [self.context.i64_type().into(), copy.as_basic().get_type()];
+        let function = Intrinsic::find("llvm.fptosi.sat").expect("LLVM has this intrinsic");
+        let function = function.get_declaration(&plugin::module_of(self.host), &types).expect("an overload");
+        Ok(Value::of(self.builder.build_call(function, &[copy.as_basic().into()], "")?).as_basic().into_int_value())
     }
 
     pub(super) fn define(&mut self, index: usize, value: IntValue<'ctx>) -> Built<IntValue<'ctx>> {

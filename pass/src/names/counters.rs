@@ -24,7 +24,8 @@ impl<'a> Counters<'a> {
     /// A statement lies in the loops that lie around the instruction that it stems from.
     pub fn new(cfg: &'a Cfg, lifted: &'a Lifted) -> Self {
         let Lifted { scop, bindings, .. } = lifted;
-        let is_lifted = |&header: &BlockId| bindings.loops.iter().any(|each| each.header == cfg.block(header));
+        let source = |header: BlockId| bindings.loops.iter().find(|each| each.header == cfg.block(header));
+        let is_lifted = |&header: &BlockId| source(header).is_some();
         let mut headers = vec![None; scop.loops.len()];
         // A phi's statements lie on its edges, so the others have the last word.
         let mut statements: Vec<_> = scop.statements.iter().collect();
@@ -33,9 +34,10 @@ impl<'a> Counters<'a> {
             let Some(block) = bindings.origins[statement.origin].block().and_then(|block| cfg.id(block)) else {
                 continue;
             };
-            let around: Vec<_> = cfg.loops_around(block).filter(is_lifted).collect();
-            for (depth, (id, &header)) in statement.loops.iter().zip(around.iter().rev()).enumerate() {
-                headers[id.0] = Some((header, depth));
+            for header in cfg.loops_around(block).filter(is_lifted) {
+                // A loop that runs in groups is two in the model, and gives its name to the inner one.
+                let depth = source(header).expect("a lifted loop").depth;
+                statement.loops.get(depth).into_iter().for_each(|id| headers[id.0] = Some((header, depth)));
             }
         }
         Self { cfg, lifted, headers }

@@ -3,7 +3,7 @@
 use tessel_llvm::debug::Place;
 use tessel_model::arith::Var;
 use tessel_model::source::{self, Descent};
-use tessel_model::{LoopId, Scop, StatementId, isl};
+use tessel_model::{LoopId, Scop, Statement, StatementId, isl};
 use tessel_report::{Cut, Details};
 use tessel_scop::Lifted;
 use tessel_search::Plan;
@@ -33,7 +33,7 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
     let details = |nest: LoopId| {
         let statements: Vec<_> = scop.statement_ids().filter(|&id| scop[id].loops.first() == Some(&nest)).collect();
         // Cuts are drawn over the source's statements, which a plan may have replaced.
-        let kept = shown.iter().filter(|_| plan.is_some_and(|plan| plan.program.scop.statements == scop.statements));
+        let kept = shown.iter().filter(|_| plan.is_some_and(|plan| have_same_instances(&plan.program.scop, scop)));
         let cuts = kept.flat_map(|(_, schedule)| statements.iter().flat_map(|&id| cuts(scop, schedule, id)));
         Details {
             gain: plan
@@ -45,6 +45,11 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
         }
     };
     nests.into_iter().map(|nest| (lifted.bindings.place_of(scop[nest].location), details(nest))).collect()
+}
+
+fn have_same_instances(a: &Scop, b: &Scop) -> bool {
+    let are_alike = |(a, b): (&Statement, &Statement)| (&a.loops, &a.domain, &a.write) == (&b.loops, &b.domain, &b.write);
+    a.statements.len() == b.statements.len() && a.statements.iter().zip(&b.statements).all(are_alike)
 }
 
 /// Of the cache tiles along one direction, only the innermost.

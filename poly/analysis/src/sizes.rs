@@ -3,7 +3,7 @@
 //! For `for i in lo..=hi, for j in 0..i, for k in 0..n` they are `hi - lo + 1` and `n`.
 
 use tessel_model::arith::{Atom, Cond, Int, Var};
-use tessel_model::{Access, Scop, Statement, Storage};
+use tessel_model::{Access, NodeId, Scop, Statement, Storage};
 
 use crate::trips::{Bounds, has_counters};
 
@@ -17,6 +17,8 @@ const TYPICAL_LINE: i64 = 2_000_000;
 const TYPICAL_WINDOW: [i64; 2] = [128, 9];
 /// The same for a loop whose two bounds move with an outer counter.
 const TYPICAL_BAND: i64 = 36;
+/// The same for a list of indices that picks rows, as a row of a sparse matrix does, and for the rows that it picks.
+const TYPICAL_PICKS: [i64; 2] = [24, 64];
 
 #[derive(Debug, Clone)]
 pub struct Size {
@@ -35,14 +37,17 @@ pub struct Size {
 pub struct Sizes {
     pub list: Vec<Size>,
     params: usize,
-    /// The parameters that are in no size, and at which a subscript is clamped: the sides of an image that is read.
-    limits: Vec<usize>,
+    /// The parameters that are in no size, and at which a subscript is clamped or a window cut: the sides of an image
+    /// that is read. Each comes with the step by which the loops walk that image.
+    limits: Vec<(usize, i64)>,
 }
 
 /// The width of one loop, as a size.
 struct Candidate {
     value: Int,
     typical: i64,
+    /// Where this is the side of an image that a window slides over, the side of that window.
+    window: Option<Int>,
     /// The best come first: true trip counts, in few parameters, of loops over arrays of many dimensions.
     order: (bool, usize, std::cmp::Reverse<usize>),
 }
@@ -58,9 +63,14 @@ impl Sizes {
                 candidates.extend(polyhedra.iter().flat_map(|bounds| of_loop(bounds, counter, guess)));
             }
         }
-        candidates.sort_by_key(|candidate| candidate.order);
+        candidates.sort_by_key(|candidate| (candidate.window.is_some(), candidate.order));
         let mut list: Vec<Size> = Vec::new();
-        for Candidate { value, .. } in &candidates {
+        let mut sides = Vec::new();
+        for Candidate { value, window, .. } in &candidates {
+            if list.iter().any(|size| Some(&size.value) == window.as_ref() && TYPICAL_WINDOW.contains(&size.typical)) {
+                sides.push(value);
+                continue;
+            }
             let is_free = |&index: &usize| {
                 value.uses(Var::Param(index)) && list.iter().all(|size| !size.value.uses(Var::Param(index)))
             };
@@ -81,16 +91,18 @@ impl Sizes {
             };
             let accesses = scop.statements.iter().flat_map(Statement::accesses);
             list.iter().all(|size| !size.value.uses(Var::Param(index)))
-                && accesses.flat_map(|access| &access.subscripts).flat_map(Int::terms).any(clamps)
+                && (sides.iter().any(|side| side.coefficient(Var::Param(index)) > 0)
+                    || accesses.flat_map(|access| &access.subscripts).flat_map(Int::terms).any(clamps))
         };
-        Self { limits: (0..scop.params.len()).filter(is_limit).collect(), list, params: scop.params.len() }
+        let limits = (0..scop.params.len()).filter(is_limit).map(|index| (index, step_towards(scop, index))).collect();
+        Self { limits, list, params: scop.params.len() }
     }
 
     pub fn typical(&self) -> Vec<i64> {
         self.list.iter().map(|size| size.typical).collect()
     }
 
-    /// Parameters that give each size its value, or the least above it. A limit is as large as any, and the others are 0.
+    /// Parameters that give each size its value, or the least above it. No loop passes a limit, and the others are 0.
     pub fn params(&self, values: &[i64]) -> Vec<i64> {
         let mut params = vec![0; self.params];
         for (size, &value) in self.list.iter().zip(values) {
@@ -98,7 +110,7 @@ impl Sizes {
             params[size.pivot] = (lack + factor.abs() - 1).div_euclid(factor.abs()) * factor.signum();
         }
         let largest = params.iter().copied().max().unwrap_or(0);
-        self.limits.iter().for_each(|&index| params[index] = largest);
+        self.limits.iter().for_each(|&(index, step)| params[index] = largest.saturating_mul(step));
         params
     }
 }
@@ -107,6 +119,17 @@ impl Size {
     pub fn at(&self, params: &[i64]) -> i64 {
         self.value.eval(&|var| if let Var::Param(index) = var { params[index] } else { 0 })
     }
+}
+
+/// The largest factor of a counter in the constraints that have a parameter.
+fn step_towards(scop: &Scop, index: usize) -> i64 {
+    let parts = scop.statements.iter().flat_map(|statement| statement.domain.clone().into_conjuncts());
+    let constraints = parts.filter_map(|part| part.inequalities()).flatten();
+    let step = |constraint: Int| {
+        let factors = constraint.terms().filter(|term| matches!(term.0, Atom::Var(Var::Counter(_))));
+        factors.map(|(_, factor)| factor.abs()).max()
+    };
+    constraints.filter(|constraint| constraint.uses(Var::Param(index))).filter_map(step).max().unwrap_or(1)
 }
 
 /// For each loop, the most moving subscripts in an array that its counter indexes.
@@ -140,6 +163,11 @@ fn guess(scop: &Scop, statement: &Statement, counter: usize, ranks: &[usize]) ->
     let window = statement.reads().find(|read| read.subscripts.iter().any(slides));
     if let Some(source) = window.filter(|_| !moves(&statement.write, counter)) {
         return (TYPICAL_WINDOW[usize::from(rank(source) > 1)], own);
+    }
+    let nodes = || (0..statement.value.nodes().len()).map(NodeId);
+    let sums_rows = statement.depth() == 2 && !moves(&statement.write, 0);
+    if sums_rows && nodes().any(|node| statement.value.gathers_along(node, Var::Counter(1))) {
+        return (TYPICAL_PICKS[counter], own + 2);
     }
     let is_scattered = |value: &Int| {
         value.coefficient(Var::Counter(counter)) == 1 && (0..counter).any(|outer| value.uses(Var::Counter(outer)))
@@ -199,6 +227,8 @@ fn of_loop(bounds: &Bounds, counter: usize, (typical, weight): (i64, usize)) -> 
     let standing = |width: &crate::trips::Width| (width.is_implied, has_counters(&width.value));
     let best = widths.iter().map(standing).min();
     widths.retain(|width| Some(standing(width)) == best);
+    let own = widths.iter().find(|width| !width.slides && TYPICAL_WINDOW.contains(&typical));
+    let window = own.map(|width| width.value.clone());
     let mut candidates = Vec::new();
     for width in widths {
         let is_slanted = has_counters(&width.value);
@@ -210,6 +240,7 @@ fn of_loop(bounds: &Bounds, counter: usize, (typical, weight): (i64, usize)) -> 
         let values = if value.is_linear() { vec![value] } else { params };
         candidates.extend(values.into_iter().map(|value| Candidate {
             order: (is_slanted, value.terms().count(), std::cmp::Reverse(weight)),
+            window: window.clone().filter(|_| width.slides),
             value,
             typical,
         }));

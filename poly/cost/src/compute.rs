@@ -36,6 +36,9 @@ const UNCROWDED_ROWS: f64 = 8.0;
 /// The rows of a wide stencil from which they evict each other, if they lie a power of two apart.
 const MOST_LINES: f64 = 16.0;
 
+/// The passes through the port for stores that each lane of a scatter takes.
+const SCATTERED_LANE: f64 = 4.0;
+
 /// What one step does.
 #[derive(Default)]
 struct Counts {
@@ -155,6 +158,12 @@ impl Model<'_> {
                 counts.work.add(self.target.work(&statement.value, root, 1), points);
                 counts.shuffles += 0.75 * points;
             }
+            let is_scanned = |&(along, _): &(usize, usize)| !shape.plain && statement.scan(Var::Counter(along)).is_some();
+            if let Some((_, lanes)) = shape.vector.filter(is_scanned) {
+                let rounds = shape.copies(|_| true) * f64::from(lanes.ilog2() + 1);
+                counts.work.others += rounds;
+                counts.shuffles += rounds;
+            }
         }
         // A longer expression has more values in flight.
         let Work { multiplies, adds, others, .. } = counts.work;
@@ -267,7 +276,7 @@ impl Model<'_> {
                     shape.copies(|counter| first.moves_with(counter)) * (Width::RUN_BYTES / first.bytes) as f64;
             }
             counts.loads += reads * moves;
-            counts.stores += writes * moves;
+            counts.stores += writes * scattered(members, shape).unwrap_or(moves);
             counts.split_loads += reads * load_splits;
             counts.split_stores += writes * store_splits;
             counts.shuffles += (reads + writes) * shuffles;
@@ -394,6 +403,14 @@ fn lane_cost(reference: &Reference, shape: &Shape, is_run: bool) -> (f64, f64) {
         Stride::Far if along == shape.innermost() => (8.0 * lanes as f64, lanes as f64),
         Stride::Far => (3.0 * lanes as f64, lanes as f64),
     }
+}
+
+/// The stores that LLVM makes of one vector whose cells have gaps between them which nothing else fills.
+fn scattered(members: &[&Reference], shape: &Shape) -> Option<f64> {
+    let (along, lanes) = shape.vector.filter(|_| shape.plain)?;
+    let Stride::Near(pitch) = members[0].strides[along] else { return None };
+    let written: BTreeSet<_> = members.iter().filter(|each| each.writes).map(|each| &each.access).collect();
+    (written.len() * members[0].bytes < pitch).then_some(SCATTERED_LANE * lanes as f64)
 }
 
 /// The vectors that accesses of one class touch in a step. Jammed rows of a stencil share some.

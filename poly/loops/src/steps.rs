@@ -104,6 +104,7 @@ pub enum LoopKind {
 /// The body runs for `points` consecutive values of `var` together: in vectors of `lanes`, and the vectors jammed.
 ///
 /// A statement reads all its lanes before it writes any, unless they all write one cell: then it runs lane after lane.
+/// In a running sum of integers, each lane reads what the one before it writes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Abreast {
     pub var: Var,

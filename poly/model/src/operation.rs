@@ -1,7 +1,7 @@
 //! The one table of operations: what each can do beside giving its value, and which laws it obeys.
 
 use crate::arith::{Int, Var};
-use crate::{Expr, Node, NodeId, Op, Operator, Statement};
+use crate::{Access, Expr, Node, NodeId, Op, Operator, Statement};
 
 /// An intrinsic of Tessel's own on two `i32`: the products of their signed low halves and of their high ones, added.
 pub const DOT_OF_PAIRS: &str = "tessel.dot2";
@@ -188,9 +188,34 @@ impl Statement {
         else {
             return None;
         };
-        let is_own = |read: &crate::Access| read.array != self.write.array || *read == self.write;
+        let is_own = |read: &Access| read.array != self.write.array || *read == self.write;
         let is_plain = self.predicate.is_none() && !self.value.may_trap() && self.reads().all(is_own);
         (is_plain && matches!(&self.value[old].op, Op::Read(cell) if *cell == self.write)).then_some(test)
+    }
+
+    /// The read of the cell before in `a[x] = a[x - 1] + rest`, a running sum of integers along `var`. Any grouping of
+    /// such a sum gives the same bits, so a vector can sum its lanes in a few rounds.
+    pub fn scan(&self, var: Var) -> Option<NodeId> {
+        let before = self.write.substitute(&|other| (other == var).then(|| Int::from(var) - 1));
+        self.term_of_sum(&before).filter(|_| before != self.write)
+    }
+
+    /// The read of a cell whose value is added to the rest of an integer's value, and has no other part in it.
+    pub fn term_of_sum(&self, cell: &Access) -> Option<NodeId> {
+        let nodes = self.value.nodes();
+        let read = nodes.iter().position(|node| matches!(&node.op, Op::Read(own) if own == cell)).map(NodeId)?;
+        let mut term = read;
+        while term != self.value.root() {
+            let users: Vec<_> = (0..nodes.len()).filter(|&at| nodes[at].operands.contains(&term)).collect();
+            let [user] = users[..] else { return None };
+            match (&nodes[user].op, &nodes[user].operands[..]) {
+                (Op::Apply(Operator::Add), [a, b]) if a != b => {}
+                (Op::Apply(Operator::Sub), [_, subtracted]) if *subtracted != term => {}
+                _ => return None,
+            }
+            term = NodeId(user);
+        }
+        (term != read && self.predicate.is_none() && !self.value.may_trap()).then_some(read)
     }
 
     /// Whether vector code should branch around its value where no lane's predicate holds.

@@ -3,7 +3,7 @@
 use tessel_cost::{Model, Target};
 use tessel_model::{Error, LoopId, Result, Scop, StatementId, isl};
 use tessel_transform::normalize::split;
-use tessel_transform::{dots, gather, peel};
+use tessel_transform::{dots, gather, peel, scans};
 
 use crate::candidate::{Candidate, plan_instead};
 use crate::clusters::{Cluster, Nests};
@@ -17,9 +17,10 @@ const PIVOT_BLOCK: i64 = 64;
 
 /// Steps from model to model that are taken wherever they apply and the result gains, and what a remark calls them.
 type Reshaping = fn(&Scop) -> Option<Scop>;
-const RESHAPINGS: [(Reshaping, &str); 3] = [
+const RESHAPINGS: [(Reshaping, &str); 4] = [
     (gather::windows, "gathered what it scatters"),
     (dots::pairs, "multiplied narrow integers in pairs"),
+    (scans::running_sums, "spread a running sum over its row"),
     (peel::last_sweep, "peeled the last sweep"),
 ];
 

@@ -4,4 +4,5 @@ pub mod dots;
 pub mod gather;
 pub mod normalize;
 pub mod peel;
+pub mod scans;
 pub mod schedule;

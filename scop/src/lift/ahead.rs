@@ -9,8 +9,9 @@
 //! in its own order, so a call that unwinds, exits or looks at memory sees what it would have seen. This is right for
 //! as long as the nest changes nothing that the model reads. No call may be able to; each store is watched as it runs.
 
+use inkwell::IntPredicate;
 use tessel_llvm::cfg::BlockId;
-use tessel_llvm::ir::{Kind, Opcode, Value};
+use tessel_llvm::ir::{Block, Kind, Opcode, Value};
 use tessel_model::arith::{Cond, Int, Var};
 use tessel_model::{Expr, Op, PARAM_LIMIT, Statement, Storage, Type, isl};
 
@@ -20,7 +21,7 @@ use super::integers::{Needs, as_var};
 use super::statements::{Body, Builder, Cell, Role, widened};
 use super::symbols::intern;
 use super::{Lift, Lifter, Site};
-use crate::bindings::{Ahead, Definition, Kernel, Location, Source, Target, Watched};
+use crate::bindings::{Ahead, Definition, Kernel, Length, Location, Source, Target, Watched};
 use crate::coefficients::weight;
 use crate::detect::foreign::{self, Written};
 use crate::detect::screen;
@@ -206,9 +207,9 @@ impl Lifter<'_> {
                         known => ahead.callbacks.push((value, known)),
                     },
                     Written::Pieces(pieces) => {
-                        for (pointer, length) in pieces {
-                            let is_watched = self.is_watched(pointer, block).ok_or_else::<Refusal, _>(refusal)?;
-                            ahead.watched.extend(is_watched.then_some(Watched { instruction: value, pointer, length }));
+                        for (pointer, length) in pieces.into_iter().filter(|piece| self.may_meet_ranges(piece.0)) {
+                            let watched = self.placed(Watched { instruction: value, pointer, length }, block);
+                            ahead.watched.push(watched.ok_or_else::<Refusal, _>(refusal)?);
                         }
                     }
                 }
@@ -228,13 +229,27 @@ impl Lifter<'_> {
         (!is_caught && (!may_stop || self.follows_kernels(value))).then_some(())
     }
 
-    /// Whether a write has to be watched. `None` if watching would slow a loop of its own.
-    fn is_watched(&self, pointer: Value, block: BlockId) -> Option<bool> {
-        let is_apart = |range: &Range| range.rows.is_none() && pointer.is_distinct_from(range.base.base);
-        if self.guard.ranges.iter().all(is_apart) {
-            return Some(false);
+    fn may_meet_ranges(&self, pointer: Value) -> bool {
+        self.guard.ranges.iter().any(|range| range.rows.is_some() || !pointer.is_distinct_from(range.base.base))
+    }
+
+    /// Where a write is watched: in its place, or for a whole row ahead of its loop. `None` if that would slow a loop.
+    fn placed(&self, write: Watched, block: BlockId) -> Option<Watched> {
+        let is_in_outer_loop =
+            |block| !self.region.is_modelled(block) && self.region.is_counted(self.region.scope_of(block));
+        if is_in_outer_loop(block) {
+            return Some(write);
         }
-        (!self.region.is_modelled(block) && self.region.is_counted(self.region.scope_of(block))).then_some(true)
+        let (cfg, own) = (self.region.cfg, self.region.cfg.block(block));
+        let entering: Vec<_> = cfg.predecessors(block).iter().filter(|&&from| from != block).collect();
+        let (&[&before], Length::Constant(bytes)) = (&entering[..], write.length) else { return None };
+        let address = write.pointer.address(self.region.survey.function)?;
+        let [(counter, scale)] = address.terms[..] else { return None };
+        let count = trip_count(counter, own, cfg.block(before))?;
+        let is_row = scale == bytes && address.constant == 0 && address.base.block() != Some(own);
+        let is_entered = cfg.members(block) == [block] && cfg.successors(before) == [block];
+        let (instruction, length) = (cfg.block(before).terminator(), Length::Cells(count, bytes));
+        (is_row && is_entered && is_in_outer_loop(before)).then_some(Watched { instruction, pointer: address.base, length })
     }
 
     /// What holds of every block.
@@ -269,6 +284,16 @@ impl Lifter<'_> {
         let storage = Storage::Memory { strides: row.into_iter().chain([size.into()]).collect(), align: size as u32 };
         (storage, Location::Buffer(result_bytes(&body.cells[..cell]) * cells_of_each(body)))
     }
+}
+
+/// The `n` of a loop of one block that is `counter = 0; do { .. } while (++counter != n)`.
+fn trip_count(counter: Value, block: Block, before: Block) -> Option<Value> {
+    let test = block.terminator().condition().filter(|test| test.int_predicate() == Some(IntPredicate::EQ))?;
+    let is_own = counter.is(Opcode::Phi) && counter.block() == Some(block) && block.successors()[1] == block;
+    let (next, count) = (is_own.then(|| counter.incoming_from(block))?, test.operand(1));
+    let counts = next.is(Opcode::Add) && next.operand(0) == counter && next.operand(1).as_int() == Some(1);
+    let starts = counter.kind() == Kind::Int(64) && counter.incoming_from(before).as_int() == Some(0);
+    (counts && starts && test.operand(0) == next && count.block() != Some(block)).then_some(count)
 }
 
 fn result_bytes(cells: &[Cell]) -> i64 {

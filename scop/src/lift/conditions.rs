@@ -58,7 +58,11 @@ impl Lifter<'_> {
             return Ok(known.into());
         }
         let holds = self.test(value, scope, exit, needs)?;
-        self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear).and_then(tame)
+        self.linear(&holds).and_then(tame)
+    }
+
+    fn linear(&mut self, holds: &Cond) -> Affine<Cond> {
+        self.symbols.affine_cond(holds).ok_or(Cause::Nonlinear).inspect_err(|_| self.note_windows(holds))
     }
 
     /// The value of an `i1` in the iterations after which a loop goes on, while that loop is being worked out.
@@ -200,8 +204,7 @@ impl Lifter<'_> {
         }
         self.memo.choices.insert(choice, Err(Cause::Carried));
         let mut needs = Needs::new();
-        let found =
-            self.outcome(choice, &mut needs).and_then(|holds| self.symbols.affine_cond(&holds).ok_or(Cause::Nonlinear));
+        let found = self.outcome(choice, &mut needs).and_then(|holds| self.linear(&holds));
         let is_data = |holds: &Cond| {
             holds.mentions(&|var| self.symbols.expanded(&var.into()).mentions(&|var| self.is_picked(var)))
         };

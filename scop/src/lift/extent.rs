@@ -141,6 +141,22 @@ impl Extents {
         added(times(&self.greatest[&key], &size.into())?, value.clone() - varying)
     }
 
+    /// As [`Self::greatest`], or a little more where a test cuts a strided window, as `2*x + u < n` does. The exact
+    /// answer has a case for each remainder there, and takes isl long.
+    pub fn at_most(&mut self, value: &Int, space: &Space) -> Result<Int> {
+        let steps: Vec<_> = value.terms().filter(|term| varies(&term.0.clone().into())).map(|term| term.1.abs()).collect();
+        let is_strided = value.is_linear() && steps.contains(&1) && steps.iter().any(|&step| step > 1);
+        let cut = |part: Cond| match part {
+            Cond::NonNegative(slack) => Some(slack + value).filter(|bound| !varies(bound)),
+            _ => None,
+        };
+        let cut = is_strided.then(|| space.condition.clone().into_conjuncts().into_iter().find_map(cut)).flatten();
+        match (cut, space.eliminate(value)?) {
+            (Some(cut), Some(in_loops)) => Ok(Int::minimum([cut, in_loops])),
+            _ => self.greatest(value, space),
+        }
+    }
+
     pub fn least(&mut self, value: &Int, space: &Space) -> Result<Int> {
         Ok(-self.greatest(&-value.clone(), space)?)
     }
@@ -190,7 +206,7 @@ impl Extents {
         }
         let (mut sum, mut signs) = (Int::default(), Cond::TRUE);
         for (stride, index) in by_stride {
-            sum = added(sum, times(&self.greatest(&index, space)?, &stride)?)?;
+            sum = added(sum, times(&self.at_most(&index, space)?, &stride)?)?;
             signs = signs & stride.at_least(0);
         }
         Ok((sum, signs))

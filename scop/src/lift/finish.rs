@@ -91,7 +91,7 @@ impl Lifter<'_> {
             return Err(Obstacle::NoEffect.into());
         }
         let is_last_resort = self.lessons.follows_data || self.lessons.part.is_some();
-        let mut lifted = Lifted { scop, bindings, guard: self.guard, is_last_resort };
+        let mut lifted = Lifted { scop, bindings, guard: self.guard, is_last_resort, windows: self.windows };
         lifted.renumber(&order);
         Ok(lifted)
     }
@@ -283,7 +283,7 @@ impl Lifted {
         }
         for symbol in &mut self.bindings.symbols {
             match &mut symbol.definition {
-                Definition::Computed(value) => ints.push(value),
+                Definition::Computed(value) | Definition::Converted { integer: value, .. } => ints.push(value),
                 Definition::Quotient(a, b) => ints.extend([a, b]),
                 _ => {}
             }

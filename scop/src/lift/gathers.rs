@@ -2,7 +2,8 @@
 //!
 //! The model computes the address as the source does, and the load adds no dependence. Unless the table is known to be
 //! another object, the guard tests that nothing written overlaps the cells that can be picked. Their range follows from
-//! the types and masks in the subscript, or from the least and the greatest index, which the guard finds in one pass.
+//! the types and masks in the subscript, from the ends of a position that is computed in floating point, or from the
+//! least and the greatest index, which the guard finds in one pass.
 
 use tessel_llvm::ir::{Kind, Opcode, Value};
 use tessel_model::arith::{Cond, Int};
@@ -64,6 +65,30 @@ impl Lifter<'_> {
         let number = self.number(index, site.scope, needs).ok().filter(|number| !number.value.mentions(&is_base))?;
         let is_closed = !number.value.mentions(&|var| self.is_open(var));
         is_closed.then(|| self.as_signed(number, self.bits(index), None, needs))
+    }
+
+    /// The operations from the conversion of an integer to a float, if each keeps or reverses the order of its one
+    /// varying operand, and has only one way to be rounded.
+    fn monotone_chain(&self, mut value: Value) -> Option<Vec<Value>> {
+        use Opcode::*;
+        const CALLS: [&str; 6] = ["fmuladd", "maxnum", "minnum", "floor", "ceil", "round"];
+        let mut chain = vec![value];
+        while !matches!(value.opcode()?, SIToFP | UIToFP) {
+            let mut varying = value.operands().into_iter().filter(|&operand| !self.invariants.is_invariant(operand));
+            let (operand, None) = (varying.next()?, varying.next()) else { return None };
+            let is_monotone = match value.opcode()? {
+                FAdd | FSub | FMul | FNeg | FPExt | FPTrunc => true,
+                FDiv => operand == value.operand(0),
+                Call => CALLS.contains(&value.callee_name()?.strip_prefix("llvm.")?),
+                _ => false,
+            };
+            if !is_monotone || value.flags().contract || value.flags().reassoc || chain.len() == MOST_STEPS {
+                return None;
+            }
+            value = operand;
+            chain.insert(0, value);
+        }
+        Some(chain)
     }
 
     /// Gives the guard the range of each table that might overlap what the nest writes.
@@ -220,7 +245,8 @@ impl Bounds<'_, '_> {
                 let ([a, b], [c, d]) = (operand(self, 1)?, operand(self, 2)?);
                 Some([Int::minimum([a, c]), Int::maximum([b, d])])
             }
-            (Call, _) => self.clamped(value, steps),
+            (Call, _) => self.clamped(value, steps).or_else(|| self.extreme(value, steps)),
+            (FPToSI | FPToUI, _) => self.sampled(value),
             _ => None,
         }
     }
@@ -244,6 +270,32 @@ impl Bounds<'_, '_> {
         };
         let ([a, b], [c, d]) = (self.of(low, steps)?, self.of(high, steps)?);
         Some([Int::minimum([a, c]), Int::maximum([b, d])])
+    }
+
+    fn extreme(&mut self, call: Value, steps: usize) -> Option<Interval> {
+        let pick: fn([Int; 2]) -> Int = match call.callee_name()?.as_str() {
+            "llvm.smin" => |both| Int::minimum(both),
+            "llvm.smax" => |both| Int::maximum(both),
+            _ => return None,
+        };
+        let ([a, b], [c, d]) = (self.of(call.operand(0), steps)?, self.of(call.operand(1), steps)?);
+        Some([pick([a, c]), pick([b, d])])
+    }
+
+    /// A position such as `(int)((x + 0.5f) * step)`, which has its extremes at the ends of the counter's range.
+    fn sampled(&mut self, conversion: Value) -> Option<Interval> {
+        let (chain, site) = (self.lifter.monotone_chain(conversion.operand(0))?, self.lifter.site(conversion));
+        let mut needs = Needs::new();
+        let integer = self.lifter.regular(chain[0].operand(0), &site, &mut needs)?;
+        // The source computes both ends, so the guard raises no exception of its own.
+        if self.lifter.is_predicated(&site) || self.lifter.reached(&site) != Cond::TRUE {
+            return None;
+        }
+        self.lifter.commit(needs, &site, conversion);
+        let ends = self.over_iterations(&integer)?;
+        let ends = if chain[0].is(Opcode::UIToFP) { self.non_negative(ends) } else { ends };
+        let ends = ends.map(|integer| self.lifter.symbols.param(Definition::Converted { chain: chain.clone(), integer }));
+        Some([Int::minimum(ends.clone()), Int::maximum(ends)])
     }
 
     /// The extremes of an array of indices, if a pass over it has a loop less than the gather.

@@ -47,6 +47,9 @@ impl Lifter<'_> {
 
     /// An invariant integer as a parameter, or as the lower end of its span plus the span.
     pub(super) fn parameter(&mut self, value: Value) -> Int {
+        if let Some(&(_, step)) = self.lessons.steps.iter().find(|known| known.0 == value) {
+            return step.into();
+        }
         let is_same_cell = |size: &&Value| {
             value.is(Opcode::Load) && size.operand(0) == value.operand(0) && size.kind() == value.kind()
         };

@@ -39,6 +39,7 @@ mod symbols;
 mod tolerance;
 mod transfers;
 mod turns;
+mod windows;
 
 use std::collections::{HashMap, HashSet};
 
@@ -52,6 +53,7 @@ use self::integers::{Affine, Need, Needs, Number};
 use self::invariants::Invariants;
 
 use self::symbols::Symbols;
+pub use self::windows::{Steps, Windows};
 use crate::detect::{Part, Scope};
 use crate::guard::Reason;
 use crate::path::{Choice, Path};
@@ -64,28 +66,33 @@ pub struct Lifted {
     pub guard: Guard,
     /// The model is of a kind with which the planner can do less, so the nests inside deserve a try of their own.
     pub is_last_resort: bool,
+    /// Those whose tests would be linear if their steps were known.
+    pub windows: Windows,
 }
 
 /// What the user of a model wants of it.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Wishes {
+pub struct Wishes<'a> {
     /// Without this, what is too small to gain from is refused before any isl work.
     pub forced: bool,
     /// The model must name every access of the nest, as a trace does.
     pub every_access: bool,
     /// The model may be of a part that runs ahead of the nest. That needs a static buffer.
     pub may_run_ahead: bool,
+    /// The model need only hold for these steps of its windows.
+    pub steps: &'a [(Value, i64)],
 }
 
 /// Models a chain.
 pub fn lift(survey: &Survey, chain: &Chain, wishes: Wishes) -> Result<Lifted, Refusal> {
     let forced = wishes.forced;
-    let refusal = match attempts(survey, chain, forced, Lessons::default()) {
+    let with_steps = |lessons: Lessons| Lessons { steps: wishes.steps.into(), ..lessons };
+    let refusal = match attempts(survey, chain, forced, with_steps(Lessons::default())) {
         Err(refusal) => refusal,
         lifted => return lifted,
     };
     let mut tries = second_tries(survey, chain, &refusal.obstacle, wishes).into_iter();
-    tries.find_map(|lessons| attempts(survey, chain, forced, lessons).ok()).ok_or(refusal)
+    tries.find_map(|lessons| attempts(survey, chain, forced, with_steps(lessons)).ok()).ok_or(refusal)
 }
 
 /// The other ways to model a chain that has met an obstacle, the best first.
@@ -167,6 +174,7 @@ struct Lessons {
     reloaded: Vec<Value>,
     /// The loops that run in groups, each with the division that gives the group.
     groups: HashMap<BlockId, Value>,
+    steps: Steps,
 }
 
 enum Halt {
@@ -218,6 +226,7 @@ struct Lifter<'a> {
     row_fields: Vec<rows::RowField>,
     symbols: Symbols,
     hints: Vec<hints::Hint>,
+    windows: Windows,
     open: Vec<quotients::Open>,
     /// Pairs of a load and the size that it is taken to give.
     reloads: Vec<(Value, Value)>,
@@ -256,6 +265,7 @@ impl<'a> Lifter<'a> {
             row_fields: Vec::new(),
             symbols: Symbols::default(),
             hints: Vec::new(),
+            windows: Windows::default(),
             open: Vec::new(),
             reloads: Vec::new(),
             memo: Memo::default(),
@@ -288,6 +298,7 @@ impl<'a> Lifter<'a> {
         self.guard.tolerance = self.tolerance(&body);
         self.bound_gathers(&body, &arrays)?;
         self.test_commitments()?;
+        self.test_steps();
         body.ahead = self.plan_ahead(&mut body, forced)?;
         self.protect(&body, &mut arrays)?;
         if let Some(ahead) = &mut body.ahead {

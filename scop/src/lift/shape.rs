@@ -224,8 +224,8 @@ impl Lifter<'_> {
             for (subscripts, (_, space)) in
                 shape.subscripts.iter().zip(uses).filter(|_| is_needed && (dimension > 0 || may_swap))
             {
-                lows.push(self.extents.least(&subscripts[dimension], space)?);
-                highs.push(self.extents.greatest(&subscripts[dimension], space)?);
+                lows.push(-self.extents.at_most(&-subscripts[dimension].clone(), space)?);
+                highs.push(self.extents.at_most(&subscripts[dimension], space)?);
             }
             widths.push(if lows.is_empty() { Int::default() } else { Int::maximum(highs) - Int::minimum(lows) });
         }

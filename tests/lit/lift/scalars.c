@@ -17,9 +17,12 @@ float nested_sum(int n, int reach, float a[][100]) {
 // CHECK-LABEL: # nested_sum
 // CHECK:       sum = 0.0f;
 // CHECK-NEXT:  for i: 0 <= i < n {
-// CHECK-NEXT:  for j: 0 <= j < n and reach >= i + j + 1 {
-// CHECK-NEXT:  sum = sum + a[i][j];
-// CHECK:       sum2 = sum;
+// CHECK-NEXT:  sum2 = sum;
+// CHECK-NEXT:  for j: 0 <= j < n {
+// CHECK-NEXT:  sum3 = sum2 where i + j >= reach;
+// CHECK-NEXT:  sum3 = sum2 + a[i][j] where reach >= i + j + 1;
+// CHECK-NEXT:  sum2 = sum3;
+// CHECK:       sum4 = sum;
 
 void overwritten(int n, float *restrict a, float *restrict b) {
   for (int i = 0; i < n; i++) {

@@ -16,6 +16,22 @@ fn check(source: &Path, arguments: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// Layers of networks, and filters of images.
+mod inference {
+    use super::check;
+
+    tests_of_folder! { "inference":
+        attention(&["96"]),
+        bilinear_resize(&["480"]),
+        depthwise_conv(&["14"]),
+        gaussian_rgb(&["480"]),
+        harris(&["400"]),
+        int8_product(&["96"]),
+        strided_conv(&["20"]),
+        summed_area(&["200"]),
+    }
+}
+
 /// Nests with a short or literal extent.
 mod shapes {
     use super::check;

@@ -7,6 +7,7 @@ mod aliases;
 mod cells;
 mod code;
 mod residents;
+mod scan;
 mod segment;
 mod serial;
 mod transpose;

@@ -131,6 +131,11 @@ impl Writer<'_, '_> {
         if self.segment.lanes > 1 && !mentions(&statement.write, &[LANE]) {
             return instances.iter().for_each(|each| self.lane_by_lane(each));
         }
+        if let [only] = instances
+            && let Some(before) = statement.scan(LANE).filter(|_| only.mask == Cond::TRUE)
+        {
+            return self.scan(only, before);
+        }
         let results = match self.in_turns(instances) {
             Some(values) => values.into_iter().map(|value| (value, None)).collect(),
             None => instances.iter().map(|each| self.result(each)).collect::<Vec<_>>(),
@@ -188,7 +193,7 @@ impl Writer<'_, '_> {
     }
 
     /// An expression in the lanes that are on. If none is, a dear one is skipped.
-    fn value(&mut self, instance: &Instance, expr: &Expr, mask: Option<Value>, is_dear: bool) -> Value {
+    pub(super) fn value(&mut self, instance: &Instance, expr: &Expr, mask: Option<Value>, is_dear: bool) -> Value {
         let (expr, lanes) = (Rc::new(expr.clone()), instance.lanes);
         let (ready, masked): (Vec<_>, Vec<_>) = leaves(&expr).into_iter().partition(|&id| match &expr[id].op {
             Op::Read(access) => self.segment.is_cached(access),

@@ -37,7 +37,7 @@ impl Code<'_> {
             let vector = self.load(ascending, mask);
             return self.in_order(vector, lanes, descends);
         }
-        if let Some(vector) = mask.is_none().then(|| self.load_with_gaps(cells)).flatten() {
+        if let Some(vector) = self.load_with_gaps(cells, mask) {
             return vector;
         }
         let one = |(lane, cell): (usize, &Access)| {
@@ -51,7 +51,7 @@ impl Code<'_> {
     }
 
     /// Every second cell of a row, or every third, out of the whole vectors that cover them.
-    fn load_with_gaps(&mut self, cells: &Lanes) -> Option<Value> {
+    fn load_with_gaps(&mut self, cells: &Lanes, mask: Option<Value>) -> Option<Value> {
         let (lanes, size) = (cells.len(), self.program.cell_bytes(cells[0].array));
         let pitch = self.program.spacing(cells).filter(|&bytes| bytes > 0)?;
         let gap = (pitch / size) as usize;
@@ -65,7 +65,12 @@ impl Code<'_> {
             let own = |at: usize| cells.get(at / gap).filter(|_| at.is_multiple_of(gap)).cloned();
             let run =
                 (first..first + lanes).map(|at| own(at).unwrap_or_else(|| next_to(&cells[0], 0, at as i64))).collect();
-            let mask = self.mask(&(Int::from(LANE) + first as i64).modulo(gap as i64).equals(0), lanes);
+            let is_picked = self.mask(&(Int::from(LANE) + first as i64).modulo(gap as i64).equals(0), lanes);
+            let is_on = mask.map(|mask| match mask.lanes {
+                1 => mask,
+                _ => self.shuffle(mask, mask, (first..first + lanes).map(|at| at / gap)),
+            });
+            let mask = self.both(is_picked, is_on);
             let part = self.load(run, mask);
             let pick =
                 |lane: usize| (lane * gap).checked_sub(first).filter(|&at| at < lanes).map_or(lane, |at| lanes + at);

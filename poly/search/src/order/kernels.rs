@@ -3,7 +3,7 @@
 use tessel_analysis::profile::{Reference, Stride};
 use tessel_analysis::sizes::TYPICAL_BATCH;
 use tessel_cost::Shape;
-use tessel_model::arith::Cond;
+use tessel_model::arith::{Cond, Var};
 use tessel_model::{Result, StatementId};
 use tessel_transform::schedule::{Axis, Kernel, Row, Staging, Tree, Vector};
 
@@ -152,12 +152,12 @@ impl Proposer<'_> {
     /// Whether a lane would read what a neighbouring lane of the same statement writes.
     fn joins_lanes(&self, mapping: &Mapping) -> bool {
         let Some(counter) = mapping.vector.map(|index| self.counter(index)) else { return false };
-        self.roles.body.iter().map(|&id| self.search.model.profile(id)).any(|profile| {
-            profile
-                .references
-                .iter()
-                .filter(|_| profile.write().moves_with(counter))
-                .any(|read| read.lag_behind(profile.write(), counter).is_some_and(|lag| lag < self.lanes as i64))
+        self.roles.body.iter().any(|&id| {
+            let profile = self.search.model.profile(id);
+            let is_scan = self.search.scop[id].scan(Var::Counter(counter)).is_some();
+            let joining = 1 + i64::from(is_scan)..self.lanes as i64;
+            let mut lags = profile.references.iter().filter_map(|read| read.lag_behind(profile.write(), counter));
+            profile.write().moves_with(counter) && lags.any(|lag| joining.contains(&lag))
         })
     }
 

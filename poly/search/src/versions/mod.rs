@@ -17,6 +17,7 @@ use tessel_transform::schedule::Tree;
 
 use self::fit::{Choice, Entrant, Fit};
 use self::orders::Order;
+use self::region::Region;
 use crate::gain::{Gain, Range, size_of_code};
 use crate::options::holds_at;
 use crate::program::from_schedule;
@@ -97,7 +98,7 @@ impl Planner<'_> {
     fn joined(&self, mut plans: Vec<Plan>, choice: &Choice, fit: &Fit, entrants: &mut [Entrant]) -> Option<Plan> {
         let (sizes, features) = (&self.source.profiles.sizes, &fit.features);
         for (plan, (at, regions)) in plans.iter_mut().zip(choice) {
-            plan.entry = Cond::any(regions.iter().map(|region| features.test(region)));
+            plan.entry = Cond::any(Region::joined(regions).iter().map(|region| features.test(region)));
             tracing::debug!("version for {:?} where {}", plan.shape, plan.entry);
             let expected = entrants[*at].gain.expected(plan.shape.as_ref()?);
             plan.reports.iter_mut().for_each(|report| report.gain = expected);
@@ -110,7 +111,7 @@ impl Planner<'_> {
             self.options.sizes.iter().filter_map(|point| point.params(self.source.scop)).map(estimate).collect();
 
         // The smallest calls notice each comparison, so their regions come first.
-        let mut regions: Vec<_> = choice.iter().flat_map(|known| &known.1).collect();
+        let mut regions = Region::joined(choice.iter().flat_map(|known| &known.1));
         regions.sort_by_key(|region| features.least_sum(region));
         let (least, count) = (features.least_sum(regions.first()?), sizes.list.len());
         let entry = Cond::any(regions.iter().map(|region| features.test(region)));

@@ -41,6 +41,28 @@ impl Region {
         self.ranges.iter().zip(features).all(|([least, most], value)| (least..=most).contains(&value))
     }
 
+    /// The same points in fewer boxes, where one holds another or two make one.
+    pub fn joined<'a>(regions: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for mut region in regions.into_iter().cloned() {
+            while let Some((at, union)) = all.iter().enumerate().find_map(|(at, known)| Some((at, known.union(&region)?))) {
+                all.remove(at);
+                region = union;
+            }
+            all.push(region);
+        }
+        all
+    }
+
+    /// The box around two boxes, if it has no other points.
+    fn union(&self, other: &Self) -> Option<Self> {
+        let pairs = || self.ranges.iter().zip(&other.ranges);
+        let hull = Self::new(pairs().map(|(a, b)| [a[0].min(b[0]), a[1].max(b[1])]).collect());
+        let touch = pairs().all(|(a, b)| a[0].max(b[0]) - 1 <= a[1].min(b[1]));
+        let are_in_line = touch && pairs().filter(|(a, b)| a != b).count() == 1;
+        (are_in_line || hull.ranges == self.ranges || hull.ranges == other.ranges).then_some(hull)
+    }
+
     /// Shrinks the box until it has no point that may lose, and gives the value of those that are left, if any are.
     pub fn peel(&mut self, points: &[Point]) -> Option<f64> {
         let mut inside: Vec<_> = points.iter().collect();

@@ -10,8 +10,10 @@ pub(super) type Sample = Vec<(Vec<i64>, f64)>;
 
 /// Where all sizes are alike.
 const SMALL: [i64; 2] = [8, 40];
-/// Channels, coordinates, rows of a batch, and most windows.
+/// Most windows.
 const SHORT: i64 = 3;
+/// Channels, coordinates and rows of a batch.
+const SHORT_LOOP: i64 = 2;
 /// What a size is drawn from, up to its typical value. Further lengths grow by half.
 const LENGTHS: [i64; 16] = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 17, 24, 33, 48, 64, 100];
 const WINDOWS: [i64; 6] = [3, 3, 3, 5, 7, 1];
@@ -30,7 +32,8 @@ const LARGE: i64 = 1 << 17;
 pub(super) fn probes(sizes: &Sizes, recorded: &[Vec<i64>]) -> Vec<Vec<i64>> {
     let typical = sizes.typical();
     let shortened = |is_short: &dyn Fn(usize) -> bool| {
-        (0..typical.len()).map(|at| if is_short(at) { SHORT.min(typical[at]) } else { typical[at] }).collect::<Vec<_>>()
+        let short = |at: usize| if sizes.list[at].is_window { SHORT } else { SHORT_LOOP }.min(typical[at]);
+        (0..typical.len()).map(|at| if is_short(at) { short(at) } else { typical[at] }).collect::<Vec<_>>()
     };
     let mut probes: Vec<_> = recorded.iter().map(|params| shape_of(sizes, params)).collect();
     if probes.is_empty() {
@@ -74,6 +77,14 @@ pub(super) fn sample(sizes: &Sizes, recorded: &[Vec<i64>], is_sparse: bool) -> S
     for (at, size) in sizes.list.iter().enumerate().filter(|(_, size)| size.most > size.typical) {
         let far = size.typical.saturating_mul(FAR).min(size.most);
         sample.push(([&typical[..at], &[far], &typical[at + 1..]].concat(), EVEN_WEIGHT));
+    }
+    // Where one loop is short, as that over two channels is, the others tend to be long.
+    for short in (0..typical.len()).filter(|&at| typical.len() > 1 && !sizes.list[at].is_window) {
+        let length = |(at, size): (usize, &Size)| match at == short {
+            true => SHORT_LOOP.min(size.typical),
+            false => size.typical.saturating_mul(2 * FAR).min(size.most),
+        };
+        sample.push((sizes.list.iter().enumerate().map(length).collect(), EVEN_WEIGHT));
     }
     sample.extend(
         (0..if is_sparse { DRAWN / 3 } else { DRAWN })

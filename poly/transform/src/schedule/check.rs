@@ -9,7 +9,8 @@
 //! 4. A kernel's block axes and its first inner axis obey rule 3, so that any cut along them is legal.
 //! 5. No statement but the body runs within a core. If the core runs first, nothing else in its block must precede it.
 //! 6. Within a core, dependent accesses are in step, follow the inner loops, and join no two lanes of one vector
-//!    against the order of the statements. A statement whose lanes all write one cell runs them in order.
+//!    against the order of the statements. A statement whose lanes all write one cell runs them in order, and
+//!    a running sum of integers hands each lane's value to the next.
 //! 7. A packed cell keeps its value from its first read to its last, for as long as its panel lives.
 //! 8. A contracted temporary carries no value between the iterations that reuse its storage.
 
@@ -261,11 +262,14 @@ fn within_core(kernel: &Kernel, frame: &Frame, dependence: &Dependence, both_in_
     let own = kernel.body.iter().position(|&id| id == dependence.source && id == dependence.sink);
     let shares_its_cell =
         |at: usize| frame.body[at].write.subscripts.iter().all(|value| !value.uses(frame.block_axis(vector.axis)));
+    // The accesses are in step, so a flow between neighbouring lanes can only be that of the running sum.
+    let is_scan = |at: usize| dependence.flow && frame.body[at].scan(frame.block_axis(vector.axis)).is_some();
+    let nearest = if own.is_some_and(is_scan) && kernel.twins.is_empty() { 2 } else { 1 };
     if own.is_some_and(shares_its_cell) && kernel.twins.is_empty() {
         return Ok(());
     }
     let apart = kernel.axes().enumerate().map(|(index, axis)| match index == vector.axis {
-        true => distance(axis, dependence).within(1, vector.lanes as i64 - 1),
+        true => distance(axis, dependence).within(nearest, vector.lanes as i64 - 1),
         false => distance(axis, dependence).equals(0),
     });
     forbid(dependence, both_in_core & Cond::all(apart), "a dependence joins two lanes of a vector")
