@@ -31,6 +31,11 @@ void tessel::noteHost(PassBuilder &Builder) {
       [](FunctionPassManager &, OptimizationLevel Level) { host().Level = Level; });
 }
 
+bool tessel::hasFeatures(const Function &F, StringRef Features) {
+  const TargetSubtargetInfo *Subtarget = host().Machine ? host().Machine->getSubtargetImpl(F) : nullptr;
+  return Subtarget && Subtarget->checkFeatures(Features);
+}
+
 bool tessel::hasFusedMultiplyAdd(const Function &F, Type *Ty) {
   const TargetSubtargetInfo *Subtarget = host().Machine ? host().Machine->getSubtargetImpl(F) : nullptr;
   if (!Subtarget || !Subtarget->getTargetLowering())

@@ -18,6 +18,9 @@ Host &host();
 
 void noteHost(llvm::PassBuilder &Builder);
 
+// Whether the function's CPU has all of some features that its architecture knows, such as "+avx,+fma".
+bool hasFeatures(const llvm::Function &F, llvm::StringRef Features);
+
 // Whether the back end makes one instruction of a multiply-add.
 bool hasFusedMultiplyAdd(const llvm::Function &F, llvm::Type *Ty);
 

@@ -17,6 +17,7 @@ using namespace llvm;
 struct TesselTarget {
   unsigned VectorBytes, PreferredVectorBytes, VectorRegisters;
   bool FusedMultiplyAdd, FusesUnflagged, ExcessPrecision, VectorsFlushSubnormals;
+  unsigned MixedDotBytes, SignedDotBytes;
 };
 
 // Mirrors `target::Scalar`.
@@ -70,6 +71,11 @@ void tessel_target(LLVMValueRef Function, FunctionAnalysisManager *Analyses, Tes
   Target->ExcessPrecision =
       Platform.getArch() == Triple::m68k || (Platform.isX86() && !Info.isTypeLegal(FixedVectorType::get(Double, 2)));
   Target->VectorsFlushSubnormals = Target->PreferredVectorBytes > 0 && Info.isFPVectorizationPotentiallyUnsafe();
+  auto Has = [&](StringRef Features) { return tessel::hasFeatures(F, Features); };
+  if (Platform.isX86() && Target->PreferredVectorBytes > 0)
+    Target->MixedDotBytes = Has("+avx512vnni,+avx512vl") ? Target->VectorBytes : Has("+avxvnni") ? 32 : 0;
+  if (Platform.getArch() == Triple::aarch64)
+    Target->SignedDotBytes = Has("+dotprod,+neon") ? 16 : 0;
 }
 
 // The CPU that the function is tuned for. The text lasts as long as the function.

@@ -22,6 +22,9 @@ pub struct Target {
     pub excess_precision: bool,
     /// As NEON does on 32-bit ARM.
     pub vectors_flush_subnormals: bool,
+    /// The widest vectors in which x86 sums the products of unsigned and signed bytes, and Arm those of signed ones.
+    pub mixed_dot_bytes: u32,
+    pub signed_dot_bytes: u32,
 }
 
 /// An integer or floating-point type.

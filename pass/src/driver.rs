@@ -308,7 +308,9 @@ impl Driver<'_, '_> {
     fn judge(&mut self, chain: &Chain, lifted: &Lifted, scop: &Scop, steps: &Steps) -> Result<Verdict, Error> {
         let advice = self.advice.as_ref().filter(|_| steps.is_empty());
         self.shapes = advice.map(|advice| advice.shapes(chain, scop)).unwrap_or_default();
-        let (function, options) = (self.survey.function, self.options());
+        let (function, mut options) = (self.survey.function, self.options());
+        // Each step of a window is a version already.
+        options.single_version |= lifted.guard.has_steps();
         let target = target::of(function, self.analyses, self.settings, scop);
         let Origins { positions, baseline } = self.origins(chain, lifted);
         let model = Model { baseline: &baseline, ..Model::new(scop, &target) };
@@ -423,7 +425,11 @@ impl Driver<'_, '_> {
             };
             Remark::optimized(
                 place,
-                format!("{window_steps}{ahead}{report}{sizes}{}{}", estimates(plan), levels.as_ref().map_or("", Levels::note)),
+                format!(
+                    "{window_steps}{ahead}{report}{sizes}{}{}",
+                    estimates(plan),
+                    levels.as_ref().map_or("", Levels::note)
+                ),
             )
         };
         plan.reports.iter().for_each(|report| remarks::report(function, remark(report)));

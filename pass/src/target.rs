@@ -8,7 +8,7 @@ use tessel_llvm::ir::Value;
 use tessel_llvm::plugin::module_of;
 use tessel_llvm::rehearsal::Loops;
 use tessel_llvm::target::{self, Scalar};
-use tessel_model::{Expr, Node, Op, Operation, Scop, Type};
+use tessel_model::{ByteDot, Expr, Node, Op, Operation, Scop, Type};
 use tessel_scop::{Chain, Lifted};
 
 use crate::settings::Settings;
@@ -24,7 +24,9 @@ pub fn of(function: FunctionValue, analyses: AnalysisManager, settings: &Setting
     }
     // Where the target has no vectors, LLVM splits ours.
     let width = |bytes: u32| settings.vector_bytes.unwrap_or((bytes as usize).max(16));
+    let dots = [(known.mixed_dot_bytes, ByteDot::Mixed), (known.signed_dot_bytes, ByteDot::Signed)];
     let mut target = Target {
+        byte_dot: dots.into_iter().find(|dot| dot.0 as usize >= width(known.vector_bytes)).map(|dot| dot.1),
         vector_bytes: width(known.vector_bytes),
         preferred_vector_bytes: width(known.preferred_vector_bytes),
         vector_registers: (known.vector_registers as usize).max(8),

@@ -183,6 +183,10 @@ impl Guard {
         self.precautions.iter().filter(move |precaution| precaution.before == read)
     }
 
+    pub fn has_steps(&self) -> bool {
+        self.tests.iter().any(|test| test.reason == Reason::Step)
+    }
+
     /// The start of a remark about new code that is only for some steps of its windows.
     pub fn describe_steps(&self, bindings: &Bindings) -> String {
         let steps = self.tests.iter().rev().filter(|test| test.reason == Reason::Step);

@@ -5,6 +5,7 @@
 
 mod address;
 mod choice;
+mod dots;
 mod instructions;
 mod integers;
 mod rounding;

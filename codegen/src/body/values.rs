@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tessel_llvm::emit::{IntPredicate, Opcode, RealPredicate, Touch, Ty, Val};
 use tessel_loops::Evaluation;
-use tessel_model::{DOT_OF_PAIRS, FloatTest, IntTest, Node, NodeId, Op, Operator};
+use tessel_model::{ByteDot, DOT_OF_PAIRS, FloatTest, IntTest, Node, NodeId, Op, Operator};
 
 use super::Body;
 
@@ -25,12 +25,31 @@ impl Body<'_, '_> {
                 }
                 Op::Constant(bits) => ty.constant(*bits),
                 Op::Input(input) => self.inputs[input.0],
+                Op::Gather => {
+                    let (address, whole) = (&part.expr[node.operands[0]], node.operands[0]);
+                    let last = address.operands.last().map(|&last| &part.expr[last].op);
+                    match (&address.op, last, part.given(whole)) {
+                        (Op::Apply(Operator::Add), Some(&Op::Constant(bytes)), None) => {
+                            self.gather(node, values[&address.operands[0]], bytes as i64)
+                        }
+                        _ => self.gather(node, values[&whole], 0),
+                    }
+                }
                 _ => self.operation(node, &node.operands.iter().map(|operand| values[operand]).collect::<Vec<_>>()),
             };
             let fence = |value: Val| self.ir.intrinsic("llvm.arithmetic.fence", &[value.ty()], &[value]);
             values.insert(id, if fenced.contains(&id) { fence(value) } else { value });
         }
         values[&part.root]
+    }
+
+    /// A constant part of the address is added lane by lane, so that neighbouring cells share the work of taking the
+    /// addresses out of their vector.
+    fn gather(&self, node: &Node, addresses: Val, bytes: i64) -> Val {
+        let (ir, touch) = (&self.ir, Touch { align: node.ty.bytes() as u32, scopes: self.scopes.last().copied() });
+        let pointer = |lane| ir.cast(Opcode::LLVMIntToPtr, ir.lane(addresses, lane), ir.pointer());
+        let load = |lane| ir.load(self.ty(node.ty), ir.offset(pointer(lane), ir.i64(bytes)), touch);
+        ir.vector(&(0..addresses.ty().lanes()).map(load).collect::<Vec<_>>())
     }
 
     fn operation(&self, node: &Node, operands: &[Val]) -> Val {
@@ -49,6 +68,9 @@ impl Body<'_, '_> {
         let value = match &node.op {
             Op::Apply(operator) => self.apply(*operator, &operands, ty),
             Op::Intrinsic(name) if name == DOT_OF_PAIRS => self.dot_of_pairs(operands[0], operands[1]),
+            Op::Intrinsic(name) if let Some(kind) = ByteDot::named(name) => {
+                self.dot_of_bytes(kind, [operands[0], operands[1], operands[2]])
+            }
             Op::Intrinsic(name) => {
                 operands.extend(FLAGGED.contains(&name.as_str()).then(|| ir.int(1).zero()));
                 ir.intrinsic(name, &[ty], &operands)
@@ -57,32 +79,12 @@ impl Body<'_, '_> {
                 ir.vector(&(0..lanes).map(|lane| self.call_for_lane(callee, &operands, lane)).collect::<Vec<_>>())
             }
             Op::RareCall { callee, part } => return self.rare_call(callee, *part, &operands),
-            Op::Gather => {
-                let touch = Touch { align: node.ty.bytes() as u32, scopes: self.scopes.last().copied() };
-                let pointer = |lane| ir.cast(Opcode::LLVMIntToPtr, ir.lane(operands[0], lane), ir.pointer());
-                let load = |lane| ir.load(self.ty(node.ty), pointer(lane), touch);
-                return ir.vector(&(0..lanes).map(load).collect::<Vec<_>>());
-            }
             _ => unreachable!("a leaf has no operands"),
         };
         if node.reassoc && !operands.contains(&value) {
             ir.relax(value, self.liberties);
         }
         value
-    }
-
-    /// In the form that LLVM turns into `pmaddwd`, or into `vpdpwssd` together with the sum.
-    fn dot_of_pairs(&self, a: Val, b: Val) -> Val {
-        let (ir, lanes) = (&self.ir, a.ty().lanes());
-        let halves = |pairs| {
-            ir.resize(ir.cast(Opcode::LLVMBitCast, pairs, ir.int(16).times(2 * lanes)), ir.int(32).times(2 * lanes))
-        };
-        let products = ir.mul(halves(a), halves(b));
-        let every_second = |first: usize| match lanes {
-            1 => ir.lane(products, first),
-            _ => ir.shuffle(products, products, (first..2 * lanes).step_by(2)),
-        };
-        ir.add(every_second(0), every_second(1))
     }
 
     fn call_for_lane(&self, callee: &str, operands: &[Val], lane: usize) -> Val {

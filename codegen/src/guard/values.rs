@@ -109,7 +109,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         for &step in chain {
             let operand = |operand| if operand == varying { Ok(copy) } else { self.value(operand) };
             let operands = step.operands().into_iter().map(operand).collect::<Built<Vec<_>>>()?;
-            (varying, copy) = (step, edit::build_freeze(&self.builder, edit::build_copy(&self.builder, step, &operands)));
+            (varying, copy) =
+                (step, edit::build_freeze(&self.builder, edit::build_copy(&self.builder, step, &operands)));
             let float = copy.as_basic().into_float_value();
             self.provisos.push(self.builder.build_float_compare(FloatPredicate::ORD, float, float, "")?);
         }

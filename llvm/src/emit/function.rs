@@ -17,14 +17,32 @@ impl Emitter<'_> {
     }
 
     pub fn intrinsic(&self, name: &str, overloads: &[Ty], arguments: &[Val]) -> Val {
+        let callee = self.declare_intrinsic(name, overloads);
+        // SAFETY: the callee is live, and the verifier checks the arguments.
+        unsafe { self.call_typed(LLVMGlobalGetValueType(callee), callee, arguments) }
+    }
+
+    fn declare_intrinsic(&self, name: &str, overloads: &[Ty]) -> LLVMValueRef {
         let mut overloads: Vec<_> = overloads.iter().map(|ty| ty.0).collect();
         // SAFETY: the name and the types come with their lengths, and the identifier is checked before it is used.
         unsafe {
             let id = LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len());
             assert!(id != 0, "{name} is no intrinsic");
-            let callee = LLVMGetIntrinsicDeclaration(self.module, id, overloads.as_mut_ptr(), overloads.len());
-            self.call_typed(LLVMGlobalGetValueType(callee), callee, arguments)
+            LLVMGetIntrinsicDeclaration(self.module, id, overloads.as_mut_ptr(), overloads.len())
         }
+    }
+
+    /// An intrinsic of the target, with each argument cast to the type that this version of LLVM declares for it.
+    pub fn target_intrinsic(&self, name: &str, overloads: &[Ty], arguments: &[Val]) -> Val {
+        let callee = self.declare_intrinsic(name, overloads);
+        let cast = |(at, &argument): (usize, &Val)| {
+            // SAFETY: the function is live, and the caller gives no more arguments than it has parameters.
+            let parameter = Val(unsafe { LLVMGetParam(callee, at as u32) });
+            self.cast(super::Opcode::LLVMBitCast, argument, parameter.ty())
+        };
+        let arguments: Vec<_> = arguments.iter().enumerate().map(cast).collect();
+        // SAFETY: the arguments have the parameters' types.
+        unsafe { self.call_typed(LLVMGlobalGetValueType(callee), callee, &arguments) }
     }
 
     pub fn call(&self, function: FunctionValue, arguments: &[Val]) -> Val {

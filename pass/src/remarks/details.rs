@@ -48,7 +48,8 @@ pub fn of(lifted: &Lifted, scop: &Scop, plan: Option<&Plan>) -> Vec<(Option<Plac
 }
 
 fn have_same_instances(a: &Scop, b: &Scop) -> bool {
-    let are_alike = |(a, b): (&Statement, &Statement)| (&a.loops, &a.domain, &a.write) == (&b.loops, &b.domain, &b.write);
+    let are_alike =
+        |(a, b): (&Statement, &Statement)| (&a.loops, &a.domain, &a.write) == (&b.loops, &b.domain, &b.write);
     a.statements.len() == b.statements.len() && a.statements.iter().zip(&b.statements).all(are_alike)
 }
 

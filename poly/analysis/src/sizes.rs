@@ -184,8 +184,12 @@ fn guess(scop: &Scop, statement: &Statement, counter: usize, ranks: &[usize]) ->
     let in_nest = || scop.statements.iter().filter(|other| other.loops.first() == statement.loops.first());
     // A batch indexes an operand together with another loop over the result. Filters have an operand to themselves.
     let is_batched = |each: &Statement| {
-        let has_another =
-            |read: &Access| (1..each.depth()).any(|other| moves(read, other) && moves(&each.write, other));
+        let is_in_window = |other: usize| {
+            let is_offset = |value: &Int| (0..other).any(|outer| value.uses(Var::Counter(outer)));
+            each.write.subscripts.iter().any(|value| value.uses(Var::Counter(other)) && is_offset(value))
+        };
+        let is_output = |&other: &usize| moves(&each.write, other) && !is_in_window(other);
+        let has_another = |read: &Access| (1..each.depth()).filter(is_output).any(|other| moves(read, other));
         let is_whole = |value: &Int| value.terms().count() == 1 || !value.uses(Var::Counter(0));
         let mut operands =
             each.reads().filter(|read| scop[read.array].storage != Storage::Temporary && **read != each.write);

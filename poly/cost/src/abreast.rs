@@ -12,10 +12,14 @@ use crate::{Model, Shape};
 /// A vector takes this much longer with masks, and where each lane's access then needs a branch.
 const MASKED: f64 = 1.4;
 const MASKED_BY_LANE: f64 = 3.0;
+/// The cycles for working out and testing the mask of each step, where the bounds of a loop differ between the lanes.
+const NEW_MASK: f64 = 5.0;
 /// The cycles for a masked store, and for the load that has to wait for it. Few targets can mask bytes and shorts, so
 /// each of those takes a branch.
 const MASKED_STORE: f64 = 20.0;
 const MASKED_NARROW_CELL: f64 = 3.0;
+/// A point on a border, which has no jammed copies beside it, takes this much longer.
+const ALONE: f64 = 3.0;
 /// The iterations of the slowest among some points grow with this power of their number.
 const WAITING: f64 = 0.25;
 /// The cycles for packing one cell of a lane's row.
@@ -103,7 +107,12 @@ impl Model<'_> {
             Some(PACKING / sharing)
         };
         let jammed = shape.abreast.iter().filter(|&&counter| shape.vector.is_none_or(|vector| vector.0 != counter));
-        let repeats: f64 = jammed.map(|&counter| 1.0 + extent.partial(counter).1 / spans[counter]).product();
+        let border = |counter: usize| {
+            let clipped = shape.inner.iter().filter(|&&inner| inner != counter && profile.slants[counter][inner] > 0);
+            clipped.map(|&inner| (spans[inner] - 1.0) / profile.paces[counter]).fold(0.0, f64::max).min(spans[counter])
+        };
+        let wasted = |counter: usize| extent.partial(counter).1 + (ALONE - 1.0) * border(counter);
+        let repeats: f64 = jammed.map(|&counter| 1.0 + wasted(counter) / spans[counter]).product();
         // A loop that the data ends runs until its slowest point is done.
         let points: i64 = shape.abreast.iter().map(|&counter| shape.sizes[counter]).product();
         let repeats = repeats
@@ -129,7 +138,10 @@ impl Model<'_> {
             for_a_point / if shape.is_rolled(|counter| each.moves_with(counter)) { 1.0 } else { trips }
         };
         let rows = references().filter(|each| each.strides[along] == Stride::Unit && !self.is_private(each, shape));
+        let is_clipped = shape.inner.iter().any(|&inner| inner != along && profile.slants[along][inner] > 0);
+        let new_masks = if is_clipped { NEW_MASK / (lanes * single.copies(|_| true)) } else { 0.0 };
         let narrow = masking * if size == lanes { full } else { self.full_point(body, &single, spans) }
+            + new_masks
             + rows.map(masked).sum::<f64>();
 
         let tied = shape.convoy.iter().filter(|&&counter| counter != along && profile.slants[along][counter] > 0);

@@ -158,7 +158,8 @@ impl Model<'_> {
                 counts.work.add(self.target.work(&statement.value, root, 1), points);
                 counts.shuffles += 0.75 * points;
             }
-            let is_scanned = |&(along, _): &(usize, usize)| !shape.plain && statement.scan(Var::Counter(along)).is_some();
+            let is_scanned =
+                |&(along, _): &(usize, usize)| !shape.plain && statement.scan(Var::Counter(along)).is_some();
             if let Some((_, lanes)) = shape.vector.filter(is_scanned) {
                 let rounds = shape.copies(|_| true) * f64::from(lanes.ilog2() + 1);
                 counts.work.others += rounds;

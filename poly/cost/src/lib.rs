@@ -53,7 +53,7 @@ impl Cost {
     pub fn cycles(&self) -> f64 {
         let parts = [self.compute, self.traffic[0], self.traffic[1], self.traffic[2]];
         let largest = parts.into_iter().fold(0.0, f64::max);
-        largest + 0.3 * (parts.iter().sum::<f64>() - largest) + self.scratch
+        0.7 * largest + 0.3 * parts.iter().sum::<f64>() + self.scratch
     }
 }
 

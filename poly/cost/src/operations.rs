@@ -1,6 +1,6 @@
 //! The ports that an operation takes, and its latency.
 
-use tessel_model::{DOT_OF_PAIRS, Expr, Node, Op, Operation, Type};
+use tessel_model::{Expr, Node, Op, Operation, Type, is_dot};
 
 use crate::Target;
 
@@ -74,7 +74,7 @@ impl Target {
             Operation::Bits | Operation::Extend | Operation::Integer => simple(quoted(1.0)),
             Operation::Select | Operation::RareCall | Operation::FloatCompare => simple(quoted(1.0)),
             Operation::Convert => Work { adds: quoted(1.0), ..none },
-            Operation::IntMultiply if matches!(&node.op, Op::Intrinsic(name) if name == DOT_OF_PAIRS) && lanes > 1 => {
+            Operation::IntMultiply if matches!(&node.op, Op::Intrinsic(name) if is_dot(name)) && lanes > 1 => {
                 Work { multiplies: 1.0, ..none }
             }
             Operation::IntMultiply if lanes == 1 => Work { multiplies: 2.0, ..none },

@@ -1,6 +1,6 @@
 //! What the planner knows of the target.
 
-use tessel_model::{Op, Type};
+use tessel_model::{ByteDot, Op, Type};
 
 use crate::cores::{self, Core};
 
@@ -13,6 +13,7 @@ pub struct Target {
     pub vector_registers: usize,
     /// Whether a multiply-add is one instruction.
     pub fused_multiply_add: bool,
+    pub byte_dot: Option<ByteDot>,
     /// The core that plans are made for.
     pub core: Core,
     /// The others on which the same code may run.
@@ -43,6 +44,7 @@ impl Default for Target {
             preferred_vector_bytes: 32,
             vector_registers: 16,
             fused_multiply_add: true,
+            byte_dot: None,
             core: cores::ZEN,
             other_cores: Vec::new(),
             quotes: Vec::new(),

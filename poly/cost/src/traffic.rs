@@ -189,7 +189,15 @@ impl<'a> Walker<'a> {
     fn abreast(&mut self, leaf: &Tree, loops: &[&Loop], own: &[Part]) {
         let (id, body) = (own[0].id, self.model.beside(own[0].id, leaf.statements()));
         let outside: Vec<_> = loops.iter().take_while(|each| each.width().is_none()).map(|each| &each.axis).collect();
-        let shape = Shape::abreast(self.model, &body, loops);
+        let mut shape = Shape::abreast(self.model, &body, loops);
+        // What starts or finishes a sum finds its cells in registers, and is no long step however many they are.
+        let scop = self.model.scop;
+        let is_sum = |other: StatementId| scop[other].depth() > scop[id].depth() && scop[other].write == scop[id].write;
+        if leaf.statements().into_iter().any(is_sum) {
+            let lanes = |counter| shape.vector.filter(|vector| vector.0 == counter).map_or(1, |vector| vector.1 as i64);
+            let single: Vec<_> = shape.abreast.iter().map(|&counter| (counter, lanes(counter))).collect();
+            single.into_iter().for_each(|(counter, size)| shape.sizes[counter] = size);
+        }
         if !shape.inner.is_empty() {
             self.charge(&body, shape, &inside(&outside, own)[0].spans, id);
         }

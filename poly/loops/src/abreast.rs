@@ -7,8 +7,9 @@
 //!                          else for j in j0..j0 + 16 step 8
 //!                            body(j .. j + 7), with masks
 //! ```
+//! Jammed copies have no masks. The points of theirs that a border clips run one by one, in a loop of their own.
 
-use tessel_model::arith::{Cond, Int, Var};
+use tessel_model::arith::{Cond, Int, Var, range_of};
 use tessel_model::{ArrayId, Error, Result};
 use tessel_transform::schedule::{Loop, Width};
 
@@ -21,19 +22,52 @@ use crate::{Abreast, Fit, For, LoopKind, Span, Step, exits, unroll};
 
 impl<'a> Lowering<'a> {
     pub(super) fn abreast(&mut self, each: &'a Loop, width: Width, scope: &Scope<'a>) -> Result<Vec<Step>> {
-        let (members, Width { points, lanes }) = (each.body.statements(), width);
+        let (members, lanes) = (each.body.statements(), width.lanes);
         let mut head = self.head(&each.axis, &members, scope, false)?;
         if head.span.is_entered().mentions(&|var| scope.abreast.contains(&var)) {
             return Err(Error::Illegal("two loops that go abreast do not form a box".into()));
         }
         head.scope.abreast.push(head.span.var);
-        let body = substituted(&self.tree(&each.body, &head.scope)?, &|_| None);
+        let mut body = substituted(&self.tree(&each.body, &head.scope)?, &|_| None);
         let is_inside = |users: &[_]| users.iter().all(|user| members.contains(user));
         let private = self.storage.iter().filter(|each| each.scope > scope.levels.len() && is_inside(&each.users));
-        let private: Vec<_> = private.map(|each| each.array).collect();
+        let mut private: Vec<_> = private.map(|each| each.array).collect();
+        if lanes > 1 {
+            let (packed, panels) = self.with_window_panels(body, &members, &head)?;
+            (body, private) = (packed, [private, panels].concat());
+        }
 
-        let (var, last, origin) = (head.span.var, head.span.upper.clone(), self.local());
-        let (first, trips) = (Int::from(origin), (last.clone() - &head.span.lower + 1).as_constant());
+        let Some((interior, common)) = (lanes == 1).then(|| interior(&head.span, &body, scope)).flatten() else {
+            return Ok(Step::when(head.condition, vec![self.in_blocks(head.span, width, private, body)]));
+        };
+        let point = self.local();
+        let is_border = !Int::from(point).within(&interior.lower, &interior.upper);
+        let alone = Abreast {
+            var: head.span.var,
+            first: point.into(),
+            points: 1,
+            lanes,
+            fit: Fit::Whole,
+            is_independent: true,
+            private: private.clone(),
+            body,
+        };
+        let borders = Step::when(is_border, vec![Step::Abreast(self.refined(alone))]);
+        let loops =
+            vec![closed(Span { var: point, ..head.span }, borders), self.in_blocks(interior, width, private, common)];
+        Ok(Step::when(head.condition, loops))
+    }
+
+    /// A loop over the blocks of a span.
+    fn in_blocks(
+        &mut self,
+        span: Span,
+        Width { points, lanes }: Width,
+        private: Vec<ArrayId>,
+        body: Vec<Step>,
+    ) -> Step {
+        let (var, last, origin) = (span.var, span.upper.clone(), self.local());
+        let (first, trips) = (Int::from(origin), (last.clone() - &span.lower + 1).as_constant());
         let is_divided = |size: i64| trips.is_some_and(|trips| trips % size == 0);
         let end = Int::minimum([first.clone() + (points - 1), last.clone()]);
         let may_repeat = may_repeat(&body, var, &private);
@@ -46,11 +80,14 @@ impl<'a> Lowering<'a> {
         let has_enough = if least == 1 { Cond::TRUE } else { (last.clone() - &first).at_least(least - 1) };
         let (is_uniform, common) = match lanes {
             1 => (Cond::TRUE, body.clone()),
-            _ => Uniformity::new(&head.span, [first.clone(), end.clone()], &body).assume(body.clone()),
+            _ => Uniformity::new(&span, [first.clone(), end.clone()], &body).assume(body.clone()),
         };
         let block = Abreast { var, first: first.clone(), points, lanes, fit, is_independent: true, private, body };
 
-        let has_rows = statements(&block.body).iter().flat_map(|each| each.accesses()).any(|access| {
+        let mut hottest = statements(&block.body);
+        let deepest = hottest.iter().map(|each| each.depth()).max();
+        hottest.retain(|each| Some(each.depth()) == deepest);
+        let has_rows = hottest.iter().flat_map(|each| each.accesses()).any(|access| {
             !block.private.contains(&access.array) && mentions(access, &[var]) && self.out.runs_along(access, var)
         });
         let fit = match () {
@@ -70,14 +107,24 @@ impl<'a> Lowering<'a> {
         };
         let wide = self.refined(Abreast { body: common, ..block });
         let wide = vec![Step::Abreast(unroll::along_rows(&self.out, wide))];
-        let span = Span { var: origin, step: points, ..head.span };
-        Ok(Step::when(head.condition, vec![closed(span, Step::either(takes_wide, wide, narrow))]))
+        closed(Span { var: origin, step: points, ..span }, Step::either(takes_wide, wide, narrow))
     }
 
     /// The passes that a block goes through before it is widened.
     fn refined(&mut self, block: Abreast) -> Abreast {
         self.packed(unroll::short_loops(exits::unmask(self.scop(), block)))
     }
+}
+
+/// The part of a span in which no border clips the body, and the body there, if borders clip it elsewhere.
+fn interior(span: &Span, body: &[Step], scope: &Scope) -> Option<(Span, Vec<Step>)> {
+    let var = Int::from(span.var);
+    let (test, common) = Uniformity::new(span, [var.clone(), var.clone()], body).assume(body.into());
+    let is_range = test != Cond::TRUE && !test.mentions(&|other| scope.abreast.contains(&other));
+    let constraints = test.inequalities().filter(|all| is_range && all.iter().all(|each| each.uses(span.var)))?;
+    let ends = [var.clone() - &span.lower, span.upper.clone() - var];
+    let (lower, upper) = range_of(span.var, constraints.into_iter().chain(ends))?;
+    Some((Span { lower, upper, ..span.clone() }, common))
 }
 
 fn closed(span: Span, body: Vec<Step>) -> Step {

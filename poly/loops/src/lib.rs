@@ -26,6 +26,7 @@ mod tile;
 mod uniform;
 mod unroll;
 mod widen;
+mod windows;
 
 pub use boxes::{Boxed, Cut};
 pub use instructions::{Evaluation, Instruction, Slot, Value};

@@ -12,7 +12,7 @@ mod scop;
 
 pub use error::{Error, Result};
 pub use expr::{Access, Expr, FloatTest, IntTest, Node, NodeId, Op, Operator, Type};
-pub use operation::{DOT_OF_PAIRS, Operation};
+pub use operation::{ByteDot, DOT_OF_PAIRS, Operation, is_dot};
 pub use scop::{
     Array, ArrayId, Input, InputId, Location, Loop, LoopId, PARAM_LIMIT, Scop, Statement, StatementId, Storage,
 };

@@ -6,6 +6,34 @@ use crate::{Access, Expr, Node, NodeId, Op, Operator, Statement};
 /// An intrinsic of Tessel's own on two `i32`: the products of their signed low halves and of their high ones, added.
 pub const DOT_OF_PAIRS: &str = "tessel.dot2";
 
+/// Which bytes an instruction multiplies four at a time, to add the products to a third `i32`. Each is an intrinsic of
+/// Tessel's own on three `i32`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ByteDot {
+    /// Unsigned bytes in the first operand and signed ones in the second, as with VNNI.
+    Mixed,
+    /// As with Arm's `sdot`.
+    Signed,
+}
+
+impl ByteDot {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mixed => "tessel.dot4.mixed",
+            Self::Signed => "tessel.dot4.signed",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Mixed, Self::Signed].into_iter().find(|kind| kind.name() == name)
+    }
+
+    /// For each of the two factors.
+    pub fn are_signed(self) -> [bool; 2] {
+        [self == Self::Signed, true]
+    }
+}
+
 /// The kinds of work that a node can stand for. Nodes of one kind have the same effects, and about the same price.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Operation {
@@ -115,13 +143,18 @@ impl Node {
     }
 }
 
+/// Whether an intrinsic sums the products of narrow integers.
+pub fn is_dot(name: &str) -> bool {
+    name == DOT_OF_PAIRS || ByteDot::named(name).is_some()
+}
+
 fn intrinsic(name: &str) -> Operation {
     match name {
         "fabs" | "copysign" | "arithmetic.fence" => Operation::Bits,
         "smax" | "smin" | "umax" | "umin" | "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" | "abs" | "ctlz"
         | "cttz" | "ctpop" | "bswap" | "bitreverse" | "fshl" | "fshr" => Operation::Integer,
         "fmuladd" | "fma" => Operation::MultiplyAdd,
-        DOT_OF_PAIRS => Operation::IntMultiply,
+        _ if is_dot(name) => Operation::IntMultiply,
         "sqrt" => Operation::SquareRoot,
         "minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum" => Operation::FloatCompare,
         "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "round" | "roundeven" | "canonicalize" => {

@@ -16,12 +16,12 @@ use crate::{BoxMode, Options, Plan, lanes, refusal, report, skips};
 const PIVOT_BLOCK: i64 = 64;
 
 /// Steps from model to model that are taken wherever they apply and the result gains, and what a remark calls them.
-type Reshaping = fn(&Scop) -> Option<Scop>;
+type Reshaping = fn(&Scop, &Target) -> Option<Scop>;
 const RESHAPINGS: [(Reshaping, &str); 4] = [
-    (gather::windows, "gathered what it scatters"),
-    (dots::pairs, "multiplied narrow integers in pairs"),
-    (scans::running_sums, "spread a running sum over its row"),
-    (peel::last_sweep, "peeled the last sweep"),
+    (|scop, _| gather::windows(scop), "gathered what it scatters"),
+    (|scop, target| dots::groups(scop, target.byte_dot), "multiplied narrow integers in groups"),
+    (|scop, _| scans::running_sums(scop), "spread a running sum over its row"),
+    (|scop, _| peel::last_sweep(scop), "peeled the last sweep"),
 ];
 
 /// Chooses, checks and lowers a schedule for a normalized model, taken as one cluster.
@@ -74,7 +74,9 @@ fn judge_as_it_is(source: &Model, positions: &[usize], options: &Options) -> Res
         return Ok(Verdict::Rewrite(Box::new(plan)));
     }
     for (reshape, words) in RESHAPINGS {
-        if let Some(mut plan) = reshape(scop).and_then(|scop| reshaped(source, &scop, &[], options)) {
+        if let Some(mut plan) = reshape(scop, source.target).and_then(|scop| reshaped(source, &scop, &[], options)) {
+            // A new nest that only prepares for one of the source's has no remark of its own.
+            plan.reports.retain(|report| report.nest.0 < scop.loops.len());
             plan.reports.iter_mut().for_each(|report| report.steps.insert(0, words.into()));
             return Ok(Verdict::Rewrite(Box::new(plan)));
         }

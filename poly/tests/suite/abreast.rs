@@ -5,7 +5,7 @@
 use fastrand::Rng;
 use tessel_cost::{Model, Target};
 use tessel_model::arith::Int;
-use tessel_model::{Error, Scop};
+use tessel_model::{ByteDot, Error, Scop};
 use tessel_search::{Options, Plan, dependences, from_schedule, plan};
 use tessel_transform::normalize::normalize;
 use tessel_transform::schedule::{Axis, Loop, Threads, Tree, Width};
@@ -151,8 +151,13 @@ fn random_nests_keep_their_results_abreast() {
 /// The planner's own choice, with all its versions, against the source.
 #[track_caller]
 fn check_planned(text: &str, words: &str, sizes: &[&[i64]]) {
+    check_planned_for(&Target::default(), text, words, sizes);
+}
+
+#[track_caller]
+fn check_planned_for(target: &Target, text: &str, words: &str, sizes: &[&[i64]]) -> Plan {
     let scop: Scop = text.parse().unwrap();
-    let plan = plan(&normalize(scop.clone()).unwrap(), &Target::default(), &Options::default()).unwrap();
+    let plan = plan(&normalize(scop.clone()).unwrap(), target, &Options::default()).unwrap();
     assert!(plan.reports[0].to_string().contains(words), "{}", plan.reports[0]);
     let runs: usize = sizes.iter().map(|params| compare_at(&scop, &plan, params)).sum();
     assert!(runs > 0);
@@ -162,6 +167,7 @@ fn check_planned(text: &str, words: &str, sizes: &[&[i64]]) {
             compare_at(&scop, version, params);
         }
     }
+    plan
 }
 
 #[test]
@@ -193,7 +199,49 @@ fn narrow_products_are_summed_in_pairs() {
     let text = "scop 1 params n, p; context n >= 1 and p >= 1; array i8 A[][p]; array i16 B[][n]; array i32 C[][n];
         for i: 0 <= i < n { for j: 0 <= j < n { for k: 0 <= k < p {
             C[i][j] = C[i][j] + (zext.i32(A[i][k]) - 128) * sext.i32(B[k][j]); } } }";
-    check_planned(text, "in pairs", &[&[2, 1], &[17, 6], &[9, 7]]);
+    check_planned(text, "in groups", &[&[2, 1], &[17, 6], &[9, 7]]);
+}
+
+#[test]
+fn bytes_of_any_sign_and_zero_point_are_summed_in_fours() {
+    let factors = [("sext.i32(A[i][k])", "sext.i32(B[k][j])"), ("(zext.i32(A[i][k]) - z)", "(zext.i32(B[k][j]) + 3)")];
+    for (kind, (a, b)) in
+        [ByteDot::Mixed, ByteDot::Signed].into_iter().flat_map(|kind| factors.map(|pair| (kind, pair)))
+    {
+        let text = format!(
+            "scop 1 params n, p; context n >= 1 and p >= 1; input i32 z; array i8 A[][p], B[][n]; array i32 C[][n];
+            for i: 0 <= i < n {{ for j: 0 <= j < n {{ for k: 0 <= k < p {{ C[i][j] = C[i][j] + {a} * {b}; }} }} }}"
+        );
+        let target = Target { byte_dot: Some(kind), ..Target::default() };
+        let plan = check_planned_for(&target, &text, "in groups", &[&[2, 1], &[17, 6], &[9, 11]]);
+        assert!(plan.program.to_string().contains(kind.name()), "{}", plan.program);
+    }
+}
+
+#[test]
+fn a_window_that_is_scattered_with_a_stride_is_gathered_by_phases() {
+    let text = "scop 1 params n, c, k; context n >= 1 and c >= 1 and k >= 1; array f32 out[][2*n + k][2*n + k], w[][c][k][k], in[][n][n];
+        for f: 0 <= f < c { for o: 0 <= o < c { for y: 0 <= y < n { for x: 0 <= x < n { for v: 0 <= v < k { for u: 0 <= u < k {
+            out[f][2*y + v][2*x + u] = fmuladd(w[o][f][v][u], in[o][y][x], out[f][2*y + v][2*x + u]); } } } } } }";
+    check_planned(text, "gathered", &[&[1, 1, 1], &[9, 2, 4], &[3, 10, 3]]);
+}
+
+#[test]
+fn the_weights_of_a_clipped_window_are_packed_as_far_as_they_are_read() {
+    let body = "for f: 0 <= f < n { for j: 0 <= j < m { for u: 0 <= u < 5 and 2 <= 2*j + u <= m + 1 {
+        C[f][j] = C[f][j] * 0.5 + A[f][u] * y[2*j + u - 2]; } } }";
+    check(body, &[&[(8, 4), (3, 1)], &[(4, 4), (2, 1)]]);
+    assert!(abreast(&model(body), &[(8, 4), (3, 1)]).unwrap().program.to_string().contains("A_lanes"));
+}
+
+#[test]
+fn a_running_sum_of_integers_is_scanned_in_the_lanes() {
+    let head = "scop 1 params n; context n >= 1; array i32 T[][n + 1], I[][n]; temporary i32 s;";
+    let four_terms =
+        "for y: 0 <= y < n { for x: 0 <= x < n { T[y + 1][x + 1] = I[y][x] + T[y][x + 1] + T[y + 1][x] - T[y][x]; } }";
+    check_planned(&format!("{head} {four_terms}"), "vectorized x", &[&[1], &[21]]);
+    let by_rows = "for y: 0 <= y < n { s = 7; for x: 0 <= x < n { s = s - I[y][x] * 3; T[y + 1][x] = T[y][x] + s; } }";
+    check_planned(&format!("{head} {by_rows}"), "running sum", &[&[1], &[21]]);
 }
 
 #[test]

@@ -21,7 +21,12 @@ pub fn running_sums(source: &Scop) -> Option<Scop> {
         let at = |statement: &Statement, place: Int| {
             statement.map_accesses(&|access| Access {
                 array: access.array,
-                subscripts: access.subscripts.iter().cloned().chain((access.array == sum).then(|| place.clone())).collect(),
+                subscripts: access
+                    .subscripts
+                    .iter()
+                    .cloned()
+                    .chain((access.array == sum).then(|| place.clone()))
+                    .collect(),
             })
         };
         scop[start] = at(&scop[start], (-1).into());
@@ -38,7 +43,8 @@ fn start_and_readers(scop: &Scop, id: StatementId) -> Option<(StatementId, Vec<S
     update.term_of_sum(sum)?;
     let all = users(scop, sum.array);
     let [start, second, ref readers @ ..] = all[..] else { return None };
-    let has_one_cell = all.iter().flat_map(|&user| scop[user].accesses()).all(|cell| cell.array != sum.array || cell == sum);
+    let has_one_cell =
+        all.iter().flat_map(|&user| scop[user].accesses()).all(|cell| cell.array != sum.array || cell == sum);
     let starts = scop[start].write == *sum
         && scop[start].loops == update.loops[..inner]
         && scop[start].predicate.is_none()
@@ -55,7 +61,8 @@ fn start_and_readers(scop: &Scop, id: StatementId) -> Option<(StatementId, Vec<S
 /// Whether a counter takes each value from 0 to its last.
 fn counts_from_zero(domain: &Cond, depth: usize) -> bool {
     let (var, start) = (Var::Counter(depth), Int::counter(depth).at_least(0));
-    let is_end = |part: &Cond| matches!(part, Cond::NonNegative(value) if value.is_linear() && value.coefficient(var) < 0);
+    let is_end =
+        |part: &Cond| matches!(part, Cond::NonNegative(value) if value.is_linear() && value.coefficient(var) < 0);
     let mut own = conjuncts(domain).iter().filter(|part| part.mentions(&|other| other == var));
     conjuncts(domain).contains(&start) && own.all(|part| *part == start || is_end(part))
 }

@@ -249,7 +249,11 @@ impl Lifter<'_> {
         let is_row = scale == bytes && address.constant == 0 && address.base.block() != Some(own);
         let is_entered = cfg.members(block) == [block] && cfg.successors(before) == [block];
         let (instruction, length) = (cfg.block(before).terminator(), Length::Cells(count, bytes));
-        (is_row && is_entered && is_in_outer_loop(before)).then_some(Watched { instruction, pointer: address.base, length })
+        (is_row && is_entered && is_in_outer_loop(before)).then_some(Watched {
+            instruction,
+            pointer: address.base,
+            length,
+        })
     }
 
     /// What holds of every block.

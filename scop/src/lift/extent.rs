@@ -141,20 +141,22 @@ impl Extents {
         added(times(&self.greatest[&key], &size.into())?, value.clone() - varying)
     }
 
-    /// As [`Self::greatest`], or a little more where a test cuts a strided window, as `2*x + u < n` does. The exact
+    /// As [`Self::greatest`], or more where a test cuts a strided window, as `2*x + u < n` does. The exact
     /// answer has a case for each remainder there, and takes isl long.
     pub fn at_most(&mut self, value: &Int, space: &Space) -> Result<Int> {
-        let steps: Vec<_> = value.terms().filter(|term| varies(&term.0.clone().into())).map(|term| term.1.abs()).collect();
-        let is_strided = value.is_linear() && steps.contains(&1) && steps.iter().any(|&step| step > 1);
-        let cut = |part: Cond| match part {
-            Cond::NonNegative(slack) => Some(slack + value).filter(|bound| !varies(bound)),
-            _ => None,
+        let parts = space.condition.clone().into_conjuncts().into_iter();
+        let slacks: Vec<_> = parts.filter_map(|part| part.inequalities()).flatten().collect();
+        let is_strided = |slack: &Int| {
+            let steps = || slack.terms().filter(|term| varies(&term.0.clone().into())).map(|term| term.1.abs());
+            steps().any(|step| step == 1) && steps().any(|step| step > 1)
         };
-        let cut = is_strided.then(|| space.condition.clone().into_conjuncts().into_iter().find_map(cut)).flatten();
-        match (cut, space.eliminate(value)?) {
-            (Some(cut), Some(in_loops)) => Ok(Int::minimum([cut, in_loops])),
-            _ => self.greatest(value, space),
+        let is_box = !space.lasts.iter().any(varies);
+        if !is_box || !slacks.iter().any(is_strided) {
+            return self.greatest(value, space);
         }
+        let Some(in_loops) = space.eliminate(value)? else { return self.greatest(value, space) };
+        let cuts = slacks.into_iter().map(|slack| slack + value).filter(|bound| !varies(bound));
+        Ok(Int::minimum(cuts.chain([in_loops])))
     }
 
     pub fn least(&mut self, value: &Int, space: &Space) -> Result<Int> {

@@ -294,7 +294,8 @@ impl Bounds<'_, '_> {
         self.lifter.commit(needs, &site, conversion);
         let ends = self.over_iterations(&integer)?;
         let ends = if chain[0].is(Opcode::UIToFP) { self.non_negative(ends) } else { ends };
-        let ends = ends.map(|integer| self.lifter.symbols.param(Definition::Converted { chain: chain.clone(), integer }));
+        let ends =
+            ends.map(|integer| self.lifter.symbols.param(Definition::Converted { chain: chain.clone(), integer }));
         Some([Int::minimum(ends.clone()), Int::maximum(ends)])
     }
 

@@ -82,6 +82,7 @@ fn c_flags(rng: &mut Rng, is_x86: bool) -> Vec<String> {
             (12, "-freciprocal-math"),
             (15, "-fno-math-errno"),
             (if is_x86 { 12 } else { 0 }, "-fno-math-errno -fveclib=libmvec"),
+            (if is_x86 { 0 } else { 50 }, "-march=armv8.2-a+dotprod"),
             (10, "-g"),
             (8, "-fstack-protector-strong"),
             (8, if is_x86 { "-fcf-protection" } else { "-mbranch-protection=standard" }),

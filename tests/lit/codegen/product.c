@@ -9,12 +9,13 @@ void product(int n, const double *a, const double *b, double *c) {
 
 // The original loops stay, behind the guard.
 // CHECK-LABEL: define {{.*}} @product(
-// CHECK-DAG: call i1 @product.tessel(
+// CHECK-DAG: call i1 @product.tessel.choose(
 // CHECK-DAG: call double @llvm.fmuladd.f64
 
 // CHECK-LABEL: define internal {{.*}} @product.tessel(
 // CHECK: call {{.*}} @tessel.scratch.take.
 // CHECK-COUNT-12: call <4 x double> @llvm.fmuladd.v4f64
 // CHECK-NOT: call {{.*}}@llvm.fmuladd
+// CHECK: {{^}}}
 // CHECK-NOT: reassoc
 // CHECK-NOT: llvm.loop.vectorize.enable

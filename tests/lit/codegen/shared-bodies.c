@@ -4,9 +4,10 @@
 // RUN: test $(grep -c '^tessel: layers:.* fast=1' %t.counts) = 3
 
 // CHECK:     define {{.*}}@layers(
-// CHECK-DAG: call {{.*}}@[[ADD:layers.tessel]](
+// CHECK-DAG: call {{.*}}@[[ADD:layers.tessel[.a-z0-9]*]](
 // CHECK-DAG: call {{.*}}@[[ADD]](
-// CHECK-DAG: call {{.*}}@layers.tessel.{{[0-9]+}}(
+// CHECK-DAG: call {{.*}}@layers.tessel.{{[.a-z0-9]+}}(
+// CHECK-NOT: call {{.*}}@[[ADD]](
 
 __attribute__((always_inline)) static inline void product(int n, int *c, const int *a, const int *b, int sign) {
   for (int i = 0; i < n; i++)

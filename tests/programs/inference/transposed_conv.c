@@ -1,4 +1,4 @@
-// A transposed convolution that doubles the sides of its planes, with a window of 4 and no padding.
+// A transposed convolution that doubles the sides of its planes, with a literal window of 4 and no padding.
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>

@@ -51,5 +51,6 @@ tests_of_folder! { "idioms":
     torus(&[], &[("neighbours", Fast), ("solve_upward", Fast)]),
     unwinding(&[], &[("thrown", Fast), ("appended", Fast)]),
     vectors(&[], &[("pushed", Guarded), ("flat", Fast)]),
+    windows(&[], &[("strided", Guarded), ("sampled", Guarded), ("clustered", Fast)]),
     zeros(&[], &[("scaled", Guarded), ("triangular", Guarded), ("few", Guarded)]),
 }

@@ -1,19 +1,25 @@
 //! The programs that `make bench` times beside the everyday ones, with no option but the plugin itself.
 
 use crate::Built;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::path::Path;
-use tessel_harness::{Compiler, Target};
+use tessel_harness::{Compiler, Target, counted_scops};
 
-/// A program that marks no nest need only print the same.
+/// Which nests gain depends on the machine. Where none does, a forced plan has to run.
 fn check(source: &Path, arguments: &[&str]) -> Result<()> {
     let compiler = Compiler::new(3, Target::Native);
-    let optimized = Built::with_tessel(&compiler, &[], source)?;
-    let stderr = optimized.prints_as(&Built::new(&compiler, source)?, arguments)?;
-    if optimized.source.contains("fast path\n") {
-        optimized.ran_as_marked(&stderr)?;
+    let plain = Built::new(&compiler, source)?;
+    let chosen = Built::with_tessel(&compiler, &[], source)?;
+    if has_run_a_kernel(&chosen.prints_as(&plain, arguments)?) {
+        return Ok(());
     }
+    let forced = Built::with_tessel(&compiler, &["-tessel-force"], source)?;
+    ensure!(has_run_a_kernel(&forced.prints_as(&plain, arguments)?), "no fast path ran: {:#?}", forced.remarks);
     Ok(())
+}
+
+fn has_run_a_kernel(stderr: &str) -> bool {
+    counted_scops(stderr).iter().any(|scop| scop.counts.fast > 0 && !scop.function.ends_with("main"))
 }
 
 /// Layers of networks, and filters of images.
@@ -24,11 +30,18 @@ mod inference {
         attention(&["96"]),
         bilinear_resize(&["480"]),
         depthwise_conv(&["14"]),
+        dilated_conv(&["300"]),
         gaussian_rgb(&["480"]),
         harris(&["400"]),
         int8_product(&["96"]),
+        layer_norm(&["70"]),
+        quantized_dense(&["75"]),
+        row_sums(&["200"]),
+        softmax(&["120"]),
         strided_conv(&["20"]),
         summed_area(&["200"]),
+        transposed_conv(&["24"]),
+        upsampling(&["35"]),
     }
 }
 

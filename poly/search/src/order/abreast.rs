@@ -4,6 +4,7 @@
 //! for line { for x { forward }; for x { backward } }    =>    8 lines abreast { for x { forward }; for x { backward } }
 //! ```
 
+use tessel_analysis::profile::{Reference, Stride};
 use tessel_analysis::sizes::TYPICAL_BATCH;
 use tessel_cost::Shape;
 use tessel_model::arith::{Int, main_counter};
@@ -14,7 +15,7 @@ use super::rows::align;
 use super::{Candidate, Group, MARGIN, Search};
 
 /// Jammed rows by vectors.
-const BLOCKS: [(i64, i64); 9] = [(8, 3), (6, 4), (4, 3), (6, 2), (4, 2), (2, 4), (2, 2), (8, 1), (4, 1)];
+const BLOCKS: [(i64, i64); 10] = [(8, 3), (6, 4), (8, 2), (4, 3), (6, 2), (4, 2), (2, 4), (2, 2), (8, 1), (4, 1)];
 const VECTORS: [i64; 4] = [1, 2, 4, 8];
 const SCALARS: [i64; 2] = [2, 4];
 /// Packed panels suit any stride, and sizes far above the typical ones. Small sizes get a version of their own.
@@ -138,23 +139,35 @@ fn proposals(search: &Search, group: &Group, hot: StatementId, loops: &[Independ
         let counter = loops[at].counter;
         force || profile.extents[counter] > if profile.is_guess[counter] { TYPICAL_BATCH as f64 } else { 1.0 }
     };
-    // Jammed copies have no masks, so each must run the same loops.
+    // Jammed copies have no masks, so each must run the same loops. Beside vectors, a border may clip the
+    // innermost of them.
     let is_straight = |jam: usize, vector: Option<usize>| {
         group.statements.iter().all(|&id| {
             let own = |at: usize| main_counter(&loops[at].row[&id]).expect("an independent loop moves");
             let is_outside = |counter| (0..loops.len()).any(|at| Some(at) != vector && own(at) == counter);
             let mut inside = group.free_counters(search.scop, id).into_iter().filter(|&counter| !is_outside(counter));
-            inside.all(|counter| search.model.profile(id).slants[own(jam)][counter] == 0)
+            let profile = search.model.profile(id);
+            let is_nearest = vector.is_some() && (jam + 1..loops.len()).all(|at| Some(at) == vector || profile.is_constant[own(at)]);
+            let is_window = |counter: usize| is_nearest && !profile.is_slanted[counter] && !profile.slides[counter];
+            inside.all(|counter| profile.slants[own(jam)][counter] == 0 || is_window(counter))
         })
+    };
+    // Lanes that each have an operand of their own pack it, and so go around the loops that share it.
+    let shares_lanes = |other: usize, along: usize| {
+        let is_packed = |each: &&Reference| !each.writes && each.strides[loops[along].counter] == Stride::Far;
+        let mut packed = profile.references.iter().filter(is_packed).peekable();
+        packed.peek().is_some() && packed.all(|each| !each.moves_with(loops[other].counter))
     };
     let tree = |block: &[(usize, i64, usize)]| {
         let around = |body, &(at, count, lanes): &(usize, i64, usize)| {
             let threads = Threads::Abreast(Width { points: count * lanes as i64, lanes });
             Tree::Loop(Loop { axis: Axis::new(&loops[at].row, 1), threads, body: Box::new(body) })
         };
-        let outer = (0..loops.len()).filter(|at| block.iter().all(|axis| axis.0 != *at));
-        let outer: Vec<_> = outer.map(|at| Axis::new(&loops[at].row, 1)).collect();
-        Tree::nest(outer, block.iter().rfold(Tree::Statements(group.statements.clone()), around))
+        let others = (0..loops.len()).filter(|at| block.iter().all(|axis| axis.0 != *at));
+        let (between, outer): (Vec<_>, Vec<_>) = others.partition(|&at| block[0].2 > 1 && shares_lanes(at, block[0].0));
+        let axes = |all: Vec<usize>| all.into_iter().map(|at| Axis::new(&loops[at].row, 1)).collect::<Vec<_>>();
+        let inner = block[1..].iter().rfold(Tree::Statements(group.statements.clone()), around);
+        Tree::nest(axes(outer), around(Tree::nest(axes(between), inner), &block[0]))
     };
     let long: Vec<_> = (0..loops.len()).filter(is_long).collect();
     let mut trees = Vec::new();

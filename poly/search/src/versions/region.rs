@@ -45,7 +45,9 @@ impl Region {
     pub fn joined<'a>(regions: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for mut region in regions.into_iter().cloned() {
-            while let Some((at, union)) = all.iter().enumerate().find_map(|(at, known)| Some((at, known.union(&region)?))) {
+            while let Some((at, union)) =
+                all.iter().enumerate().find_map(|(at, known)| Some((at, known.union(&region)?)))
+            {
                 all.remove(at);
                 region = union;
             }

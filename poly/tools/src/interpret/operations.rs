@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use tessel_model::{IntTest, Operator, Type};
+use tessel_model::{ByteDot, IntTest, Operator, Type};
 
 type Value = (Type, u64);
 
@@ -103,6 +103,13 @@ pub fn function(name: &str, ty: Type, operands: &[Value]) -> Option<u64> {
         (tessel_model::DOT_OF_PAIRS, &[a, b]) => {
             let product = |shift: u32| i64::from((a.1 >> shift) as i16) * i64::from((b.1 >> shift) as i16);
             (product(0) + product(16)) as u64
+        }
+        (_, &[a, b, sum]) if let Some(kind) = ByteDot::named(name) => {
+            let byte = |word: Value, at: u32, is_signed: bool| {
+                if is_signed { i64::from((word.1 >> (8 * at)) as i8) } else { i64::from((word.1 >> (8 * at)) as u8) }
+            };
+            let [first, second] = kind.are_signed();
+            sum.1.wrapping_add((0..4).map(|at| byte(a, at, first) * byte(b, at, second)).sum::<i64>() as u64)
         }
         ("abs", &[a]) => signed(a).unsigned_abs(),
         ("smin", &[a, b]) => signed(a).min(signed(b)) as u64,

@@ -6,6 +6,7 @@ mod dynamic;
 mod free;
 mod hazards;
 mod idioms;
+mod layers;
 mod shapes;
 mod simulation;
 mod solver;
@@ -68,6 +69,9 @@ pub const KINDS: &[Kind] = &[
     kind("convolution", 2, shapes::convolution),
     kind("cascade", 1, shapes::cascade),
     kind("pixels", 2, shapes::pixels),
+    kind("layer", 2, layers::convolution_layer),
+    kind("quantized", 2, layers::quantized),
+    kind("integral", 1, layers::integral),
     kind("transpose", 1, streams::transpose),
     kind("passes", 1, streams::passes),
     kind("components", 1, streams::components),
