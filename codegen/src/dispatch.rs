@@ -69,10 +69,7 @@ impl<'ctx> StandIn<'ctx> {
 
 impl Drop for StandIn<'_> {
     fn drop(&mut self) {
-        // Any run of passes ends by forgetting what is known of the function.
-        let _ = tessel_llvm::run_passes(self.function, self.analyses, "no-op-function");
-        // SAFETY: nothing refers to the function, and no analysis of it is left.
-        unsafe { self.function.delete() };
+        functions::discard(self.function, self.analyses);
     }
 }
 

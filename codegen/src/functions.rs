@@ -13,6 +13,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Linkage;
 use inkwell::types::FunctionType;
 use inkwell::values::FunctionValue;
+use tessel_llvm::AnalysisManager;
 use tessel_llvm::plugin::module_of;
 
 /// The string attribute of every function made here.
@@ -129,6 +130,25 @@ pub fn add_at_start<'ctx>(host: FunctionValue<'ctx>, name: &str) -> FunctionValu
     let function = add(host, name, host.get_type().get_context().void_type().fn_type(&[], false));
     tessel_llvm::debug::run_at_start(function);
     function
+}
+
+/// Deletes the functions that a panic has left half written. Nothing else refers to them yet, and LLVM's passes
+/// would crash on them. One that calls another was added before it.
+pub fn discard_unfinished(host: FunctionValue, analyses: AnalysisManager) {
+    let is_unfinished = |function: &FunctionValue| {
+        is_generated(*function) && function.get_basic_block_iter().any(|block| block.get_terminator().is_none())
+    };
+    for function in module_of(host).get_functions().filter(is_unfinished).collect::<Vec<_>>() {
+        discard(function, analyses);
+    }
+}
+
+/// Deletes a function that nothing refers to.
+pub fn discard(function: FunctionValue, analyses: AnalysisManager) {
+    // Any run of passes ends by forgetting what is known of the function.
+    let _ = tessel_llvm::run_passes(function, analyses, "no-op-function");
+    // SAFETY: nothing refers to the function, and no analysis of it is left.
+    unsafe { function.delete() };
 }
 
 pub fn is_generated(function: FunctionValue) -> bool {

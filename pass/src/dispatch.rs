@@ -9,6 +9,7 @@ use tessel_codegen::dispatch::{Level, StandIn};
 use tessel_cost::cores::Core;
 use tessel_cost::{Compiled, Cost, Model, Target};
 use tessel_llvm::AnalysisManager;
+use tessel_loops::Step;
 use tessel_model::arith::Cond;
 use tessel_model::{Expr, Node, NodeId, Op, Operator, Scop};
 use tessel_search::{Options, Plan, Verdict};
@@ -18,6 +19,9 @@ use crate::target;
 
 /// How much faster than the next narrower code a version must be expected to run.
 const LEAST_GAIN: f64 = 1.15;
+
+/// A plan with more operations than this takes too long to compile three times, and is made for AVX2 alone.
+const MOST_OPERATIONS: usize = 2000;
 
 /// A model and a target for one level.
 pub struct Wide<'ctx> {
@@ -74,6 +78,10 @@ pub struct Planned<'a> {
 impl<'ctx> Levels<'ctx> {
     pub fn around(avx2: Wide<'ctx>, planned: &Planned, host: &Host<'_, 'ctx>, settings: &Settings) -> Self {
         let _span = tracing::info_span!("dispatch").entered();
+        let versions = planned.plan.versions.iter().chain([planned.plan]);
+        if versions.flat_map(|plan| &plan.program.steps).map(Step::operations).sum::<usize>() > MOST_OPERATIONS {
+            return Self { avx2, avx512: None, older: None };
+        }
         let plan_for = |scop: &Scop, target: &Target| {
             let model = Model { baseline: planned.baseline, ..Model::new(scop, target) };
             match tessel_search::judge(&model, &[], &Options { single_version: true, ..planned.options.clone() }) {

@@ -152,6 +152,7 @@ impl Driver<'_, '_> {
                 Ok(Ok(())) => {}
                 Ok(Err(refusal)) => self.retry(&chain, &refusal),
                 Err(panic) => {
+                    functions::discard_unfinished(self.survey.function, self.analyses);
                     let place = self.survey.place(chain.0[0]);
                     remarks::report(self.survey.function, Remark::internal_error(place, &panic));
                 }

@@ -160,8 +160,8 @@ fn emit_one<'ctx>(
             false => Err("it fails the verifier".into()),
         });
     if let Err(why) = cleaned {
-        // SAFETY: nothing calls the first function yet, and only it refers to the others.
-        functions.into_iter().for_each(|function| unsafe { function.delete() });
+        // Nothing calls the first function yet, and only it refers to the others.
+        functions.into_iter().for_each(|function| functions::discard(function, host.analyses));
         return Err(Error::Invalid(why));
     }
     host.platform.avoid_libraries(functions.iter().flat_map(|function| function.get_basic_blocks()).map(Block::of));

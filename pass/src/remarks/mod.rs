@@ -236,13 +236,10 @@ fn merge(mut clones: Vec<Held>) -> Held {
         let is_whole = clone.symbol == leader.symbol && clone.nest.depth == leader.nest.depth;
         is_whole && leader.nest.optimized && clone.nest.message != leader.nest.message
     };
-    let rival = others
-        .iter()
-        .find(is_rival)
-        .map(|clone| match clone.nest.message.starts_with("for ") {
-            true => format!("; and {}", clone.nest.message),
-            false => format!("; LLVM had copied it for other values, and that copy was {}", clone.nest.message),
-        });
+    let rival = others.iter().find(is_rival).map(|clone| match clone.nest.message.starts_with("for ") {
+        true => format!("; and {}", clone.nest.message),
+        false => format!("; LLVM had copied it for other values, and that copy was {}", clone.nest.message),
+    });
     clones[0].nest.message.extend(rival.into_iter().chain(note));
     clones.swap_remove(0)
 }

@@ -62,8 +62,10 @@ impl Lowering<'_> {
         rows.into_iter().find(|Row { read, loops, .. }| {
             let is_unseen = |var: &Var| loops.iter().all(|span| span.var != *var);
             let unseen: Vec<_> = inner.iter().copied().filter(is_unseen).collect();
-            let is_fixed =
-                |span: &Span| span.step == 1 && !span.is_entered().mentions(&|var| matches!(var, Var::Local(_)));
+            let is_fixed = |span: &Span| {
+                let has_fixed_length = !span.is_entered().mentions(&|var| matches!(var, Var::Local(_)));
+                span.step == 1 && has_fixed_length && !span.lower.mentions(&|var| inner.contains(&var))
+            };
             mentions(read, &[block.var])
                 && !written.contains(&read.array)
                 && !loops.is_empty()

@@ -15,8 +15,10 @@ use crate::{BoxMode, Options, Plan, boxes, order, refusal};
 /// Part of a model is planned again on its own if the whole's schedule promises it this gain.
 const PROMISING_GAIN: f64 = 0.9 * LEAST_GAIN;
 
-/// In the source's order, only a simpler model can gain. What LLVM makes of its loops is a guess, so it must gain much.
+/// In the source's order, only a simpler model can gain. What LLVM makes of its loops is a guess, so its
+/// arithmetic must gain much, and enough of that must be left beside the waits for memory.
 const GAIN_IN_SOURCE_ORDER: f64 = 3.0;
+const LEAST_GAIN_IN_SOURCE_ORDER: f64 = 1.6;
 
 /// The plan for `model`, another model of the source's computation, if it gains over the source.
 pub(crate) fn plan_instead(source: &Model, mut model: Model, blocks: &[LoopId], options: &Options) -> Option<Plan> {
@@ -65,10 +67,15 @@ impl<'a> Candidate<'a> {
             return Ok(Ok(plan));
         }
         let is_in_source_order = matches!(schedule, Tree::Statements(_));
-        if expected < if is_in_source_order { GAIN_IN_SOURCE_ORDER } else { worthwhile(&source.scop.statements) } {
+        let all: Vec<_> = source.scop.statement_ids().collect();
+        let is_much_simpler = || source.original(&all).compute >= GAIN_IN_SOURCE_ORDER * model.cost(&[], schedule).compute;
+        let least_gain = if is_in_source_order { LEAST_GAIN_IN_SOURCE_ORDER } else { worthwhile(&source.scop.statements) };
+        if expected < least_gain || is_in_source_order && !is_much_simpler() {
             return Ok(Err(refusal::no_better_order(model, dependences, &schedule.statements())?));
         }
-        let plan = Planner { source, model, dependences, options }.plan(schedule)?;
+        let mut plan = Planner { source, model, dependences, options }.plan(schedule)?;
+        let reports = plan.iter_mut().flat_map(|plan| &mut plan.reports).filter(|_| is_in_source_order);
+        reports.for_each(|report| report.steps.push("simplified its inner loops".into()));
         Ok(plan.ok_or_else(|| refusal::might_lose(gain.loses_to_rare_branches(&typical))))
     }
 

@@ -182,7 +182,8 @@ impl<'a> Invariants<'a> {
             && self.region.slot(later) > self.region.slot(earlier)
             && self.is_invariant(later)
             && self.is_invariant(earlier)
-            && self.is_loaded(later, 0);
+            && self.is_loaded(later, 0)
+            && !self.is_walked_from(later, earlier);
         match (later.opcode(), earlier.opcode()) {
             _ if !fits => false,
             (Some(Opcode::Load), Some(Opcode::Load)) => self.is_same_address(later.operand(0), earlier.operand(0)),
@@ -191,6 +192,11 @@ impl<'a> Invariants<'a> {
                     || (in_header && earlier.as_int().is_none_or(|size| size > 4) && steers(self.region.survey, later))
             }
         }
+    }
+
+    fn is_walked_from(&self, pointer: Value, start: Value) -> bool {
+        let base = |pointer: &Value| Some(self.resolve(pointer.address(self.region.survey.function)?.base));
+        std::iter::successors(base(&pointer), base).any(|base| base == start)
     }
 
     fn is_same_address(&self, a: Value, b: Value) -> bool {

@@ -6,6 +6,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 /// Processor seconds after which a compile counts as hung.
 const COMPILE_LIMIT: u64 = 120;
@@ -37,6 +38,9 @@ pub fn driver_for(source: &Path) -> &'static str {
     }
 }
 
+/// Plans differ between CPUs. `TESSEL_TEST_CPU` names another one whose code this machine can run.
+static NATIVE_CPU: LazyLock<String> = LazyLock::new(|| std::env::var("TESSEL_TEST_CPU").unwrap_or("native".into()));
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {
     Native,
@@ -49,21 +53,22 @@ pub enum Target {
 }
 
 impl Target {
-    fn flags(self) -> &'static [&'static str] {
-        match self {
-            Self::Native => &["-march=native"],
+    fn flags(self) -> Vec<String> {
+        let flags: &[&str] = match self {
+            Self::Native => return vec![format!("-march={}", *NATIVE_CPU)],
             Self::Sse2 => &["-march=x86-64"],
             Self::Avx2 => &["-march=x86-64-v3"],
             Self::Avx512 => &["-march=x86-64-v4", "-mprefer-vector-width=512"],
             Self::AArch64 => &["--target=aarch64-linux-gnu"],
             Self::I686 => &["--target=i686-linux-gnu", "-msse2"],
-        }
+        };
+        flags.iter().map(|&flag| flag.into()).collect()
     }
 
     /// rustc has the standard library of the host alone.
     fn rust_cpu(self) -> Result<&'static str> {
         Ok(match self {
-            Self::Native => "native",
+            Self::Native => &NATIVE_CPU,
             Self::Sse2 => "x86-64",
             Self::Avx2 => "x86-64-v3",
             Self::Avx512 => "x86-64-v4",

@@ -20,8 +20,9 @@ int main(int argc, char **argv) {
   float *out = calloc(cells, sizeof *out);
   for (int i = 0; i < from * n * n; i++) in[i] = i % 101 / 50.0f - 1;
   for (int i = 0; i < from * to * 16; i++) weights[i] = i % 37 / 91.0f - 0.2f;
+  volatile int window = 4;
   clock_t start = clock();
-  for (int round = 0; round < 6; round++) upsample(from, to, n, 3 + argc, (void *)in, (void *)weights, (void *)out);
+  for (int round = 0; round < 6; round++) upsample(from, to, n, window, (void *)in, (void *)weights, (void *)out);
   fprintf(stderr, "seconds=%.4f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
   unsigned long hash = 0;
   for (size_t i = 0; i < cells * sizeof *out; i++) hash = hash * 1000003 + ((const unsigned char *)out)[i];

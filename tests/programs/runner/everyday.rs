@@ -23,7 +23,7 @@ tests_of_folder! { "everyday":
     edit_distance("500"),
     filter_windows("3000"),
     gram_algorithms("150"),
-    heat_pointer_swap("400"),
+    heat_pointer_swap("900"),
     image_blur_transpose("700"),
     jacobi_array_syntax("1200"),
     laplacian_allocatable("50"),

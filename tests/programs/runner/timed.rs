@@ -10,16 +10,23 @@ fn check(source: &Path, arguments: &[&str]) -> Result<()> {
     let compiler = Compiler::new(3, Target::Native);
     let plain = Built::new(&compiler, source)?;
     let chosen = Built::with_tessel(&compiler, &[], source)?;
-    if has_run_a_kernel(&chosen.prints_as(&plain, arguments)?) {
+    if has_run_a_kernel(&chosen, &chosen.prints_as(&plain, arguments)?) {
         return Ok(());
     }
     let forced = Built::with_tessel(&compiler, &["-tessel-force"], source)?;
-    ensure!(has_run_a_kernel(&forced.prints_as(&plain, arguments)?), "no fast path ran: {:#?}", forced.remarks);
+    ensure!(
+        has_run_a_kernel(&forced, &forced.prints_as(&plain, arguments)?),
+        "no fast path ran: {:#?}",
+        forced.remarks
+    );
     Ok(())
 }
 
-fn has_run_a_kernel(stderr: &str) -> bool {
-    counted_scops(stderr).iter().any(|scop| scop.counts.fast > 0 && !scop.function.ends_with("main"))
+/// Kernels stand ahead of the main program.
+fn has_run_a_kernel(built: &Built, stderr: &str) -> bool {
+    let is_main = |line: &&str| ["int main", "fn main", "program "].iter().any(|start| line.starts_with(start));
+    let lines = built.source.lines().take_while(|line| !is_main(line)).count();
+    counted_scops(stderr).iter().any(|scop| scop.counts.fast > 0 && scop.line as usize <= lines)
 }
 
 /// Layers of networks, and filters of images.

@@ -147,8 +147,14 @@ fn proposals(search: &Search, group: &Group, hot: StatementId, loops: &[Independ
             let is_outside = |counter| (0..loops.len()).any(|at| Some(at) != vector && own(at) == counter);
             let mut inside = group.free_counters(search.scop, id).into_iter().filter(|&counter| !is_outside(counter));
             let profile = search.model.profile(id);
-            let is_nearest = vector.is_some() && (jam + 1..loops.len()).all(|at| Some(at) == vector || profile.is_constant[own(at)]);
-            let is_window = |counter: usize| is_nearest && !profile.is_slanted[counter] && !profile.slides[counter];
+            let is_nearest =
+                vector.is_some() && (jam + 1..loops.len()).all(|at| Some(at) == vector || profile.is_constant[own(at)]);
+            let is_window = |counter: usize| {
+                is_nearest
+                    && vector.map(own) != Some(counter)
+                    && !profile.is_slanted[counter]
+                    && !profile.slides[counter]
+            };
             inside.all(|counter| profile.slants[own(jam)][counter] == 0 || is_window(counter))
         })
     };

@@ -12,8 +12,9 @@ use super::{Group, MARGIN, Search};
 const SWEEPS: [i64; 4] = [4, 8, 16, 1 << 20];
 /// The sizes of the strips inside, for one and for two skewed loops.
 const STRIPS: [&[i64]; 8] = [&[4], &[8], &[16], &[32], &[2048], &[4, 8], &[4, 16], &[8, 16]];
-/// Larger groups take isl's scheduler too long.
+/// Larger and deeper groups take isl's scheduler too long.
 const MOST_STATEMENTS: usize = 8;
+const MOST_DEPTH: usize = 4;
 const SCHEDULER_BUDGET: u64 = 300_000;
 
 pub(super) fn peel(search: &Search, group: &Group, band: &Band) -> Result<Option<Tree>> {
@@ -81,7 +82,13 @@ fn skewed_rows(search: &Search, group: &Group, band: &Band, time: &Row) -> Resul
         }
     }
     rows.truncate(wanted);
-    if !rows.is_empty() || group.statements.len() > MOST_STATEMENTS {
+    // A skew helps only sweeps over a grid, in which each loop but that of time moves the cell that is written.
+    let is_sweep = |&id: &StatementId| {
+        let write = search.model.profile(id).write();
+        let still = (0..search.scop[id].depth()).filter(|&counter| !write.moves_with(counter));
+        search.scop[id].depth() <= MOST_DEPTH && (write.per_point || still.count() <= group.path.len() + 1)
+    };
+    if !rows.is_empty() || group.statements.len() > MOST_STATEMENTS || !group.statements.iter().all(is_sweep) {
         return Ok(rows);
     }
     let found = match isl::with_budget(SCHEDULER_BUDGET, || outermost_band(search, group)) {
