@@ -81,6 +81,12 @@ fn rows_that_the_lanes_read_again_are_packed() {
 }
 
 #[test]
+fn a_row_whose_start_moves_is_not_packed_ahead_of_its_loop() {
+    let body = "for i: 0 <= i < n { for c: 0 <= c < m { for d: 3*c <= d < 3*c + 9 { x[i] = x[i] * 0.5 + A[i][d]; } } }";
+    check(body, &ONE_LOOP);
+}
+
+#[test]
 fn loops_and_conditions_that_differ_between_lanes_become_masks() {
     check("for j: 0 <= j < n { for k: j <= k < m { x[j] = x[j] + B[k][j]; } }", &ONE_LOOP);
     check(
