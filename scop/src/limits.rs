@@ -16,6 +16,8 @@ pub const STATEMENTS: Limit = Limit { most: 96, what: "statements" };
 pub const ARRAYS: Limit = Limit { most: 32, what: "arrays" };
 pub const PARAMETERS: Limit = Limit { most: 20, what: "sizes and offsets" };
 pub const DISJUNCTS: Limit = Limit { most: 8, what: "alternative conditions on one statement" };
+/// Lanes go past every exit in each iteration, where the source may leave by the first.
+pub const EXITS: Limit = Limit { most: 3, what: "tests of the data that end one loop" };
 pub const ATTEMPTS: Limit = Limit { most: 8, what: "layers of assumptions" };
 
 /// The buffer for results that are computed ahead of a nest.

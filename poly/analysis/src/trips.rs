@@ -60,12 +60,7 @@ pub struct Trips {
 
 impl Bounds {
     pub fn of(polyhedron: Cond, depth: usize) -> Self {
-        let sides = |part: Cond| match part {
-            Cond::NonNegative(value) => vec![(value, false)],
-            Cond::Zero(value) => vec![(-value.clone(), false), (value, false)],
-            _ => Vec::new(),
-        };
-        let mut waiting: Vec<(Int, bool)> = polyhedron.into_conjuncts().into_iter().flat_map(sides).collect();
+        let mut waiting: Vec<(Int, bool)> = sides(polyhedron).into_iter().map(|value| (value, false)).collect();
         waiting.retain(|(value, _)| value.constant().abs() < MERE_LIMIT);
         let mut loops = vec![LoopBounds::default(); depth];
         for (counter, own) in loops.iter_mut().enumerate().rev() {
@@ -128,6 +123,23 @@ impl Bounds {
 impl LoopBounds {
     fn widths(&self) -> impl Iterator<Item = Width> {
         self.lower.iter().flat_map(|low| self.upper.iter().map(move |high| width(low, high)))
+    }
+}
+
+/// Values that are not negative wherever a condition holds. Of alternatives, the loosest of parallel sides remains.
+fn sides(cond: Cond) -> Vec<Int> {
+    let common = |first: Vec<Int>, second: Vec<Int>| {
+        let looser = |side: Int| {
+            let gaps = second.iter().filter_map(|other| (other.clone() - side.clone()).as_constant());
+            gaps.min().map(|gap| side + gap.max(0))
+        };
+        first.into_iter().filter_map(looser).collect()
+    };
+    match cond {
+        Cond::NonNegative(value) => vec![value],
+        Cond::Zero(value) => vec![-value.clone(), value],
+        Cond::All(parts) => parts.into_iter().flat_map(sides).collect(),
+        Cond::Any(parts) => parts.into_iter().map(sides).reduce(common).unwrap_or_default(),
     }
 }
 

@@ -3,7 +3,7 @@
 use tessel_analysis::exits::is_in_early_loop;
 use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::main_counter;
-use tessel_model::{StatementId, Storage};
+use tessel_model::{Op, StatementId, Storage};
 use tessel_transform::schedule::{Loop, Width};
 
 use crate::edges::Extent;
@@ -140,9 +140,12 @@ impl Model<'_> {
         let rows = references().filter(|each| each.strides[along] == Stride::Unit && !self.is_private(each, shape));
         let is_clipped = shape.inner.iter().any(|&inner| inner != along && profile.slants[along][inner] > 0);
         let new_masks = if is_clipped { NEW_MASK / (lanes * single.copies(|_| true)) } else { 0.0 };
+        let nodes = body.iter().flat_map(|&id| self.scop[id].expressions()).flat_map(|expr| expr.nodes());
+        let narrow_gathers = nodes.filter(|node| node.op == Op::Gather && node.ty.bytes() < 4).count();
         let narrow = masking * if size == lanes { full } else { self.full_point(body, &single, spans) }
             + new_masks
-            + rows.map(masked).sum::<f64>();
+            + rows.map(masked).sum::<f64>()
+            + MASKED_NARROW_CELL * narrow_gathers as f64;
 
         let tied = shape.convoy.iter().filter(|&&counter| counter != along && profile.slants[along][counter] > 0);
         let has_borders = body.iter().any(|&id| self.profile(id).extents[along] != profile.extents[along]);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tessel_analysis::exits::is_in_early_loop;
 use tessel_analysis::profile::{Reference, Stride};
 use tessel_model::arith::Var;
-use tessel_model::{Expr, NodeId, Op, StatementId};
+use tessel_model::{Expr, NodeId, Op, Operation, StatementId};
 
 use crate::Target;
 use tessel_transform::schedule::Width;
@@ -38,6 +38,8 @@ const MOST_LINES: f64 = 16.0;
 
 /// The passes through the port for stores that each lane of a scatter takes.
 const SCATTERED_LANE: f64 = 4.0;
+/// The shuffles that turn a test which all lanes share into a mask. LLVM does such a test on scalars.
+const SPREAD_TEST: f64 = 6.0;
 
 /// What one step does.
 #[derive(Default)]
@@ -324,6 +326,11 @@ impl Model<'_> {
                     Some(_) => counts.loads += copies,
                     None if is_address(NodeId(at)) => {}
                     None => counts.work.add(work(self.target, expr, node, lanes), copies),
+                }
+                if node.operation() == Operation::Select && lanes > 1 {
+                    let tested = |counter: usize| sets[node.operands[0].0] >> counter & 1 == 1;
+                    let is_shared = shape.vector.is_some_and(|(along, _)| !tested(along)) && shape.is_rolled(tested);
+                    counts.shuffles += if is_shared { SPREAD_TEST * shape.copies(tested) } else { 0.0 };
                 }
             }
         }

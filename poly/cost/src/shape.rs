@@ -114,7 +114,7 @@ impl Shape {
         let known = compiled.filter(|known| is_as_in_source && known.depth == counter + 1);
         let (lanes, interleave) = match known {
             Some(known) => (known.lanes, known.interleave),
-            None if rolled == counters && model.is_easy_to_vectorize(body, counter) => (usize::MAX, 2),
+            None if rolled == counters && model.is_easy_to_vectorize(body, counter, code) => (usize::MAX, 2),
             None => (1, 1),
         };
         if code == Code::Original {
@@ -215,10 +215,13 @@ impl Model<'_> {
         body.iter().all(|&id| self.profile(id).references.iter().all(is_near))
     }
 
-    fn is_easy_to_vectorize(&self, body: &[StatementId], counter: usize) -> bool {
+    fn is_easy_to_vectorize(&self, body: &[StatementId], counter: usize, code: Code) -> bool {
+        // LLVM masks few loads, and a plan that counts on it leaves a branch in each iteration.
+        let has_branch = code == Code::New && body.iter().any(|&id| self.scop[id].predicate.is_some());
         // Among many domains, isl leaves conditions in the innermost loop.
         let domains: BTreeSet<_> = body.iter().map(|&id| &self.scop[id].domain).collect();
         self.is_contiguous(body, counter)
+            && !has_branch
             && domains.len() <= MOST_DOMAINS
             && !body.iter().flat_map(|&id| self.scop[id].expressions()).any(Expr::may_trap)
     }

@@ -274,8 +274,11 @@ impl Lifter<'_> {
         let again = Path::union(region.back_edges(header).into_iter().map(|edge| region.edge(edge)));
         let [way] = &again.0[..] else { return self.last_of_many_ways(header, &again) };
         let (counter, mut needs, mut ends) = (Var::Counter(region.loop_at(header).depth), Needs::new(), Vec::new());
+        let mut exits = 0;
         for (at, &(choice, outcome)) in way.iter().enumerate() {
             if self.may_end_early(header) && self.outcome(choice, &mut Needs::new()).is_err() {
+                exits += 1;
+                crate::limits::EXITS.admits(exits)?;
                 for part in self.counted_part(choice, outcome, &mut needs).into_conjuncts() {
                     ends.extend(self.end_of(&part, header, counter, &mut needs).map_err(Obstacle::Bound)?);
                 }
