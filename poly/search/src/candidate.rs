@@ -68,8 +68,10 @@ impl<'a> Candidate<'a> {
         }
         let is_in_source_order = matches!(schedule, Tree::Statements(_));
         let all: Vec<_> = source.scop.statement_ids().collect();
-        let is_much_simpler = || source.original(&all).compute >= GAIN_IN_SOURCE_ORDER * model.cost(&[], schedule).compute;
-        let least_gain = if is_in_source_order { LEAST_GAIN_IN_SOURCE_ORDER } else { worthwhile(&source.scop.statements) };
+        let is_much_simpler =
+            || source.original(&all).compute >= GAIN_IN_SOURCE_ORDER * model.cost(&[], schedule).compute;
+        let least_gain =
+            if is_in_source_order { LEAST_GAIN_IN_SOURCE_ORDER } else { worthwhile(&source.scop.statements) };
         if expected < least_gain || is_in_source_order && !is_much_simpler() {
             return Ok(Err(refusal::no_better_order(model, dependences, &schedule.statements())?));
         }
