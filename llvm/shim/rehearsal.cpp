@@ -65,6 +65,16 @@ bool hasTwin(const Instruction &I, unsigned FromOperand) {
   return any_of(*I.getParent(), IsTwin);
 }
 
+// Whether a divisor is a square root or a multiple of one, whose reciprocal instruction selection may estimate.
+bool holdsRoot(const Value *Divisor, unsigned Depth = 3) {
+  auto *I = dyn_cast<Instruction>(Divisor);
+  if (auto *Call = dyn_cast_or_null<CallInst>(I))
+    return Call->getCalledFunction() && Call->getCalledFunction()->getName().contains("sqrt");
+  auto HoldsRoot = [&](const Value *Operand) { return holdsRoot(Operand, Depth - 1); };
+  return I && Depth > 0 && (isa<FPExtInst, FPTruncInst>(I) || I->getOpcode() == Instruction::FMul) &&
+         any_of(I->operands(), HoldsRoot);
+}
+
 unsigned lanesOf(const Instruction &I) {
   Type *Ty = isa<StoreInst>(I) ? I.getOperand(0)->getType() : I.getType();
   auto *Vector = dyn_cast<VectorType>(Ty);
@@ -231,9 +241,11 @@ class Rehearsal {
     }
     if (Source.getOpcode() == Instruction::FDiv && Source.hasAllowReciprocal()) {
       bool IsDivision = I.getOpcode() == Instruction::FDiv;
-      bool IsEstimated = lanesOf(I) > 1 && I.getType()->getScalarType()->isFloatTy();
-      bool IsInverted = IsDivision && (IsEstimated || hasTwin(I, 1) || getSplatValue(I.getOperand(1)));
-      return IsInverted || I.getOpcode() == Instruction::FMul ? TesselDoubt::Reciprocal : TesselDoubt::None;
+      bool IsEstimated =
+          IsDivision && (holdsRoot(I.getOperand(1)) || (lanesOf(I) > 1 && I.getType()->getScalarType()->isFloatTy()));
+      bool IsInverted = IsDivision && (hasTwin(I, 1) || getSplatValue(I.getOperand(1)));
+      return IsEstimated || IsInverted || I.getOpcode() == Instruction::FMul ? TesselDoubt::Reciprocal
+                                                                             : TesselDoubt::None;
     }
     auto *Call = dyn_cast<CallInst>(&Source);
     if (!Call || !Call->getCalledFunction())

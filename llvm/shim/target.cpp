@@ -16,7 +16,7 @@ using namespace llvm;
 // Mirrors `target::Target`.
 struct TesselTarget {
   unsigned VectorBytes, PreferredVectorBytes, VectorRegisters;
-  bool FusedMultiplyAdd, FusesUnflagged, ExcessPrecision, VectorsFlushSubnormals;
+  bool FusedMultiplyAdd, FusesUnflagged, SplitsOrderedSums, ExcessPrecision, VectorsFlushSubnormals;
   unsigned MixedDotBytes, SignedDotBytes;
 };
 
@@ -68,6 +68,8 @@ void tessel_target(LLVMValueRef Function, FunctionAnalysisManager *Analyses, Tes
   Target->VectorBytes = HasWiderVectors ? 64 : Target->PreferredVectorBytes;
   Target->FusedMultiplyAdd = tessel::hasFusedMultiplyAdd(F, Double);
   Target->FusesUnflagged = Target->FusedMultiplyAdd && tessel::fusesUnflagged();
+  Target->SplitsOrderedSums = Target->FusedMultiplyAdd && Info.enableOrderedReductions() &&
+                              tessel::host().Machine->Options.AllowFPOpFusion != FPOpFusion::Strict;
   Target->ExcessPrecision =
       Platform.getArch() == Triple::m68k || (Platform.isX86() && !Info.isTypeLegal(FixedVectorType::get(Double, 2)));
   Target->VectorsFlushSubnormals = Target->PreferredVectorBytes > 0 && Info.isFPVectorizationPotentiallyUnsafe();

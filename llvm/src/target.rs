@@ -18,6 +18,8 @@ pub struct Target {
     pub fused_multiply_add: bool,
     /// The back end fuses products into sums whatever their flags say, as under clang's `-ffp-contract=fast`.
     pub fuses_unflagged: bool,
+    /// The back end fuses each `fmuladd`, but the loop vectorizer may split one that adds to a sum, as on AArch64.
+    pub splits_ordered_sums: bool,
     /// Floats are computed in wider registers, and rounded where they happen to be stored, as on the x87.
     pub excess_precision: bool,
     /// As NEON does on 32-bit ARM.

@@ -12,6 +12,7 @@ use super::Body;
 pub(super) struct Rounding {
     fuses_unflagged: bool,
     pub fuses: bool,
+    splits_ordered_sums: bool,
     /// The temporaries that unrolling may show to hold constants.
     foldable: BTreeSet<ArrayId>,
 }
@@ -22,6 +23,7 @@ impl Rounding {
         let mut rounding = Self {
             fuses_unflagged: target.fuses_unflagged,
             fuses: target.fused_multiply_add,
+            splits_ordered_sums: target.splits_ordered_sums,
             foldable: BTreeSet::new(),
         };
         let temporaries = || scop.statements.iter().filter(|each| scop[each.write.array].storage == Storage::Temporary);
@@ -31,6 +33,12 @@ impl Rounding {
             rounding.foldable.insert(statement.write.array);
         }
         rounding
+    }
+
+    /// The intrinsic that computes a node. The loop vectorizer never splits an `fma`.
+    pub fn intrinsic<'a>(&self, node: &Node, name: &'a str) -> &'a str {
+        let may_be_split = self.splits_ordered_sums && !node.reassoc && node.operation() == Operation::MultiplyAdd;
+        if may_be_split { "llvm.fma" } else { name }
     }
 
     /// For each node, whether some copy of it may turn out to be a constant.

@@ -73,7 +73,7 @@ impl Body<'_, '_> {
             }
             Op::Intrinsic(name) => {
                 operands.extend(FLAGGED.contains(&name.as_str()).then(|| ir.int(1).zero()));
-                ir.intrinsic(name, &[ty], &operands)
+                ir.intrinsic(self.rounding.intrinsic(node, name), &[ty], &operands)
             }
             Op::Call(callee) => {
                 ir.vector(&(0..lanes).map(|lane| self.call_for_lane(callee, &operands, lane)).collect::<Vec<_>>())

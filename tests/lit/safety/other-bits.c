@@ -15,6 +15,8 @@
 // REDEFINE: %{flags} = --target=x86_64-linux-gnu -march=znver3 -freciprocal-math -DCELL='a[i][j] / x[j]'
 // REDEFINE: %{cure} = -fno-reciprocal-math
 // RUN: %{check}
+// REDEFINE: %{flags} = --target=x86_64-linux-gnu -fno-math-errno -freciprocal-math -fno-vectorize -DTERM='x[j] / (x[i] * __builtin_sqrtf(a[i][j]))'
+// RUN: %{check}
 // REDEFINE: %{flags} = --target=x86_64-linux-gnu -fno-math-errno -fapprox-func -DCELL='__builtin_sqrtf(a[i][j])'
 // REDEFINE: %{cure} = -fno-approx-func
 // RUN: %{check}
