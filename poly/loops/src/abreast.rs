@@ -18,14 +18,14 @@ use crate::memory::mentions;
 use crate::scope::Scope;
 use crate::steps::{statements, substituted};
 use crate::uniform::Uniformity;
-use crate::{Abreast, Fit, For, LoopKind, Span, Step, exits, unroll};
+use crate::{Abreast, Fit, For, LoopKind, Span, Step, all_steps, exits, unroll};
 
 impl<'a> Lowering<'a> {
     pub(super) fn abreast(&mut self, each: &'a Loop, width: Width, scope: &Scope<'a>) -> Result<Vec<Step>> {
         let (members, lanes) = (each.body.statements(), width.lanes);
         let mut head = self.head(&each.axis, &members, scope, false)?;
         if head.span.is_entered().mentions(&|var| scope.abreast.contains(&var)) {
-            return Err(Error::Illegal("two loops that go abreast do not form a box".into()));
+            return Err(Error::NoGain("the bounds of one loop that would go abreast depend on another".into()));
         }
         head.scope.abreast.push(head.span.var);
         let mut body = substituted(&self.tree(&each.body, &head.scope)?, &|_| None);
@@ -38,7 +38,7 @@ impl<'a> Lowering<'a> {
         }
 
         let Some((interior, common)) = (lanes == 1).then(|| interior(&head.span, &body, scope)).flatten() else {
-            return Ok(Step::when(head.condition, vec![self.in_blocks(head.span, width, private, body)]));
+            return Ok(Step::when(head.condition, vec![self.in_blocks(head.span, width, private, body, scope)]));
         };
         let point = self.local();
         let is_border = !Int::from(point).within(&interior.lower, &interior.upper);
@@ -53,8 +53,10 @@ impl<'a> Lowering<'a> {
             body,
         };
         let borders = Step::when(is_border, vec![Step::Abreast(self.refined(alone))]);
-        let loops =
-            vec![closed(Span { var: point, ..head.span }, borders), self.in_blocks(interior, width, private, common)];
+        let loops = vec![
+            closed(Span { var: point, ..head.span }, borders),
+            self.in_blocks(interior, width, private, common, scope),
+        ];
         Ok(Step::when(head.condition, loops))
     }
 
@@ -65,12 +67,13 @@ impl<'a> Lowering<'a> {
         Width { points, lanes }: Width,
         private: Vec<ArrayId>,
         body: Vec<Step>,
+        scope: &Scope,
     ) -> Step {
         let (var, last, origin) = (span.var, span.upper.clone(), self.local());
         let (first, trips) = (Int::from(origin), (last.clone() - &span.lower + 1).as_constant());
         let is_divided = |size: i64| trips.is_some_and(|trips| trips % size == 0);
         let end = Int::minimum([first.clone() + (points - 1), last.clone()]);
-        let may_repeat = may_repeat(&body, var, &private);
+        let may_repeat = may_repeat(&body, var, &private) && !self.shares_a_cell(&body, scope);
         let (fit, least) = match () {
             () if is_divided(points) => (Fit::Whole, 1),
             () if !may_repeat || points == lanes as i64 => (Fit::Whole, points),
@@ -108,6 +111,25 @@ impl<'a> Lowering<'a> {
         let wide = self.refined(Abreast { body: common, ..block });
         let wide = vec![Step::Abreast(unroll::along_rows(&self.out, wide))];
         closed(Span { var: origin, step: points, ..span }, Step::either(takes_wide, wide, narrow))
+    }
+
+    /// Whether a statement updates one cell for all points of another block, as where only one of them runs it. It
+    /// goes point by point, so a repeated point would update the cell twice.
+    fn shares_a_cell(&self, body: &[Step], scope: &Scope) -> bool {
+        let all = statements(body);
+        let inner = all_steps(body).into_iter().filter_map(|step| match step {
+            Step::Abreast(block) => Some(block.var),
+            _ => None,
+        });
+        let mut vars = scope.abreast.iter().copied().chain(inner);
+        let is_read = |array| all.iter().flat_map(|each| each.reads()).any(|read| read.array == array);
+        let updates: Vec<_> = all.iter().map(|each| &each.write).filter(|write| is_read(write.array)).collect();
+        let is_private = |array, var| {
+            let is_panel = array >= ArrayId(self.scop().arrays.len());
+            (is_panel || self.storage.iter().any(|each| each.array == array && each.scope > 0))
+                && !updates.iter().any(|write| write.array == array && mentions(write, &[var]))
+        };
+        vars.any(|var| updates.iter().any(|write| !mentions(write, &[var]) && !is_private(write.array, var)))
     }
 
     /// The passes that a block goes through before it is widened.

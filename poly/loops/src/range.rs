@@ -84,5 +84,9 @@ pub fn product<'a>(extents: impl IntoIterator<Item = &'a Int>) -> Int {
         return only.clone();
     }
     let cap = if extents.len() <= 2 { LONGEST * LONGEST } else { LONGEST.min(1 << (60 / extents.len())) };
-    extents.into_iter().fold(1.into(), |all: Int, extent| all * Int::minimum([extent.clone(), cap.into()]))
+    let capped = |extent: &Int| match extent.as_constant() {
+        Some(extent) => extent.clamp(0, cap).into(),
+        None => Int::minimum([extent.clone(), cap.into()]),
+    };
+    extents.into_iter().fold(1.into(), |all: Int, extent| all * capped(extent))
 }

@@ -1,8 +1,10 @@
 //! Runs a model and a plan's final IR on small sizes, and compares what they leave behind.
 
+use std::collections::BTreeSet;
+
 use tessel_analysis::profile::Profiles;
 use tessel_loops::Program;
-use tessel_model::{Result, Scop};
+use tessel_model::{ArrayId, Result, Scop};
 
 use super::{Interpreter, instances, run_plan, values};
 
@@ -17,6 +19,8 @@ pub fn first_difference(source: &Scop, program: &Program) -> Result<Option<Vec<i
     if source.statements.iter().flat_map(|each| each.value.nodes()).any(|node| node.reassoc) {
         return Ok(None);
     }
+    let is_reshaped = |&array: &ArrayId| source[array].storage != program.scop[array].storage;
+    let reshaped: BTreeSet<_> = (0..source.arrays.len()).map(ArrayId).filter(is_reshaped).collect();
     let mut profiles = Profiles::of(source);
     for first in 0..LENGTHS.len() {
         let shape: Vec<_> = LENGTHS.into_iter().cycle().skip(first).take(profiles.sizes.list.len()).collect();
@@ -27,11 +31,24 @@ pub fn first_difference(source: &Scop, program: &Program) -> Result<Option<Vec<i
         if !is_small || !applies || first > 0 && shape.is_empty() {
             continue;
         }
-        let (mut before, mut after) =
-            (Interpreter::new(source, &params, 0), Interpreter::new(&program.scop, &params, 0));
-        instances(source, &params)?.iter().for_each(|instance| before.execute(instance));
+        let fresh = |scop| Interpreter { flat: reshaped.clone(), ..Interpreter::new(scop, &params, 0) };
+        let instances = instances(source, &params)?;
+        let run = |mut interpreter| {
+            instances.iter().for_each(|instance| Interpreter::execute(&mut interpreter, instance));
+            interpreter
+        };
+        let (before, mut after) = (run(fresh(source)), fresh(&program.scop));
         run_plan(program, &mut after);
-        if before.effects() != after.effects() {
+        // No correct program has sizes at which it uses a temporary before it writes it.
+        let is_defined =
+            || (1..4).all(|litter| run(Interpreter { litter, ..fresh(source) }).effects() == before.effects());
+        // The guard turns away sizes at which the rows of a written array overlap.
+        let has_rows_apart = || {
+            let (mut cells, written) = run(Interpreter::new(source, &params, 0)).footprint();
+            cells.retain(|cell| written.iter().any(|other| other.array == cell.array));
+            cells.len() == cells.into_iter().map(|cell| before.located(cell)).collect::<BTreeSet<_>>().len()
+        };
+        if before.effects() != after.effects() && is_defined() && has_rows_apart() {
             return Ok(Some(params));
         }
     }

@@ -96,6 +96,10 @@ pub struct Interpreter<'a> {
     scop: &'a Scop,
     params: &'a [i64],
     seed: u64,
+    /// The seed of what temporaries hold before they are written.
+    litter: u64,
+    /// The arrays whose cells are told apart by their addresses, whatever their subscripts.
+    flat: BTreeSet<ArrayId>,
     written: BTreeMap<Cell, u64>,
     read: BTreeSet<Cell>,
     /// Each call, and whether its statement is `ordered`.
@@ -104,7 +108,8 @@ pub struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     pub fn new(scop: &'a Scop, params: &'a [i64], seed: u64) -> Self {
-        Self { scop, params, seed, written: BTreeMap::new(), read: BTreeSet::new(), calls: Vec::new() }
+        let (flat, written, read, calls) = Default::default();
+        Self { scop, params, seed, litter: seed, flat, written, read, calls }
     }
 
     /// Runs one instance, which must lie in its statement's domain.
@@ -117,14 +122,26 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    fn located(&self, cell: Cell) -> Cell {
+        let (kept, strides) = match &self.scop[cell.array].storage {
+            Storage::Memory { strides, .. } if self.flat.contains(&cell.array) => (0, strides),
+            Storage::Rows { strides, .. } if self.flat.contains(&cell.array) => (1, strides),
+            _ => return cell,
+        };
+        let bytes = |(stride, subscript): (&Int, &i64)| stride.eval(&values(&[], self.params)) * subscript;
+        let offset = strides.iter().zip(&cell.subscripts).skip(kept).map(bytes).sum();
+        Cell { subscripts: [&cell.subscripts[..kept], &[offset]].concat(), ..cell }
+    }
+
     pub fn load(&mut self, cell: Cell) -> u64 {
+        let cell = self.located(cell);
         let value = self.written.get(&cell).copied().unwrap_or_else(|| self.initial(&cell));
         self.read.insert(cell);
         value
     }
 
     pub fn store(&mut self, cell: Cell, value: u64) {
-        self.written.insert(cell, value);
+        self.written.insert(self.located(cell), value);
     }
 
     /// The bits of `expr` at these counters.
@@ -162,7 +179,7 @@ impl<'a> Interpreter<'a> {
     /// The diagonal of a matrix is large, so that solvers meet no NaN, which would hide a difference.
     fn initial(&self, cell: &Cell) -> u64 {
         let ty = self.scop[cell.array].element;
-        let bits = arbitrary(ty, (self.seed, cell));
+        let bits = arbitrary(ty, (if self.is_visible(cell) { self.seed } else { self.litter }, cell));
         match cell.subscripts[..] {
             [row, column] if row == column && ty.is_float() => {
                 operations::from_float(ty, operations::to_float((ty, bits)) + 16.0)
