@@ -9,19 +9,19 @@ use tessel_codegen::dispatch::{Level, StandIn};
 use tessel_cost::cores::Core;
 use tessel_cost::{Compiled, Cost, Model, Target};
 use tessel_llvm::AnalysisManager;
-use tessel_loops::Step;
 use tessel_model::arith::Cond;
 use tessel_model::{Expr, Node, NodeId, Op, Operator, Scop};
 use tessel_search::{Options, Plan, Verdict};
 
+use crate::repeats::Plans;
 use crate::settings::Settings;
 use crate::target;
 
 /// How much faster than the next narrower code a version must be expected to run.
 const LEAST_GAIN: f64 = 1.15;
 
-/// A plan with more operations than this takes too long to compile three times, and is made for AVX2 alone.
-const MOST_OPERATIONS: usize = 2000;
+/// A plan with more instructions than this takes too long to compile three times, and is made for AVX2 alone.
+const MOST_INSTRUCTIONS: usize = 4500;
 
 /// A model and a target for one level.
 pub struct Wide<'ctx> {
@@ -73,21 +73,24 @@ pub struct Planned<'a> {
     pub baseline: &'a [Option<Compiled>],
     pub options: &'a Options,
     pub plan: &'a Plan,
+    pub plans: &'a Plans,
+    /// The function has much new code already.
+    pub is_frugal: bool,
 }
 
 impl<'ctx> Levels<'ctx> {
     pub fn around(avx2: Wide<'ctx>, planned: &Planned, host: &Host<'_, 'ctx>, settings: &Settings) -> Self {
         let _span = tracing::info_span!("dispatch").entered();
-        let versions = planned.plan.versions.iter().chain([planned.plan]);
-        if versions.flat_map(|plan| &plan.program.steps).map(Step::operations).sum::<usize>() > MOST_OPERATIONS {
+        if planned.is_frugal || planned.plan.instructions(&avx2.target) > MOST_INSTRUCTIONS {
             return Self { avx2, avx512: None, older: None };
         }
         let plan_for = |scop: &Scop, target: &Target| {
             let model = Model { baseline: planned.baseline, ..Model::new(scop, target) };
-            match tessel_search::judge(&model, &[], &Options { single_version: true, ..planned.options.clone() }) {
+            match planned.plans.judge(&model, &[], &Options { single_version: true, ..planned.options.clone() }) {
                 Ok(Verdict::Rewrite(plan)) if body::admit(&plan.program, host).is_ok() => Some(*plan),
                 _ => None,
             }
+            .filter(|plan| plan.instructions(target) <= MOST_INSTRUCTIONS)
         };
         let widest = Wide::of(host.function, host.analyses, settings, planned.scop, Level::Avx512);
         let before = cost_of(planned.plan, &Target { core: widest.target.core, ..avx2.target.clone() });
@@ -122,7 +125,7 @@ pub fn versions<'a, 'ctx>(plan: &'a Plan, levels: Option<&'a Levels<'ctx>>) -> V
     let version = |plan: &'a Plan, wide: Option<&'a Wide<'ctx>>, shape: String| {
         let target = wide.map(|wide| &wide.stand_in);
         let level = target.map(|target| format!(".{}", target.level.suffix())).unwrap_or_default();
-        Version { suffix: format!("tessel{level}{shape}"), target, plan: &plan.program, entry: &plan.entry }
+        Version { suffix: format!("tessel{level}{shape}"), target, plan: plan.finished(), entry: &plan.entry }
     };
     let own = levels.map(|levels| &levels.avx2);
     let shaped = plan.versions.iter().zip(1..).map(|(plan, number)| version(plan, own, format!(".shape{number}")));

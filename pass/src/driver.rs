@@ -24,7 +24,7 @@ use crate::dispatch::{Levels, Planned, Wide};
 use crate::export::Exporter;
 use crate::profile::{self, Advice, Recorder, Rewritten};
 use crate::remarks::{self, Remark, Spelling};
-use crate::repeats::Bodies;
+use crate::repeats::{Bodies, Plans};
 use crate::requests::{Requests, Steps};
 use crate::settings::Settings;
 use crate::target::{self, Origins};
@@ -74,6 +74,7 @@ pub fn run<'ctx>(
         is_stale: false,
         loops: OnceCell::new(),
         doubts: OnceCell::new(),
+        plans: Plans::default(),
         bodies: Bodies::default(),
     };
     driver.work.reverse();
@@ -115,6 +116,7 @@ struct Driver<'a, 'ctx> {
     /// What LLVM will make of the function as it came. Most functions need neither.
     loops: OnceCell<rehearsal::Loops>,
     doubts: OnceCell<rehearsal::Doubts>,
+    plans: Plans,
     bodies: Bodies<'ctx>,
 }
 
@@ -311,7 +313,7 @@ impl Driver<'_, '_> {
         self.shapes = advice.map(|advice| advice.shapes(chain, scop)).unwrap_or_default();
         let (function, mut options) = (self.survey.function, self.options());
         // Each step of a window is a version already.
-        options.single_version |= lifted.guard.has_steps();
+        options.single_version |= lifted.guard.has_steps() || self.bodies.are_large() && options.shapes.is_empty();
         let target = target::of(function, self.analyses, self.settings, scop);
         let Origins { positions, baseline } = self.origins(chain, lifted);
         let model = Model { baseline: &baseline, ..Model::new(scop, &target) };
@@ -320,7 +322,7 @@ impl Driver<'_, '_> {
             return Ok(Verdict::Rewrite(Box::new(self.requests.follow(&model, steps, &options)?)));
         }
         let search = |model: &Model| {
-            let judge = |options: &Options| tessel_search::judge(model, &positions, options);
+            let judge = |options: &Options| self.plans.judge(model, &positions, options);
             match advice {
                 Some(advice) => advice.choose(chain, scop, &options, judge),
                 None => judge(&options).map(|verdict| (verdict, false)),
@@ -383,12 +385,9 @@ impl Driver<'_, '_> {
         let host = body::Host { function, analyses: self.analyses, platform, sources: &sources };
         let levels = self.wide.take().map(|wide| {
             let (origins, options) = (self.origins(chain, lifted), self.options());
-            Levels::around(
-                wide,
-                &Planned { scop, baseline: &origins.baseline, options: &options, plan },
-                &host,
-                self.settings,
-            )
+            let (plans, is_frugal) = (&self.plans, self.bodies.are_large());
+            let planned = Planned { scop, baseline: &origins.baseline, options: &options, plan, plans, is_frugal };
+            Levels::around(wide, &planned, &host, self.settings)
         });
         let versions = dispatch::versions(plan, levels.as_ref());
         let emit = || body::emit(&versions, &host).map_err(|error| Obstacle::Emission(error.to_string()));

@@ -50,6 +50,7 @@ pub struct Version<'a, 'ctx> {
     pub suffix: String,
     /// The CPU that it needs, if that is more than the host's.
     pub target: Option<&'a StandIn<'ctx>>,
+    /// A finished program.
     pub plan: &'a Program,
     /// The sizes at which it is to run.
     pub entry: &'a Cond,
@@ -74,9 +75,9 @@ pub fn emit<'ctx>(versions: &[Version<'_, 'ctx>], host: &Host<'_, 'ctx>) -> Resu
     versions.iter().try_for_each(|version| admit(version.plan, host))?;
     let mut choices = Vec::new();
     for Version { suffix, target, plan, entry } in versions.iter().rev() {
-        let (plan, like) = (plan.finish(), target.map_or(host.function, |target| target.function));
-        let function = emit_one(&plan, host, like, suffix, |body| body.with_scratch(|body| body.steps(&plan.steps)))?;
-        functions::spare_from(function, &idle_passes(&plan));
+        let like = target.map_or(host.function, |target| target.function);
+        let function = emit_one(plan, host, like, suffix, |body| body.with_scratch(|body| body.steps(&plan.steps)))?;
+        functions::spare_from(function, &idle_passes(plan));
         choices.insert(0, Choice { level: target.map(|target| target.level), entry, function });
     }
     match &choices[..] {

@@ -52,3 +52,10 @@ impl Default for Target {
         }
     }
 }
+
+impl Target {
+    /// Whether one instruction loads or stores some lanes of a vector, as from AVX on, and for narrow cells from AVX-512.
+    pub fn can_mask(&self, cell_bytes: i64) -> bool {
+        self.vector_bytes >= if cell_bytes < 4 { 64 } else { 32 }
+    }
+}

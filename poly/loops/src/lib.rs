@@ -80,6 +80,22 @@ impl Program {
         early.is_empty() || !self.finish().steps.iter().any(|step| step.contains(&overruns))
     }
 
+    /// About how many instructions a finished program becomes. `can_mask` is asked about cells of so many bytes.
+    pub fn instructions(&self, can_mask: &dyn Fn(i64) -> bool) -> usize {
+        /// Without a mask in the hardware, each lane takes a test, a branch, an address and a move.
+        const FOR_A_LANE: usize = 4;
+        let count = |step: &Step| match step {
+            Step::Define(_, Instruction::Load { cells, mask: Some(_) }) | Step::Store { cells, mask: Some(_), .. }
+                if !can_mask(self.cell_bytes(cells[0].array)) =>
+            {
+                FOR_A_LANE * cells.len()
+            }
+            Step::Define(_, Instruction::Evaluate(part)) => part.nodes().len(),
+            _ => 1,
+        };
+        all_steps(&self.steps).into_iter().map(count).sum()
+    }
+
     /// The same program in instructions.
     pub fn finish(&self) -> Self {
         let _span = tracing::debug_span!("widen").entered();

@@ -1,7 +1,9 @@
 //! From a chosen schedule to a plan: the check, the storage, the loops and the reports.
 
+use std::cell::OnceCell;
+
 use tessel_analysis::dependences::{self, Dependence};
-use tessel_cost::Model;
+use tessel_cost::{Model, Target};
 use tessel_loops::{Boxed, Program, Request, Step, lower};
 use tessel_model::arith::Cond;
 use tessel_model::{Error, Result, Scop, isl};
@@ -18,8 +20,10 @@ const LOWERING_BUDGET: u64 = 2_000_000;
 /// The most operations in the generated code, before LLVM's own unrolling.
 const MOST_OPERATIONS: usize = 12_000;
 
+#[derive(Clone)]
 pub struct Plan {
     pub program: Program,
+    pub(crate) finished: OnceCell<Program>,
     pub schedule: Tree,
     /// The sizes at which the new code, in any of its versions, is expected to win.
     pub entry: Cond,
@@ -36,6 +40,17 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The program in the form that code generation is given.
+    pub fn finished(&self) -> &Program {
+        self.finished.get_or_init(|| self.program.finish())
+    }
+
+    /// About how many instructions LLVM has to compile for it and its versions.
+    pub fn instructions(&self, target: &Target) -> usize {
+        let own = self.finished().instructions(&|cell_bytes| target.can_mask(cell_bytes));
+        own + self.versions.iter().map(|version| version.instructions(target)).sum::<usize>()
+    }
+
     pub fn printed_schedule(&self) -> Printed<'_> {
         Printed(&self.schedule, &self.program.scop)
     }
@@ -75,6 +90,7 @@ pub fn from_schedule(
     boxes.iter().for_each(|boxed| report::note_box(boxed, scop, &schedule, &mut reports));
     Ok(Plan {
         program,
+        finished: OnceCell::new(),
         schedule,
         entry: Cond::TRUE,
         pretest: Cond::TRUE,

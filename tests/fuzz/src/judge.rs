@@ -87,9 +87,15 @@ impl Judge {
         if !compiled.status.success() {
             return all(Fault::Crash, first_message(&compiled));
         }
-        let added = compiled.seconds - plain.seconds;
+        let mut added = compiled.seconds - plain.seconds;
         let allowed = ADDED_SECONDS.0 + ADDED_SECONDS.1 * (kernels.len() - 1) as f64;
-        if added > allowed && !setup.has("-tessel-force") && self.looks_for(Fault::Slow) {
+        let is_timed = !setup.has("-tessel-force") && self.looks_for(Fault::Slow);
+        if is_timed && added > allowed {
+            // Users do not wait for the interpreter.
+            let as_users_do = setup.plain().tessel(&setup.options);
+            added = workshop.run(compile(&as_users_do, language, "timed.o")?)?.seconds - plain.seconds;
+        }
+        if is_timed && added > allowed {
             return all(Fault::Slow, format!("the plugin added {added:.1} s"));
         }
         workshop.provide_driver(setup.target)?;

@@ -88,7 +88,13 @@ fn skewed_rows(search: &Search, group: &Group, band: &Band, time: &Row) -> Resul
         let still = (0..search.scop[id].depth()).filter(|&counter| !write.moves_with(counter));
         search.scop[id].depth() <= MOST_DEPTH && (write.per_point || still.count() <= group.path.len() + 1)
     };
-    if !rows.is_empty() || group.statements.len() > MOST_STATEMENTS || !group.statements.iter().all(is_sweep) {
+    // isl's scheduler takes seconds on a domain that many bounds clip, while it counts few operations.
+    let is_clipped = |&id: &StatementId| {
+        let statement = &search.scop[id];
+        statement.domain.inequalities().is_some_and(|bounds| bounds.len() > 2 * statement.depth() + 2)
+    };
+    let is_fit = |id: &StatementId| is_sweep(id) && !is_clipped(id);
+    if !rows.is_empty() || group.statements.len() > MOST_STATEMENTS || !group.statements.iter().all(is_fit) {
         return Ok(rows);
     }
     let found = match isl::with_budget(SCHEDULER_BUDGET, || outermost_band(search, group)) {

@@ -32,6 +32,8 @@ const FEW_STATEMENTS: usize = 5;
 const MOST_NODES: usize = 400;
 /// So does one that gains less than this at typical sizes, unless it has few nodes.
 const SMALL_GAIN: f64 = 1.7;
+/// A further version with more is not worth the time that LLVM takes to compile it.
+const MOST_INSTRUCTIONS: usize = 3000;
 
 pub(crate) struct Planner<'a> {
     pub source: &'a Model<'a>,
@@ -64,7 +66,11 @@ impl Planner<'_> {
         );
         loop {
             let choice = fit.choice(&mut entrants, most);
-            let plans = choice.iter().map(|&(at, _)| self.lowered(orders[at]).map_err(|error| (at, error)));
+            let lowered = |order: &Order| match self.lowered(order)? {
+                plan if std::ptr::eq(order, &main) || plan.instructions(source.target) <= MOST_INSTRUCTIONS => Ok(plan),
+                _ => Err(Error::Limit { what: "instructions in a further version", limit: MOST_INSTRUCTIONS }),
+            };
+            let plans = choice.iter().map(|&(at, _)| lowered(orders[at]).map_err(|error| (at, error)));
             match plans.collect() {
                 Ok(plans) => return Ok(self.joined(plans, &choice, &fit, &mut entrants)),
                 Err((at, error @ (Error::Budget | Error::Limit { .. } | Error::Illegal(_) | Error::NoGain(_))))
