@@ -216,7 +216,9 @@ class Rehearsal {
     if (!isSum(I))
       return TesselDoubt::None;
     Instruction *Found = fused(I, tessel::fusesUnflagged());
-    bool Agrees = !Expected == !Found && !(Found && hasTwin(*Found, 0));
+    // Unrolling may bring the product that starts a sum next to it, and that one is fused instead.
+    bool IsOther = Found && sourceOf(*Found) && sourceOf(*Found) != Expected;
+    bool Agrees = !Expected == !Found && !IsOther && !(Found && hasTwin(*Found, 0));
     if (Agrees && fusable(Source, 0, false) && fusable(Source, 1, false)) {
       // The SLP vectorizer may swap the operands of some lanes, and instruction selection makes a sum of a doubling.
       bool IsPacked = lanesOf(I) > 1 && Fates.lookup(Loops.getLoopFor(Source.getParent())).Lanes == 1;

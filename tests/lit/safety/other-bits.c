@@ -12,6 +12,8 @@
 // REDEFINE: %{flags} = --target=aarch64-linux-gnu -DTERM='a[i][j] * x[j]'
 // REDEFINE: %{cure} = -ffp-contract=off
 // RUN: %{check}
+// REDEFINE: %{flags} = --target=x86_64-linux-gnu -march=znver3 -O2 -ffp-contract=fast -DSHORT_SUM
+// RUN: %{check}
 // REDEFINE: %{flags} = --target=x86_64-linux-gnu -march=znver3 -freciprocal-math -DCELL='a[i][j] / x[j]'
 // REDEFINE: %{cure} = -fno-reciprocal-math
 // RUN: %{check}
@@ -30,6 +32,19 @@
 // REDEFINE: %{cure} = -ffast-math
 // RUN: %{check}
 
+#ifdef SHORT_SUM
+// LLVM unrolls the loop over k after Tessel has run, and then fuses the first product in place of the second.
+void kernel(int n, float a[restrict][1000], const float *restrict x, float b[restrict][1000]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < 200; j++) {
+      float sums[4];
+      for (int l = 0; l < 4; l++) sums[l] = a[i][4 * j + l + 11] * x[11];
+      for (int k = 0; k < 11; k++)
+        for (int l = 0; l < 4; l++) sums[l] += (a[i][4 * j + l + k] + a[i][4 * j + l + 22 - k]) * x[k];
+      for (int l = 0; l < 4; l++) b[4 * j + l][i] = sums[l];
+    }
+}
+#else
 void kernel(int n, float a[restrict][1000], const float *restrict x, float *restrict y) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
@@ -39,3 +54,4 @@ void kernel(int n, float a[restrict][1000], const float *restrict x, float *rest
       a[i][j] = CELL;
 #endif
 }
+#endif
