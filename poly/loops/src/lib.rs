@@ -82,8 +82,8 @@ impl Program {
 
     /// About how many instructions a finished program becomes. `can_mask` is asked about cells of so many bytes.
     pub fn instructions(&self, can_mask: &dyn Fn(i64) -> bool) -> usize {
-        /// Without a mask in the hardware, each lane takes a test, a branch, an address and a move.
-        const FOR_A_LANE: usize = 4;
+        /// Without a mask in the hardware, each lane takes a test, a branch, an address and a move, with their spills.
+        const FOR_A_LANE: usize = 12;
         let count = |step: &Step| match step {
             Step::Define(_, Instruction::Load { cells, mask: Some(_) }) | Step::Store { cells, mask: Some(_), .. }
                 if !can_mask(self.cell_bytes(cells[0].array)) =>

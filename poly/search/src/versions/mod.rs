@@ -32,8 +32,9 @@ const FEW_STATEMENTS: usize = 5;
 const MOST_NODES: usize = 400;
 /// So does one that gains less than this at typical sizes, unless it has few nodes.
 const SMALL_GAIN: f64 = 1.7;
-/// A further version with more is not worth the time that LLVM takes to compile it.
-const MOST_INSTRUCTIONS: usize = 3000;
+/// LLVM takes seconds to compile more. A version beside the main one is worth less of that time.
+const MOST_INSTRUCTIONS: usize = 48_000;
+const MOST_FURTHER_INSTRUCTIONS: usize = 3000;
 
 pub(crate) struct Planner<'a> {
     pub source: &'a Model<'a>,
@@ -66,11 +67,9 @@ impl Planner<'_> {
         );
         loop {
             let choice = fit.choice(&mut entrants, most);
-            let lowered = |order: &Order| match self.lowered(order)? {
-                plan if std::ptr::eq(order, &main) || plan.instructions(source.target) <= MOST_INSTRUCTIONS => Ok(plan),
-                _ => Err(Error::Limit { what: "instructions in a further version", limit: MOST_INSTRUCTIONS }),
-            };
-            let plans = choice.iter().map(|&(at, _)| lowered(orders[at]).map_err(|error| (at, error)));
+            let limit = |order| if std::ptr::eq(order, &main) { MOST_INSTRUCTIONS } else { MOST_FURTHER_INSTRUCTIONS };
+            let lowered = |at: usize| self.lowered(orders[at], limit(orders[at])).map_err(|error| (at, error));
+            let plans = choice.iter().map(|&(at, _)| lowered(at));
             match plans.collect() {
                 Ok(plans) => return Ok(self.joined(plans, &choice, &fit, &mut entrants)),
                 Err((at, error @ (Error::Budget | Error::Limit { .. } | Error::Illegal(_) | Error::NoGain(_))))
@@ -92,11 +91,14 @@ impl Planner<'_> {
         if is_open { MOST_VERSIONS + usize::from(nodes <= FEW_NODES) } else { 1 }
     }
 
-    fn lowered(&self, order: &Order) -> Result<Plan> {
+    fn lowered(&self, order: &Order, limit: usize) -> Result<Plan> {
         let mut model = Model::new(&order.scop, self.source.target);
         model.profiles.size_for(&order.params);
         let boxes = boxes::choose(&model, &order.tree, self.options.inner_boxes, &[])?;
         let plan = from_schedule(&model, self.dependences, order.tree.clone(), &boxes, self.options)?;
+        if plan.instructions(self.source.target) > limit {
+            return Err(Error::Limit { what: "instructions in its new code", limit });
+        }
         Ok(Plan { shape: Some(order.params.clone()), ..plan })
     }
 
