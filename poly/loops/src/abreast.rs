@@ -142,6 +142,9 @@ impl<'a> Lowering<'a> {
 fn interior(span: &Span, body: &[Step], scope: &Scope) -> Option<(Span, Vec<Step>)> {
     let var = Int::from(span.var);
     let (test, common) = Uniformity::new(span, [var.clone(), var.clone()], body).assume(body.into());
+    let parts = test.into_conjuncts();
+    let is_implied = |part: &&Cond| matches!(part, Cond::Any(ways) if ways.iter().any(|way| parts.contains(way)));
+    let test = Cond::all(parts.iter().filter(|part| !is_implied(part)).cloned());
     let is_range = test != Cond::TRUE && !test.mentions(&|other| scope.abreast.contains(&other));
     let constraints = test.inequalities().filter(|all| is_range && all.iter().all(|each| each.uses(span.var)))?;
     let ends = [var.clone() - &span.lower, span.upper.clone() - var];

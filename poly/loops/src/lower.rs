@@ -264,9 +264,17 @@ impl<'a> Lowering<'a> {
         let ast = isl::scan(&domains, &known, self.out.locals)?;
         self.out.locals += domains.iter().map(|domain| domain.2.len()).max().unwrap_or(0);
         let run = |index: usize, counters: &[Int]| {
-            scop[statements[index]]
+            let id = statements[index];
+            // Under `if (x == 0)` isl writes 0 for x, which hides that the cell is the one in a register.
+            let own = |(at, value): (usize, &Int)| {
+                let is_its_loop = |level: &&Level| level.axis.size == 1 && level.axis.row[&id] == Int::counter(at);
+                let level = scope.levels.iter().find(is_its_loop).filter(|_| !scope.abreast.is_empty());
+                level.map_or(value, |level| &level.low).clone()
+            };
+            let counters: Vec<_> = counters.iter().enumerate().map(own).collect();
+            scop[id]
                 .map_accesses(&|access| self.relocate(access, scope))
-                .substitute(&|var| counter_value(counters, var))
+                .substitute(&|var| counter_value(&counters, var))
         };
         Ok(steps_of(ast, open, &run))
     }

@@ -140,7 +140,22 @@ impl Writer<'_, '_> {
             Some(values) => values.into_iter().map(|value| (value, None)).collect(),
             None => instances.iter().map(|each| self.result(each)).collect::<Vec<_>>(),
         };
-        instances.iter().zip(results).for_each(|(each, (value, mask))| self.write(&each.statement.write, value, mask));
+        for (Instance { statement, .. }, (value, mask)) in instances.iter().zip(results) {
+            match mask.filter(|mask| mask.lanes > 1 && statement.is_worth_skipping()) {
+                Some(mask) if !self.segment.is_cached(&statement.write) => {
+                    self.store_if_any(&statement.write, value, mask)
+                }
+                _ => self.write(&statement.write, value, mask),
+            }
+        }
+    }
+
+    /// A masked store is slow on some cores even where no lane is on, so it is skipped with the value.
+    fn store_if_any(&mut self, access: &Access, value: Value, mask: Value) {
+        let (cells, is_needed) = (lanes_of(access, self.segment.lanes), self.code.any(mask));
+        let tail = self.cells.tail_of(self.code, &cells);
+        let mask = self.code.both(Some(mask), tail);
+        self.code.when(is_needed, |code| code.store_lanes(&cells, value, mask));
     }
 
     /// The values of a long expression, operation by operation in all vectors, so that their chains overlap and an

@@ -53,7 +53,9 @@ pub(super) fn improve(search: &Search, group: &Group, mut trees: Vec<Tree>) -> R
 
 fn beats(search: &Search, group: &Group, candidate: &Candidate, present: Tree) -> bool {
     let is_source = matches!(present, Tree::Statements(_));
-    let is_packed = present.path(search.model.hottest(&group.statements)).1.is_staged();
+    // A convolution with one version has no other for the small images of a network's later layers.
+    let is_alone = search.options.single_version && search.model.profiles.sizes.list.iter().any(|size| size.is_window);
+    let is_packed = present.path(search.model.hottest(&group.statements)).1.is_staged() && !is_alone;
     let cycles = if is_source { search.source_order(group).cycles } else { search.price(group, present).cycles };
     let statements = candidate.tree.statements();
     let goes_abreast = statements.iter().any(|&id| candidate.tree.path(id).0.iter().any(|each| each.width().is_some()));

@@ -21,6 +21,7 @@ const WINDOWS: [i64; 6] = [3, 3, 3, 5, 7, 1];
 const SKINNY: [i64; 5] = [1, 2, 3, 8, 16];
 /// A size is also tried at this many times its typical value, where the original's loops may catch up.
 pub(super) const FAR: i64 = 16;
+const LONG_BATCH: i64 = 512;
 const DRAWN: u64 = 48;
 /// How many drawn shapes the typical one counts for, and one in which all sizes are alike.
 const TYPICAL_WEIGHT: f64 = 16.0;
@@ -77,6 +78,14 @@ pub(super) fn sample(sizes: &Sizes, recorded: &[Vec<i64>], is_sparse: bool) -> S
     for (at, size) in sizes.list.iter().enumerate().filter(|(_, size)| size.most > size.typical) {
         let far = size.typical.saturating_mul(FAR).min(size.most);
         sample.push(([&typical[..at], &[far], &typical[at + 1..]].concat(), EVEN_WEIGHT));
+    }
+    // Small problems come in long batches.
+    for (at, size) in sizes.list.iter().enumerate().filter(|(_, size)| size.typical < SMALL[0] && !size.is_window) {
+        for side in [SMALL[0], 2 * SMALL[0]].into_iter().filter(|_| size.most >= LONG_BATCH) {
+            let mut shape = even(sizes, side);
+            shape[at] = LONG_BATCH;
+            sample.push((shape, EVEN_WEIGHT));
+        }
     }
     // Where one loop is short, as that over two channels is, the others tend to be long.
     for short in (0..typical.len()).filter(|&at| typical.len() > 1 && !sizes.list[at].is_window) {
