@@ -70,12 +70,15 @@ impl<'a> Fit<'a> {
     }
 
     /// `gain` holds only where the parameters `fixed` have their values.
-    pub fn entrant<'g>(&self, mut gain: Gain<'g>, fixed: &[(usize, i64)]) -> Entrant<'g> {
+    pub fn entrant<'g>(&self, mut gain: Gain<'g>, fixed: &[(usize, i64)], is_main: bool) -> Entrant<'g> {
         let range = |(at, value): (usize, &Int)| {
             let own = fixed.iter().find(|own| at < self.features.sizes.list.len() && value.uses(Var::Param(own.0)));
             own.map_or(Region::OPEN, |&(_, constant)| [value.eval(&|_| constant); 2])
         };
-        let whole = Region::new(self.features.values.iter().enumerate().map(range).collect());
+        let mut whole = Region::new(self.features.values.iter().enumerate().map(range).collect());
+        // A version for a short loop needs a greatest size, but the main order does not, and none a greatest volume.
+        let first = if is_main { 0 } else { self.features.sizes.list.len() };
+        (first..self.features.values.len()).for_each(|feature| whole.spare_high_face(feature));
         let at = |(point, measures): (&(Vec<i64>, f64), &Vec<i64>)| {
             let params = self.features.sizes.params(&point.0);
             let is_far = point.0.iter().zip(&self.features.sizes.list).any(|(length, size)| *length > size.typical);

@@ -61,9 +61,11 @@ impl Planner<'_> {
         let most = self.most_versions(gain.expected(&main.params));
         let others = if most > 1 { self.orders(&mut gain, &range)? } else { Vec::new() };
         let mut orders: Vec<_> = [&main].into_iter().chain(&others).collect();
-        let mut entrants = vec![fit.entrant(gain, &[])];
+        let mut entrants = vec![fit.entrant(gain, &[], true)];
         entrants.extend(
-            others.iter().map(|order| fit.entrant(Gain::new(source, &order.scop, &order.tree, &range), &order.fixed)),
+            others
+                .iter()
+                .map(|order| fit.entrant(Gain::new(source, &order.scop, &order.tree, &range), &order.fixed, false)),
         );
         loop {
             let choice = fit.choice(&mut entrants, most);

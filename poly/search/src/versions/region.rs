@@ -6,8 +6,6 @@
 /// What a further cut takes from the value of a box. It doubles with each cut of the same face, so that a face does
 /// not creep after losses that lie along another.
 const PRICE_OF_A_CUT: f64 = 0.002;
-/// A high face counts as cut so often at the start. The sample is thin at large sizes, and such a cut loses all of those.
-const HIGH_FACE: i32 = 2;
 
 pub(super) struct Point {
     /// Each size, and then their product.
@@ -36,7 +34,12 @@ impl Region {
     pub const OPEN: [i64; 2] = [1, i64::MAX];
 
     pub fn new(ranges: Vec<[i64; 2]>) -> Self {
-        Self { cuts: vec![[0, HIGH_FACE]; ranges.len()], ranges }
+        Self { cuts: vec![[0; 2]; ranges.len()], ranges }
+    }
+
+    /// Makes the cuts of one high face dearer. The sample is thin at large sizes, and such a cut loses all of those.
+    pub fn spare_high_face(&mut self, feature: usize) {
+        self.cuts[feature][1] += 2;
     }
 
     pub fn holds(&self, features: &[i64]) -> bool {
