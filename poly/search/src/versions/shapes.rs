@@ -15,7 +15,7 @@ const SHORT: i64 = 3;
 /// Channels, coordinates and rows of a batch.
 const SHORT_LOOP: i64 = 2;
 /// What a size is drawn from, up to its typical value. Further lengths grow by half.
-const LENGTHS: [i64; 16] = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 17, 24, 33, 48, 64, 100];
+const LENGTHS: [i64; 16] = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 17, 24, 32, 48, 64, 100];
 const WINDOWS: [i64; 6] = [3, 3, 3, 5, 7, 1];
 /// For one size while the others are typical, and the other way round.
 const SKINNY: [i64; 5] = [1, 2, 3, 8, 16];
